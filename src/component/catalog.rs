@@ -1,0 +1,135 @@
+use std::{any::TypeId, ops::Index};
+
+use rustc_hash::FxHashMap;
+
+use super::{ComponentId, ValueType};
+use crate::error::Misuse;
+
+/// What a world knows about one component type. Only `tracked` changes after its first use.
+#[derive(Clone, Debug)]
+pub(crate) struct Descriptor {
+    pub value: ValueType,
+    /// Which sparse set holds it; `None` for a table component.
+    pub sparse_set: Option<u32>,
+    /// Has an enable bit.
+    pub switchable: bool,
+    /// Can be replaced but not borrowed mutably.
+    pub immutable: bool,
+    /// Has no padding and no invalid bit pattern, so its bytes may be lent out.
+    pub plain_bytes: bool,
+    /// Has row ticks.
+    pub tracked: bool,
+}
+
+impl Descriptor {
+    pub fn new(value: ValueType) -> Self {
+        Self {
+            plain_bytes: value.id.is_none(),
+            value,
+            sparse_set: None,
+            switchable: false,
+            immutable: false,
+            tracked: false,
+        }
+    }
+
+    #[inline]
+    pub fn check_writable(&self) -> Result<(), Misuse> {
+        match self.immutable {
+            true => Err(self.refuse("is configured as immutable; replace it with `insert`")),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub fn check_switchable(&self) -> Result<(), Misuse> {
+        match self.switchable {
+            true => Ok(()),
+            false => {
+                Err(self
+                    .refuse("has no enable bit; configure it as `switchable` before its first use"))
+            }
+        }
+    }
+
+    #[cold]
+    pub fn refuse(&self, reason: &str) -> Misuse {
+        Misuse(format!("`{}` {reason}", self.value.short_name()))
+    }
+}
+
+/// The descriptors of a world. It only grows, so an id stays good for the life of the world.
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    descriptors: Vec<Descriptor>,
+    by_type: FxHashMap<TypeId, ComponentId>,
+    /// Components defined at run time.
+    by_name: FxHashMap<String, ComponentId>,
+}
+
+impl Catalog {
+    #[inline]
+    pub fn id_of<T: 'static>(&self) -> Option<ComponentId> {
+        self.by_type.get(&TypeId::of::<T>()).copied()
+    }
+
+    pub fn id_named(&self, name: &str) -> Option<ComponentId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn find(&self, value: &ValueType) -> Option<ComponentId> {
+        match value.id {
+            Some(id) => self.by_type.get(&id).copied(),
+            None => self.id_named(&value.name),
+        }
+    }
+
+    pub fn get(&self, id: ComponentId) -> Option<&Descriptor> {
+        self.descriptors.get(id.index())
+    }
+
+    /// The id of `value`, which becomes a plain table component if it is new.
+    pub fn meet(&mut self, value: &ValueType) -> Result<ComponentId, Misuse> {
+        match self.find(value) {
+            Some(id) if self[id].value.layout == value.layout => Ok(id),
+            Some(id) => Err(Misuse(format!(
+                "`{}` is defined with {:?} here, not {:?}",
+                value.name, self[id].value.layout, value.layout
+            ))),
+            None => self.add(Descriptor::new(value.clone())),
+        }
+    }
+
+    /// The one way in, for a type that `find` does not know.
+    pub fn add(&mut self, descriptor: Descriptor) -> Result<ComponentId, Misuse> {
+        descriptor.value.check_spelling()?;
+        let id = ComponentId(self.descriptors.len() as u32);
+        match descriptor.value.id {
+            Some(type_id) => self.by_type.insert(type_id, id),
+            None => self.by_name.insert(descriptor.value.name.to_string(), id),
+        };
+        self.descriptors.push(descriptor);
+        Ok(id)
+    }
+
+    pub fn set_tracked(&mut self, id: ComponentId, tracked: bool) {
+        self.descriptors[id.index()].tracked = tracked;
+    }
+
+    pub fn len(&self) -> usize {
+        self.descriptors.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ComponentId, &Descriptor)> {
+        (0..).map(ComponentId).zip(&self.descriptors)
+    }
+}
+
+impl Index<ComponentId> for Catalog {
+    type Output = Descriptor;
+
+    #[inline]
+    fn index(&self, id: ComponentId) -> &Descriptor {
+        &self.descriptors[id.index()]
+    }
+}

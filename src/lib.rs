@@ -1,0 +1,49 @@
+//! Shoal is an archetype and chunk based entity-component-system engine whose results repeat bit
+//! for bit at any thread count.
+//!
+//! Start with [`World`], [`Query`] and [`Schedule`].
+
+mod bundle;
+mod commands;
+mod component;
+mod entity;
+mod error;
+mod names;
+mod options;
+mod panic;
+mod pod;
+mod query;
+mod schedule;
+mod storage;
+mod system;
+mod tick;
+mod tuples;
+mod world;
+
+pub use bundle::{Bundle, Joined};
+pub use commands::{Applied, CommandBuffer, CommandTarget, Pending};
+pub use component::{Component, ComponentId};
+pub use entity::Entity;
+pub use error::{Error, SystemFailure};
+pub use options::WorldOptions;
+pub use pod::PodColumn;
+pub use query::{
+    Added, Changed, Disabled, Enabled, Has, Iter, IterMut, Mut, Or, Query, QueryData, QueryFilter,
+    ReadOnlyData, Sink, Switch, With, Without,
+};
+pub use schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats};
+pub use system::{
+    Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch, System, SystemLabel,
+    SystemParam,
+};
+pub use tick::Tick;
+pub use world::{ArchetypeStats, ComponentConfig, Spawned, World, WorldStats};
+
+/// The names that most programs use.
+pub mod prelude {
+    pub use crate::{
+        Added, Bundle, Changed, CommandBuffer, Commands, Disabled, Enabled, Entity, EntityIds, Has,
+        IntoSystem, Local, Mut, Or, Pending, PodColumn, Query, Res, ResMut, Schedule, Scratch,
+        Switch, With, Without, World,
+    };
+}

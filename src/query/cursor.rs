@@ -1,0 +1,188 @@
+//! Walking the runs of a query in iteration order.
+//!
+//! Invariant: a cursor yields each matching row of its range once, and no other row.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::{
+    plan::{Match, Verdict},
+    run::{Rows, Run, View},
+};
+use crate::storage::{ArchetypeId, WORD_ROWS};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor<'w> {
+    view: View<'w>,
+    /// The archetypes still to come.
+    later: &'w [Match],
+    /// How many of their rows are in the range.
+    budget: usize,
+    current: Rows<'w>,
+    verdict: Verdict,
+    /// What is left of the current archetype, or of the driving sparse set.
+    row: usize,
+    end: usize,
+    /// Bit `i` says whether `row + i` matches, for rows below `mask_end`.
+    mask: u64,
+    mask_end: usize,
+}
+
+impl<'w> Cursor<'w> {
+    #[inline(always)]
+    pub fn new(view: View<'w>) -> Self {
+        let (later, end) = match view.plan.driver {
+            Some(set) => (&[][..], view.storage.sparse[set].table.len()),
+            None => (&view.plan.occupied[..], 0),
+        };
+        let table = &view.storage.archetypes[ArchetypeId::EMPTY.index()].table;
+        Self {
+            view,
+            later,
+            budget: usize::MAX,
+            current: Rows { table, sources: &[] },
+            verdict: Verdict::NoRow,
+            row: 0,
+            end,
+            mask: 0,
+            mask_end: 0,
+        }
+    }
+
+    pub fn view(&self) -> &View<'w> {
+        &self.view
+    }
+
+    /// Passes over the next `count` candidate rows, and returns a cursor over just those.
+    pub fn split_off(&mut self, mut count: usize) -> Self {
+        let mut front = *self;
+        front.end = self.end.min(self.row.saturating_add(count));
+        front.budget = count - (front.end - front.row);
+        loop {
+            let step = count.min(self.end - self.row);
+            self.row += step;
+            count -= step;
+            if count == 0 || !self.next_archetype() {
+                return front;
+            }
+        }
+    }
+
+    /// Candidate rows not yet yielded or passed over.
+    pub fn candidates_left(&self) -> usize {
+        let later = self.later.iter().map(|&found| self.view.rows_of(found).table.len());
+        self.end - self.row + later.sum::<usize>().min(self.budget)
+    }
+
+    #[inline(always)]
+    fn next_archetype(&mut self) -> bool {
+        let Some((&found, later)) = self.later.split_first().filter(|_| self.budget > 0) else {
+            return false;
+        };
+        self.later = later;
+        self.current = self.view.rows_of(found);
+        self.verdict = found.verdict;
+        self.row = 0;
+        self.end = self.current.table.len().min(self.budget);
+        self.budget -= self.end;
+        self.mask_end = 0;
+        true
+    }
+
+    #[inline(always)]
+    fn chunk_stop(&self) -> usize {
+        self.end.min(self.current.table.chunk_end(self.row))
+    }
+
+    /// For a plan that is not `by_row`.
+    #[inline(always)]
+    fn next_chunk(&mut self) -> Option<Run<'w>> {
+        if self.row == self.end && !self.next_archetype() {
+            return None;
+        }
+        let first = self.row;
+        self.row = self.chunk_stop();
+        // SAFETY: every row matches, none is sparse, and an occupied archetype has at least one.
+        Some(unsafe { self.view.run(self.current, first, self.row - first) })
+    }
+
+    #[inline(never)]
+    fn next_by_row(&mut self) -> Option<Run<'w>> {
+        if let Some(set) = self.view.plan.driver {
+            let table = &self.view.storage.sparse[set].table;
+            while self.row < self.end {
+                self.row += 1;
+                if let Some(run) = self.view.find(table.entity(self.row - 1)) {
+                    return Some(run);
+                }
+            }
+            return None;
+        }
+        loop {
+            if self.row == self.end && !self.next_archetype() {
+                return None;
+            }
+            if let Some(rows) = self.next_matching_rows() {
+                // SAFETY: they match, lie in one chunk, and are one row if any data is sparse.
+                return Some(unsafe { self.view.run(self.current, rows.start, rows.len()) });
+            }
+        }
+    }
+
+    /// Always moves on, but finds nothing if the next mask word is empty.
+    fn next_matching_rows(&mut self) -> Option<Range<usize>> {
+        if self.verdict == Verdict::SomeRows {
+            if self.row >= self.mask_end {
+                self.row = self.view.filter(self.current).skip(self.row..self.end);
+                if self.row == self.end {
+                    return None;
+                }
+                self.load_mask();
+            }
+            if self.mask == 0 {
+                self.row = self.mask_end;
+                return None;
+            }
+            self.consume(self.mask.trailing_zeros());
+        }
+        let (first, stop) = (self.row, self.chunk_stop());
+        if self.view.plan.single_rows {
+            self.consume(1);
+        } else if self.verdict == Verdict::EveryRow {
+            self.row = stop;
+        } else {
+            self.consume(self.mask.trailing_ones());
+            while self.row == self.mask_end && self.row < stop {
+                self.load_mask();
+                self.consume(self.mask.trailing_ones());
+            }
+        }
+        Some(first..self.row)
+    }
+
+    fn load_mask(&mut self) {
+        self.mask_end = self.chunk_stop().min((self.row + 1).next_multiple_of(WORD_ROWS));
+        self.mask = self.view.filter(self.current).mask(self.row..self.mask_end);
+    }
+
+    fn consume(&mut self, rows: u32) {
+        self.row += rows as usize;
+        self.mask = self.mask.checked_shr(rows).unwrap_or(0);
+    }
+}
+
+impl<'w> Iterator for Cursor<'w> {
+    type Item = Run<'w>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Run<'w>> {
+        if !self.view.plan.by_row {
+            return self.next_chunk();
+        }
+        // A copy takes the call, so that the caller's own state can stay in registers.
+        let mut copy = *self;
+        let run = copy.next_by_row();
+        *self = copy;
+        run
+    }
+}

@@ -1,0 +1,389 @@
+//! Queries: finding the entities that have some components, and borrowing those.
+//!
+//! Invariant: a `Query<'w, D, F>` has a current plan whose data is `D`. For all of `'w`, nothing
+//! else writes what it reads or uses what it writes, and no row moves.
+#![allow(unsafe_code)]
+
+mod cache;
+mod cursor;
+mod data;
+mod filter;
+mod handles;
+mod iter;
+mod parallel;
+mod pieces;
+mod plan;
+mod rows;
+mod run;
+mod shape;
+pub(crate) mod sink;
+mod sweep;
+
+use std::{
+    any::{TypeId, type_name},
+    fmt,
+    marker::PhantomData,
+};
+
+pub(crate) use cache::PlanCache;
+pub use data::{Has, QueryData, ReadOnlyData};
+pub use filter::{Added, Changed, Disabled, Enabled, Or, QueryFilter, With, Without};
+pub use handles::{Mut, Switch};
+pub use iter::{Iter, IterMut};
+pub(crate) use plan::Plan;
+pub(crate) use shape::{Shape, Test, Usage};
+pub use sink::Sink;
+
+use self::{
+    cursor::Cursor,
+    run::{Run, View},
+};
+use crate::{
+    Entity, Error, Tick, World,
+    error::{Misuse, OrRaise},
+    storage::ArchetypeId,
+};
+
+/// The entities that have the data `D` and pass the filter `F`.
+///
+/// Take one as a system parameter, or make one with [`World::query`] or [`World::query_mut`].
+/// It visits archetypes in the order that they were created and rows in stored order, which is
+/// the same on every run of the same program.
+///
+/// [`for_each`](Self::for_each) and [`chunks`](Self::chunks) are the fast loops: they vectorise,
+/// with AVX2 where the processor has it. The iterators are for early exits and adapters.
+///
+/// ```
+/// use shoal_ecs::prelude::*;
+///
+/// struct Position(f32);
+/// struct Velocity(f32);
+///
+/// let mut world = World::new();
+/// let ball = world.spawn((Position(0.0), Velocity(2.0)));
+/// let mut bodies = world.query_mut::<(&mut Position, &Velocity)>();
+/// bodies.for_each(|(position, velocity)| position.0 += velocity.0);
+/// assert_eq!(bodies.get(ball)?.0.0, 2.0);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+    world: &'w World,
+    plan: &'w Plan,
+    since: u64,
+    tick: u64,
+    batch_size: Option<usize>,
+    in_system: bool,
+    /// Invariant, because a subtype of a component is another component.
+    types: PhantomData<fn(D, F) -> (D, F)>,
+}
+
+pub(crate) fn shape_of<D: QueryData, F: QueryFilter>() -> Result<Shape, Misuse> {
+    Shape::new(type_name::<Query<'_, D, F>>(), D::describe, F::describe)
+}
+
+impl World {
+    /// A read-only query. Its matches are cached in the world, so making one again is O(1).
+    ///
+    /// # Panics
+    /// If `D` names something that is no [`Component`](crate::Component).
+    #[inline]
+    #[track_caller]
+    pub fn query<D: ReadOnlyData>(&self) -> Query<'_, D> {
+        // SAFETY: it only reads, and nothing writes while users hold `&World`.
+        unsafe { self.query_unchecked() }
+    }
+
+    /// A query that may write. It is cached as [`query`](Self::query) is.
+    ///
+    /// # Panics
+    /// As `query` does, and if `D` borrows a component mutably and borrows it again.
+    #[inline]
+    #[track_caller]
+    pub fn query_mut<D: QueryData>(&mut self) -> Query<'_, D> {
+        // SAFETY: it has the world to itself.
+        unsafe { self.query_unchecked() }
+    }
+
+    /// # Safety
+    /// The caller has the access of `D` for as long as it borrows the world.
+    #[inline]
+    #[track_caller]
+    unsafe fn query_unchecked<D: QueryData>(&self) -> Query<'_, D> {
+        Query {
+            world: self,
+            plan: self.plan_of::<D, ()>(),
+            since: 0,
+            tick: self.storage.tick,
+            batch_size: None,
+            in_system: false,
+            types: PhantomData,
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn plan_of<D: QueryData, F: QueryFilter>(&self) -> &Plan {
+        self.plan(TypeId::of::<(D::Key, F)>(), shape_of::<D, F>).or_raise()
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// # Safety
+    /// The arguments meet this module's invariant.
+    #[inline]
+    pub(crate) unsafe fn in_system(
+        world: &'w World,
+        plan: &'w Plan,
+        since: u64,
+        tick: u64,
+    ) -> Self {
+        Self { world, plan, since, tick, batch_size: None, in_system: true, types: PhantomData }
+    }
+
+    /// Narrows the query to the entities that also pass `G`.
+    ///
+    /// # Panics
+    /// In a system, if `G` tests more than presence: the schedule must know of every read, so
+    /// such a filter belongs in the parameter's type.
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn filtered<G: QueryFilter>(self) -> Query<'w, D, (F, G)> {
+        let Self { world, since, tick, batch_size, in_system, .. } = self;
+        assert!(
+            !(in_system && G::READS),
+            "in a system, `filtered` takes only `With`, `Without` and `Or` of them; put `{}` in \
+             the type of the `Query` parameter, so that the schedule knows what it reads",
+            crate::names::short(type_name::<G>())
+        );
+        let plan = world.plan_of::<D, (F, G)>();
+        Query { world, plan, since, tick, batch_size, in_system, types: PhantomData }
+    }
+
+    /// Makes [`Changed`] and [`Added`] match what happened after `tick`.
+    ///
+    /// Without it they match everything outside a system, and what happened since the system's
+    /// last run inside one.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Health(i32);
+    ///
+    /// let mut world = World::new();
+    /// world.track_changes::<Health>();
+    /// let [hurt, _unhurt] = [world.spawn((Health(9),)), world.spawn((Health(9),))];
+    /// let before = world.checkpoint();
+    /// world.get_mut::<Health>(hurt)?.0 -= 1;
+    /// let changed = world.query::<Entity>().filtered::<Changed<Health>>().since(before);
+    /// assert_eq!(changed.single()?, hurt);
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn since(self, tick: Tick) -> Self {
+        Self { since: tick.0, ..self }
+    }
+
+    /// The same query for a shorter time, to pass by value without giving it up.
+    #[inline]
+    #[must_use]
+    pub fn reborrow(&mut self) -> Query<'_, D, F> {
+        Query { ..*self }
+    }
+
+    /// Iterates without writing: `&mut T` terms yield `&T`.
+    #[inline]
+    pub fn iter(&self) -> Iter<'w, '_, D> {
+        // SAFETY: what it writes is frozen while it is shared, and what it reads for all of `'w`.
+        unsafe { Iter::new(self.view()) }
+    }
+
+    /// Iterates. Only the items that are reached count as changed.
+    #[inline]
+    pub fn iter_mut(&mut self) -> IterMut<'_, D> {
+        self.reborrow().into_iter()
+    }
+
+    /// One entity's read-only item. O(1).
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
+        let run = self.find(entity)?;
+        // SAFETY: the run matches, and the lifetimes are those of `iter`.
+        Ok(unsafe { D::read_only_item(D::fetch(&run, 0), 0) })
+    }
+
+    /// One entity's item. O(1).
+    #[inline]
+    pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
+        // SAFETY: the query stays borrowed while the item lives.
+        Ok(unsafe { lend::<D>(self.find(entity)?) })
+    }
+
+    /// The items of several distinct entities at once.
+    pub fn get_many_mut<const N: usize>(
+        &mut self,
+        entities: [Entity; N],
+    ) -> Result<[D::Item<'_>; N], Error> {
+        let mut runs = [None; N];
+        for (index, &entity) in entities.iter().enumerate() {
+            if entities[..index].contains(&entity) {
+                return Err(Error::RepeatedEntity(entity));
+            }
+            runs[index] = Some(self.find(entity)?);
+        }
+        // SAFETY: each was found, distinct live entities have distinct rows, and the query stays
+        // borrowed while the items live.
+        Ok(runs.map(|run| unsafe { lend::<D>(run.unwrap_unchecked()) }))
+    }
+
+    /// The read-only item of the only match.
+    pub fn single(&self) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
+        let run = self.only_run()?;
+        // SAFETY: as in `get`.
+        Ok(unsafe { D::read_only_item(D::fetch(&run, 0), 0) })
+    }
+
+    /// The item of the only match.
+    pub fn single_mut(&mut self) -> Result<D::Item<'_>, Error> {
+        // SAFETY: as in `get_mut`.
+        Ok(unsafe { lend::<D>(self.only_run()?) })
+    }
+
+    /// How many entities match. It looks at rows only if a filter or sparse term needs it.
+    pub fn count(&self) -> usize {
+        match self.plan.by_row {
+            true => Cursor::new(self.view()).map(|run| run.len).sum(),
+            false => self.view().candidates(),
+        }
+    }
+
+    /// Whether no entity matches.
+    pub fn is_empty(&self) -> bool {
+        Cursor::new(self.view()).next().is_none()
+    }
+
+    /// Whether `entity` is alive and matches. O(1).
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.view().find(entity).is_some()
+    }
+
+    /// Calls `visit` with every item, in a loop that the compiler can vectorise.
+    ///
+    /// Only code that is inlined into the loop gets AVX2. Put `#[inline(always)]` before a long
+    /// closure to be sure of that.
+    #[inline]
+    pub fn for_each<'q>(&'q mut self, mut visit: impl FnMut(D::Item<'q>)) {
+        // SAFETY: the query stays borrowed for `'q`.
+        unsafe {
+            let rows = Cursor::new(self.view());
+            sweep::fold_items::<D, ()>(
+                rows,
+                self.portable(),
+                (),
+                #[inline(always)]
+                move |(), item| visit(item),
+            );
+        }
+    }
+
+    /// Calls `visit` with the column slices of each run of adjacent matches.
+    ///
+    /// A run is at most a chunk, and row filters and sparse terms cut it shorter. See
+    /// [`PodColumn`](crate::PodColumn) to view a slice as plain numbers.
+    #[inline]
+    pub fn chunks<'q>(&'q mut self, mut visit: impl FnMut(D::Slices<'q>)) {
+        // SAFETY: the query stays borrowed for `'q`, and each run is handed out once.
+        unsafe {
+            let rows = Cursor::new(self.view());
+            sweep::fold_runs::<D, ()>(
+                rows,
+                self.portable(),
+                (),
+                #[inline(always)]
+                move |(), fetch, len| visit(D::slices(fetch, len)),
+            );
+        }
+    }
+
+    /// The matched archetypes, if every row of each matches.
+    pub(crate) fn whole_archetypes(&self) -> Option<Vec<ArchetypeId>> {
+        let occupied = self.plan.occupied.iter();
+        (!self.plan.by_row).then(|| occupied.map(|found| found.archetype).collect())
+    }
+
+    #[inline(always)]
+    fn view(&self) -> View<'w> {
+        View { storage: &self.world.storage, plan: self.plan, since: self.since, tick: self.tick }
+    }
+
+    #[inline(always)]
+    fn portable(&self) -> bool {
+        self.world.options.portable
+    }
+
+    #[inline(always)]
+    fn find(&self, entity: Entity) -> Result<Run<'w>, Error> {
+        match self.view().find(entity) {
+            Some(run) => Ok(run),
+            None if self.world.contains(entity) => {
+                Err(Error::NoMatch { entity, query: self.plan.shape.name })
+            }
+            None => Err(Error::DeadEntity(entity)),
+        }
+    }
+
+    fn only_run(&self) -> Result<Run<'w>, Error> {
+        let mut runs = Cursor::new(self.view());
+        match (runs.next(), runs.next()) {
+            (Some(run), None) if run.len == 1 => Ok(run),
+            _ => Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name }),
+        }
+    }
+}
+
+/// # Safety
+/// `run` is one row of a query with the data `D`, which the caller alone may use for `'a`.
+#[inline(always)]
+unsafe fn lend<'a, D: QueryData>(run: Run<'_>) -> D::Item<'a> {
+    D::note_writes(&run, 0);
+    // SAFETY: passed on to the caller.
+    unsafe { D::item(D::fetch(&run, 0), 0) }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = D::Item<'w>;
+    type IntoIter = IterMut<'w, D>;
+
+    #[inline]
+    fn into_iter(self) -> IterMut<'w, D> {
+        // SAFETY: the query is used up, and the iterator inherits its access.
+        unsafe { IterMut::new(self.view()) }
+    }
+}
+
+impl<'w, 'q, D: QueryData, F: QueryFilter> IntoIterator for &'q Query<'w, D, F> {
+    type Item = D::ReadOnlyItem<'w, 'q>;
+    type IntoIter = Iter<'w, 'q, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'q, D: QueryData, F: QueryFilter> IntoIterator for &'q mut Query<'_, D, F> {
+    type Item = D::Item<'q>;
+    type IntoIter = IterMut<'q, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::names::short(self.plan.shape.name))
+    }
+}

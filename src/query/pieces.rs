@@ -1,0 +1,115 @@
+//! Cutting a loop into pieces, and deciding where they run.
+//!
+//! The cuts depend only on the row count and the batch size. The clock decides nothing but
+//! whether the pool is woken.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::{cursor::Cursor, run::View, sink::Sink};
+
+/// About this many pieces, unless that would make them longer than `MOST_ROWS`.
+const PIECES: usize = 64;
+const MOST_ROWS: usize = 8192;
+/// No loop is faster than this, so a long enough one needs no timing.
+const MOST_ROWS_PER_MICROSECOND: u128 = 4000;
+
+/// Runs `work` on each piece of the view, and joins the parts in order.
+pub(super) fn run_pieces<'w, S: Sink>(
+    view: View<'w>,
+    batch_size: Option<usize>,
+    inline_below: Duration,
+    mut sink: S,
+    work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
+) {
+    let rows = view.candidates();
+    let piece_rows = batch_size.unwrap_or((rows / PIECES).next_power_of_two().min(MOST_ROWS));
+    let pieces = rows.div_ceil(piece_rows);
+    let mut cursor = Cursor::new(view);
+    let mut pace = Pace::new(rows, pieces, inline_below);
+    let mut done = 0;
+    while done < pieces && !pace.is_worth_the_pool(done) {
+        let part = work(sink.fork(), cursor.split_off(piece_rows));
+        sink.join(part);
+        done += 1;
+    }
+    if done == pieces {
+        return;
+    }
+    // A part is taken out while it is filled, so no lock is held across user code.
+    let parts: Vec<_> = (done..pieces).map(|_| Mutex::new(Some(sink.fork()))).collect();
+    share_out(cursor, piece_rows, parts.len(), &|piece, rows| {
+        let part = parts[piece].lock().take();
+        let filled = part.map(|part| work(part, rows));
+        *parts[piece].lock() = filled;
+    });
+    for part in parts.into_iter().filter_map(Mutex::into_inner) {
+        sink.join(part);
+    }
+}
+
+/// The calling thread starts at once, and helpers join in as they wake.
+fn share_out<'w>(
+    cursor: Cursor<'w>,
+    piece_rows: usize,
+    pieces: usize,
+    work: &(dyn Fn(usize, Cursor<'w>) + Sync),
+) {
+    let next = AtomicUsize::new(0);
+    let take_pieces = || {
+        let (mut cursor, mut reached) = (cursor, 0);
+        loop {
+            let piece = next.fetch_add(1, Relaxed);
+            if piece >= pieces {
+                break;
+            }
+            cursor.split_off((piece - reached) * piece_rows);
+            work(piece, cursor.split_off(piece_rows));
+            reached = piece + 1;
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        for _ in 1..rayon::current_num_threads().min(pieces) {
+            scope.spawn(|_| take_pieces());
+        }
+        take_pieces();
+    });
+}
+
+/// Judges from the first pieces whether the rest are worth waking the pool for.
+enum Pace {
+    Inline,
+    Pool,
+    Timing { start: Instant, pieces: usize, inline_below: Duration },
+}
+
+impl Pace {
+    fn new(rows: usize, pieces: usize, inline_below: Duration) -> Self {
+        if pieces < 2 || rayon::current_num_threads() < 2 {
+            Self::Inline
+        } else if rows as u128 >= 2 * inline_below.as_micros() * MOST_ROWS_PER_MICROSECOND {
+            Self::Pool
+        } else {
+            Self::Timing { start: Instant::now(), pieces, inline_below }
+        }
+    }
+
+    fn is_worth_the_pool(&mut self, done: usize) -> bool {
+        match *self {
+            Self::Inline => false,
+            Self::Pool => true,
+            // Reading the clock costs as much as a small piece, so it is read ever more rarely.
+            Self::Timing { .. } if !done.is_power_of_two() || done.ilog2() % 2 == 1 => false,
+            Self::Timing { start, pieces, inline_below } => {
+                let spent = start.elapsed();
+                let left = spent.as_nanos() * (pieces - done) as u128 / done as u128;
+                // Too short a sample is mostly cold caches. Two threads save half of what is left.
+                spent >= inline_below / 16 && left / 2 >= inline_below.as_nanos()
+            }
+        }
+    }
+}

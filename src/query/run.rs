@@ -1,0 +1,171 @@
+//! Runs: matching rows that are adjacent in every column that a query uses.
+//!
+//! Invariants:
+//! - A `View`'s plan is current for its storage.
+//! - A `Run` covers live, matching rows of one chunk, and `sources` has an entry per slot. If the
+//!   query's data has a sparse term, the run is one row.
+#![allow(unsafe_code)]
+
+use std::{fmt, ptr::NonNull};
+
+use super::{
+    plan::{Match, Plan, Source, Verdict},
+    rows::RowFilter,
+};
+use crate::{
+    Entity,
+    storage::{Cell, Position, Storage, Table},
+};
+
+/// What every way of walking a query starts from.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'w> {
+    pub storage: &'w Storage,
+    pub plan: &'w Plan,
+    /// Change filters match what is later than this.
+    pub since: u64,
+    /// Writes are stamped with this.
+    pub tick: u64,
+}
+
+impl<'w> View<'w> {
+    #[inline(always)]
+    pub fn rows_of(&self, found: Match) -> Rows<'w> {
+        debug_assert!(found.verdict != Verdict::NoRow);
+        // SAFETY: a current plan's matches name archetypes of this storage, and their sources.
+        unsafe {
+            Rows {
+                table: &self.storage.archetypes.get_unchecked(found.archetype.index()).table,
+                sources: self.plan.sources.get_unchecked(found.first_source as usize..),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The `len` rows from `row` meet the invariant of a run.
+    #[inline(always)]
+    pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
+        Run { storage: self.storage, rows, at: rows.table.position(row), row, len, tick: self.tick }
+    }
+
+    pub fn filter(&self, rows: Rows<'w>) -> RowFilter<'w> {
+        RowFilter {
+            storage: self.storage,
+            predicate: &self.plan.shape.predicate,
+            rows,
+            since: self.since,
+        }
+    }
+
+    /// The row of `entity`, if it is alive and matches.
+    #[inline(always)]
+    pub fn find(&self, entity: Entity) -> Option<Run<'w>> {
+        let location = self.storage.locate(entity)?;
+        let found = *self.plan.by_archetype.get(location.archetype.index())?;
+        if found.verdict != Verdict::EveryRow && !self.takes_row(found, location.row) {
+            return None;
+        }
+        // SAFETY: one live row, which matches.
+        Some(unsafe { self.run(self.rows_of(found), location.row, 1) })
+    }
+
+    #[inline(never)]
+    fn takes_row(self, found: Match, row: usize) -> bool {
+        found.verdict != Verdict::NoRow && self.filter(self.rows_of(found)).mask(row..row + 1) != 0
+    }
+
+    /// How many rows a full walk looks at, matching or not.
+    pub fn candidates(&self) -> usize {
+        match self.plan.driver {
+            Some(set) => self.storage.sparse[set].table.len(),
+            None => self.plan.occupied.iter().map(|&found| self.rows_of(found).table.len()).sum(),
+        }
+    }
+}
+
+/// A matched archetype's table, with the source of each slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'w> {
+    pub table: &'w Table,
+    pub sources: &'w [Source],
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'w> {
+    storage: &'w Storage,
+    rows: Rows<'w>,
+    at: Position,
+    row: usize,
+    pub(crate) len: usize,
+    pub(crate) tick: u64,
+}
+
+impl<'w> Run<'w> {
+    /// The run's row `index` alone.
+    #[inline(always)]
+    pub(crate) fn only(self, index: usize) -> Self {
+        debug_assert!(index < self.len);
+        let row = self.row + index;
+        Self { at: self.rows.table.position(row), row, len: 1, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entities(&self) -> NonNull<Entity> {
+        // SAFETY: the run's rows are live.
+        unsafe { self.rows.table.entity_address(self.at) }
+    }
+
+    /// The first value of a slot's component, if the run has it.
+    #[inline(always)]
+    pub(crate) fn cell(&self, slot: usize) -> Option<Cell<'w>> {
+        let (source, table) = (self.rows.sources[slot], self.rows.table);
+        match source.column() {
+            Some(column) => Some(Cell { table, column, row: self.row }),
+            None => sparse_cell(self.storage, table, self.row, source.sparse_set()?),
+        }
+    }
+
+    /// # Safety
+    /// `slot` is one of the query's, its component has this `size`, and the run has it.
+    #[inline(always)]
+    pub(crate) unsafe fn address(&self, slot: usize, size: usize) -> NonNull<u8> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match self.rows.sources.get_unchecked(slot).column() {
+                Some(column) => self.rows.table.address(self.at, column, size),
+                None => self.cell(slot).unwrap_unchecked().address(),
+            }
+        }
+    }
+
+    /// Records a write to a slot's component in every row.
+    #[inline(always)]
+    pub(crate) fn note_write(&self, slot: usize) {
+        let table = self.rows.table;
+        match self.rows.sources[slot].column() {
+            Some(column) if !table.has_marks() => table.set_dirty(self.at, column),
+            _ => {
+                if let Some(first) = self.cell(slot) {
+                    first.note_writes(self.len, self.tick);
+                }
+            }
+        }
+    }
+}
+
+/// Out of line, and given no reference to the run, so that table loops keep it in registers.
+#[inline(never)]
+fn sparse_cell<'w>(
+    storage: &'w Storage,
+    table: &Table,
+    row: usize,
+    set: usize,
+) -> Option<Cell<'w>> {
+    storage.sparse_cell(table.entity(row), set)
+}
+
+impl fmt::Debug for Run<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.row..self.row + self.len).fmt(f)
+    }
+}

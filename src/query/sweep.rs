@@ -1,0 +1,160 @@
+//! The loop behind `for_each`, `chunks` and their parallel forms.
+//!
+//! It is compiled twice, and the AVX2 copy is picked at run time. Rust neither fuses nor reorders
+//! float operations, so both give the same numbers.
+//!
+//! A loop vectorises reliably only if the compiler knows that the arrays it writes overlap
+//! nothing else, such as a captured `&dt`. It learns that from `&mut` parameters alone, so each
+//! run passes through `kernel`, which takes the written arrays as slices.
+#![allow(unsafe_code)]
+
+use std::{mem::MaybeUninit, ptr::NonNull};
+
+use super::{cursor::Cursor, data::QueryData};
+
+/// Folds `visit` over the cursor's runs, giving it each one's fetch and length.
+///
+/// # Safety
+/// The cursor's query has the data `D`, and the caller has that data's access to its rows.
+#[inline]
+pub(super) unsafe fn fold_runs<D: QueryData, A>(
+    cursor: Cursor<'_>,
+    portable: bool,
+    init: A,
+    visit: impl FnMut(A, D::Fetch, usize) -> A,
+) -> A {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    if !portable && avx2::is_available() {
+        // SAFETY: the processor has the features, and the rest is passed on to the caller.
+        return unsafe { avx2::fold_runs::<D, A>(cursor, init, visit) };
+    }
+    let _ = portable;
+    // SAFETY: passed on to the caller.
+    unsafe { baseline::fold_runs::<D, A>(cursor, init, visit) }
+}
+
+/// [`fold_runs`], an item at a time.
+///
+/// # Safety
+/// As for `fold_runs`, with the access lasting for `'a`.
+#[inline]
+pub(super) unsafe fn fold_items<'a, D: QueryData, A>(
+    cursor: Cursor<'_>,
+    portable: bool,
+    init: A,
+    mut visit: impl FnMut(A, D::Item<'a>) -> A,
+) -> A {
+    // SAFETY: each row of each run is handed out once.
+    unsafe {
+        fold_runs::<D, A>(
+            cursor,
+            portable,
+            init,
+            #[inline(always)]
+            move |mut folded, fetch, len| {
+                for row in 0..len {
+                    folded = visit(folded, D::item(fetch, row));
+                }
+                folded
+            },
+        )
+    }
+}
+
+type Array<'a> = &'a mut [MaybeUninit<u8>];
+
+/// The first four arrays that `fetch` writes. Any others are merely not known to be apart.
+///
+/// # Safety
+/// The fetch is of a run of `len` rows that the caller alone may use.
+#[inline(always)]
+unsafe fn written_arrays<'a, D: QueryData>(mut fetch: D::Fetch, len: usize) -> [Array<'a>; 4] {
+    let mut arrays: [Array<'a>; 4] = [&mut [], &mut [], &mut [], &mut []];
+    let mut next = 0;
+    D::exclusive_arrays(&mut fetch, &mut |start, size| {
+        if next < 4 {
+            // SAFETY: these are the bytes of the run's values of one `&mut` term.
+            arrays[next] =
+                unsafe { std::slice::from_raw_parts_mut(start.cast().as_ptr(), len * size) };
+        }
+        next += 1;
+    });
+    arrays
+}
+
+/// Makes `fetch` reach its written arrays through `arrays`.
+#[inline(always)]
+fn reborrow<D: QueryData>(
+    mut fetch: D::Fetch,
+    starts: [NonNull<[MaybeUninit<u8>]>; 4],
+) -> D::Fetch {
+    let mut next = 0;
+    D::exclusive_arrays(&mut fetch, &mut |start, _| {
+        if next < 4 {
+            *start = starts[next].cast();
+        }
+        next += 1;
+    });
+    fetch
+}
+
+macro_rules! sweep {
+    ($(#[$outer:meta])? ; $(#[$inner:meta])?) => {
+        /// # Safety
+        /// As for the `fold_runs` that picks this one, and the processor has its features.
+        $(#[$outer])?
+        #[inline]
+        pub(super) unsafe fn fold_runs<D: QueryData, A>(
+            cursor: Cursor<'_>,
+            mut folded: A,
+            mut visit: impl FnMut(A, D::Fetch, usize) -> A,
+        ) -> A {
+            for run in cursor {
+                D::note_writes(&run, 0);
+                // SAFETY: a run matches the query, and no other run has its rows.
+                let (fetch, [a, b, c, d]) = unsafe {
+                    let fetch = D::fetch(&run, 0);
+                    (fetch, written_arrays::<D>(fetch, run.len))
+                };
+                folded = kernel::<D, A>(a, b, c, d, (fetch, run.len), folded, &mut visit);
+            }
+            folded
+        }
+
+        $(#[$inner])?
+        #[inline]
+        fn kernel<D: QueryData, A>(
+            a: Array<'_>,
+            b: Array<'_>,
+            c: Array<'_>,
+            d: Array<'_>,
+            (fetch, len): (D::Fetch, usize),
+            folded: A,
+            visit: &mut impl FnMut(A, D::Fetch, usize) -> A,
+        ) -> A {
+            visit(folded, reborrow::<D>(fetch, [a.into(), b.into(), c.into(), d.into()]), len)
+        }
+    };
+}
+
+mod baseline {
+    use super::{Array, Cursor, QueryData, reborrow, written_arrays};
+
+    sweep!(;);
+}
+
+#[cfg(all(target_arch = "x86_64", not(miri)))]
+mod avx2 {
+    use super::{Array, Cursor, QueryData, reborrow, written_arrays};
+
+    #[inline]
+    pub fn is_available() -> bool {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi2")
+    }
+
+    // The two feature lists differ on purpose. It stops rustc from inlining the kernel, which
+    // would lose what the slices say; LLVM inlines it later and keeps that.
+    sweep!(#[target_feature(enable = "avx2,fma,bmi2")]; #[target_feature(enable = "avx2,fma")]);
+}

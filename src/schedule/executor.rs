@@ -1,0 +1,192 @@
+//! Running the systems of one segment, inline or on the pool.
+//!
+//! Invariant: a system starts only after every system that has an edge to it has finished, and
+//! the segment's edges join every two systems whose access collides.
+#![allow(unsafe_code)]
+
+use std::{
+    sync::atomic::{
+        AtomicBool, AtomicUsize,
+        Ordering::{AcqRel, Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    graph::Segment,
+    node::{Node, Timing},
+};
+use crate::World;
+
+/// A segment whose systems average more than this is timed on every run.
+const WORTH_TIMING: Duration = Duration::from_micros(2);
+const MOST_UNTIMED_RUNS: u32 = 256;
+
+#[derive(Clone, Copy)]
+pub(super) struct RunOptions {
+    pub may_use_pool: bool,
+    pub profiling: bool,
+}
+
+impl Segment {
+    /// Runs `nodes`, which are this segment's, and leaves their trouble and commands in them.
+    ///
+    /// # Safety
+    /// The nodes are bound to this world in its present epoch, and the edges were built from
+    /// their access to it.
+    pub unsafe fn run(&mut self, nodes: &mut [Node], world: &mut World, options: RunOptions) {
+        // Each system has the tick of its position, and commands come after them all.
+        let first_tick = world.storage.tick + 1;
+        world.storage.tick = first_tick + nodes.len() as u64;
+        let least_timing = if options.profiling { Timing::ForProfile } else { Timing::Off };
+        if let [node] = nodes
+            && node.is_exclusive()
+        {
+            // SAFETY: passed on to the caller.
+            return unsafe { node.run_exclusive(world, first_tick, least_timing) };
+        }
+        if !options.may_use_pool || nodes.len() < 2 || rayon::current_num_threads() < 2 {
+            // SAFETY: passed on to the caller.
+            return unsafe { run_inline(nodes, world, first_tick, least_timing) };
+        }
+
+        let inline_below = world.options.inline_below;
+        let timing = if options.profiling { Timing::ForProfile } else { Timing::ForCost };
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if self.pace.gain.is_none_or(|gain| gain >= inline_below) {
+                Pool::new(self, nodes, world, first_tick, timing).run();
+            } else if self.pace.untimed_runs == 0 || options.profiling {
+                run_inline(nodes, world, first_tick, timing);
+            } else {
+                let start = Instant::now();
+                run_inline(nodes, world, first_tick, Timing::Off);
+                let surprising = start.elapsed() > self.pace.expected + inline_below;
+                self.pace.untimed_runs = if surprising { 0 } else { self.pace.untimed_runs - 1 };
+                return;
+            }
+        }
+        self.review_pace(nodes, inline_below);
+    }
+
+    /// The gain is the work that lies off the longest path, counting only systems that are worth
+    /// handing to another thread.
+    fn review_pace(&mut self, nodes: &[Node], inline_below: Duration) {
+        let pace = &mut self.pace;
+        pace.starts.clear();
+        pace.starts.resize(nodes.len(), Duration::ZERO);
+        let (mut shareable, mut longest) = (Duration::ZERO, Duration::ZERO);
+        for (index, node) in nodes.iter().enumerate() {
+            let cost = node.cost.filter(|_| !is_cheap(node, inline_below)).unwrap_or_default();
+            let end = pace.starts[index] + cost;
+            shareable += cost;
+            longest = longest.max(end);
+            for &follower in &self.followers[index] {
+                pace.starts[follower] = pace.starts[follower].max(end);
+            }
+        }
+        pace.gain = Some(shareable - longest);
+        pace.expected = nodes.iter().filter_map(|node| node.cost).sum();
+        let worth_timing = pace.expected > WORTH_TIMING * nodes.len() as u32;
+        pace.untimed_runs = if worth_timing { 0 } else { MOST_UNTIMED_RUNS };
+    }
+}
+
+/// Too cheap to hand to another thread.
+fn is_cheap(node: &Node, inline_below: Duration) -> bool {
+    node.cost.is_some_and(|cost| cost < inline_below / 16)
+}
+
+/// # Safety
+/// The nodes are bound to this world in its present epoch.
+unsafe fn run_inline(nodes: &mut [Node], world: &mut World, first_tick: u64, timing: Timing) {
+    for (tick, node) in (first_tick..).zip(nodes) {
+        // SAFETY: one system runs at a time.
+        if !unsafe { node.run_shared(world, tick, timing) } {
+            break;
+        }
+    }
+}
+
+struct Task<'a> {
+    /// Taken out to run, so that no lock is held across user code.
+    node: Mutex<Option<&'a mut Node>>,
+    waiting: AtomicUsize,
+    cheap: bool,
+}
+
+struct Pool<'a> {
+    segment: &'a Segment,
+    tasks: Vec<Task<'a>>,
+    world: &'a World,
+    first_tick: u64,
+    timing: Timing,
+    panicked: AtomicBool,
+}
+
+impl<'a> Pool<'a> {
+    /// # Safety
+    /// As for [`Segment::run`].
+    unsafe fn new(
+        segment: &'a Segment,
+        nodes: &'a mut [Node],
+        world: &'a mut World,
+        first_tick: u64,
+        timing: Timing,
+    ) -> Self {
+        let task = |(node, &waiting): (&'a mut Node, &usize)| Task {
+            cheap: is_cheap(node, world.options.inline_below),
+            node: Mutex::new(Some(node)),
+            waiting: AtomicUsize::new(waiting),
+        };
+        let tasks = nodes.iter_mut().zip(&segment.waits_for).map(task).collect();
+        Self { segment, tasks, world, first_tick, timing, panicked: AtomicBool::new(false) }
+    }
+
+    fn run(&self) {
+        let roots = (0..self.tasks.len()).filter(|&index| self.segment.waits_for[index] == 0);
+        rayon::scope(|scope| self.work(scope, roots));
+    }
+
+    /// Runs the cheap systems that become ready and one costly one, and offers the other costly
+    /// ones to the pool.
+    fn work<'s>(&'s self, scope: &rayon::Scope<'s>, ready: impl Iterator<Item = usize>) {
+        let (mut cheap, mut costly) = (Vec::new(), None);
+        let take_on = |index: usize, cheap: &mut Vec<usize>, costly: &mut Option<usize>| {
+            if self.tasks[index].cheap {
+                cheap.push(index);
+            } else if costly.is_none() {
+                *costly = Some(index);
+            } else {
+                scope.spawn(move |scope| self.work(scope, std::iter::once(index)));
+            }
+        };
+        ready.for_each(|index| take_on(index, &mut cheap, &mut costly));
+        while let Some(index) = cheap.pop().or_else(|| costly.take())
+            && self.run_task(index)
+        {
+            for &follower in &self.segment.followers[index] {
+                if self.tasks[follower].waiting.fetch_sub(1, AcqRel) == 1 {
+                    take_on(follower, &mut cheap, &mut costly);
+                }
+            }
+        }
+    }
+
+    /// Returns `false` once any system has panicked.
+    fn run_task(&self, index: usize) -> bool {
+        let node = self.tasks[index].node.lock().take();
+        let Some(node) = node.filter(|_| !self.panicked.load(Relaxed)) else {
+            return false;
+        };
+        // SAFETY: every system that collides with this one has finished or waits for it.
+        let finished =
+            unsafe { node.run_shared(self.world, self.first_tick + index as u64, self.timing) };
+        if !finished {
+            self.panicked.store(true, Relaxed);
+        }
+        finished
+    }
+}

@@ -1,0 +1,222 @@
+//! One system inside a schedule.
+#![allow(unsafe_code)]
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::{Duration, Instant},
+};
+
+use crate::{
+    CommandBuffer, Error, System, SystemFailure, World,
+    error::Misuse,
+    panic::{self, HeldPanic, Payload},
+    system::{Access, Body, Outcome, param::Binder},
+    world::SystemKey,
+};
+
+/// What one system has done so far, from [`Schedule::stats`](crate::Schedule::stats).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SystemStats {
+    /// The system's name.
+    pub name: String,
+    /// How often it ran, whatever it returned.
+    pub runs: u64,
+    /// Time in the system and its conditions, while [profiling](crate::Schedule::set_profiling).
+    pub time: Duration,
+    /// Time applying its commands, while profiling.
+    pub command_time: Duration,
+    /// Commands that took effect.
+    pub commands_applied: u64,
+    /// Commands that were skipped.
+    pub commands_skipped: u64,
+}
+
+pub(super) struct Node {
+    pub system: System,
+    pub key: SystemKey,
+    /// Its place in the order of registration.
+    pub registered: usize,
+    pub access: Access,
+    pub records_commands: bool,
+    pub stats: SystemStats,
+    /// A guess at its next run's time; `None` until it has been timed.
+    pub cost: Option<Duration>,
+    /// How the last run went wrong, until the schedule collects it.
+    pub trouble: Option<Trouble>,
+}
+
+pub(super) enum Trouble {
+    Failed(crate::error::BoxedError),
+    Panicked(Payload),
+}
+
+/// How much the clock is read around each system.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    Off,
+    ForCost,
+    ForProfile,
+}
+
+impl Node {
+    pub fn new(system: System, key: SystemKey, registered: usize) -> Self {
+        Self {
+            stats: SystemStats { name: key.system.to_string(), ..SystemStats::default() },
+            system,
+            key,
+            registered,
+            access: Access::default(),
+            records_commands: false,
+            cost: None,
+            trouble: None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.key.system
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        matches!(self.system.body, Body::Exclusive(_))
+    }
+
+    pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
+        let mut binder = Binder::new(world, &self.key);
+        if let Body::Shared(function) = &mut self.system.body {
+            function.bind(&mut binder)?;
+        }
+        for condition in &mut self.system.conditions {
+            condition.bind(&mut binder)?;
+        }
+        self.access = binder.access;
+        let mut records_commands = false;
+        self.buffers(&mut |_| records_commands = true);
+        self.records_commands = records_commands;
+        Ok(())
+    }
+
+    /// Runs a system that takes parameters. Returns `false` if it panicked.
+    ///
+    /// # Safety
+    /// It is bound to this world in its present epoch, and nothing that collides with its access
+    /// runs meanwhile.
+    #[inline]
+    pub unsafe fn run_shared(&mut self, world: &World, tick: u64, timing: Timing) -> bool {
+        // SAFETY: passed on to the caller; conditions and body run one after another.
+        self.observe(timing, |node| unsafe {
+            if !node.conditions_hold(world, tick)? {
+                return Ok(false);
+            }
+            let Body::Shared(function) = &mut node.system.body else {
+                unreachable!("an exclusive system has a segment of its own")
+            };
+            node.stats.runs += 1;
+            function.run(world, tick)
+        })
+    }
+
+    /// # Safety
+    /// It is bound to this world in its present epoch.
+    pub unsafe fn run_exclusive(&mut self, world: &mut World, tick: u64, timing: Timing) {
+        self.observe(timing, |node| {
+            // SAFETY: nothing else can run while the world is borrowed mutably.
+            let holds = unsafe { node.conditions_hold(world, tick)? };
+            world.storage.admit_reserved();
+            let (true, Body::Exclusive(function)) = (holds, &mut node.system.body) else {
+                return Ok(false);
+            };
+            node.stats.runs += 1;
+            function(world)
+        });
+    }
+
+    /// # Safety
+    /// As for [`run_shared`](Self::run_shared).
+    #[inline]
+    unsafe fn conditions_hold(&mut self, world: &World, tick: u64) -> Outcome {
+        for condition in &mut self.system.conditions {
+            // SAFETY: passed on to the caller.
+            if !unsafe { condition.run(world, tick)? } {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn observe(&mut self, timing: Timing, run: impl FnOnce(&mut Self) -> Outcome) -> bool {
+        let start = (timing != Timing::Off).then(Instant::now);
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
+        if let Some(spent) = start.map(|start| start.elapsed()) {
+            // Quick to rise and slow to fall, since running a costly system inline is the worse slip.
+            self.cost = Some(self.cost.map_or(spent, |cost| spent.max((cost + spent) / 2)));
+            if timing == Timing::ForProfile {
+                self.stats.time += spent;
+            }
+        }
+        match outcome {
+            Ok(Ok(_)) => {}
+            Ok(Err(error)) => self.trouble = Some(Trouble::Failed(error)),
+            Err(payload) => self.trouble = Some(Trouble::Panicked(payload)),
+        }
+        !matches!(self.trouble, Some(Trouble::Panicked(_)))
+    }
+
+    fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        for condition in &mut self.system.conditions {
+            condition.buffers(visit);
+        }
+        if let Body::Shared(function) = &mut self.system.body {
+            function.buffers(visit);
+        }
+    }
+
+    /// Returns the first bundle that was refused.
+    pub fn apply_commands(
+        &mut self,
+        world: &mut World,
+        profiling: bool,
+    ) -> Result<Option<Misuse>, Payload> {
+        let start = profiling.then(Instant::now);
+        let (mut applied, mut skipped, mut refused) = (0, 0, None);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.buffers(&mut |buffer| {
+                let (counts, misuse) = buffer.try_apply(world);
+                applied += counts.applied as u64;
+                skipped += counts.skipped as u64;
+                refused = refused.take().or(misuse);
+            });
+        }));
+        self.stats.commands_applied += applied;
+        self.stats.commands_skipped += skipped;
+        self.stats.command_time += start.map_or(Duration::ZERO, |start| start.elapsed());
+        outcome.map(|()| refused)
+    }
+
+    /// Forgets a run that was cut short. Another panic is on its way already.
+    pub fn abandon(&mut self) {
+        let mut later_panics = HeldPanic::default();
+        let trouble = self.trouble.take();
+        later_panics.catch(|| drop(trouble));
+        self.buffers(&mut |buffer| {
+            later_panics.catch(|| buffer.clear());
+        });
+    }
+
+    pub fn failure(&self, error: impl Into<crate::error::BoxedError>) -> SystemFailure {
+        SystemFailure { system: self.name().into(), error: error.into() }
+    }
+
+    pub fn misuse(&self, misuse: Misuse) -> SystemFailure {
+        self.failure(Error::from(misuse))
+    }
+
+    /// A payload that is not text is left as it is, since someone means to catch it.
+    pub fn resume(&self, payload: Payload) -> ! {
+        match panic::message(&payload) {
+            Some(message) => panic!("system `{}` panicked: {message}", self.name()),
+            None => std::panic::resume_unwind(payload),
+        }
+    }
+}

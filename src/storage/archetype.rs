@@ -1,0 +1,139 @@
+use super::{
+    locations::{Locations, RentedPages},
+    pool::Pool,
+    table::{Gap, Position, Table},
+};
+use crate::{
+    Entity,
+    component::{Catalog, ComponentId},
+};
+
+/// An archetype's place in the order of creation, which is the order of iteration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ArchetypeId(pub u32);
+
+impl ArchetypeId {
+    /// The archetype with no components, which every world starts with.
+    pub const EMPTY: Self = Self(0);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What every change to an archetype's rows has to keep up to date.
+pub(crate) struct Ledger {
+    pub locations: Locations,
+    pub pool: Pool,
+    /// Changes whenever a query's cached matches may be out of date.
+    pub version: u64,
+}
+
+/// The entities that have one set of table components.
+pub(crate) struct Archetype {
+    pub id: ArchetypeId,
+    /// Sorted. Component `i` is column `i + 1`.
+    pub components: Box<[ComponentId]>,
+    pub table: Table,
+    pub pages: RentedPages,
+}
+
+impl Archetype {
+    pub fn new(id: ArchetypeId, components: &[ComponentId], catalog: &Catalog, shift: u32) -> Self {
+        Self {
+            id,
+            components: components.into(),
+            table: Table::new(components.iter().map(|&id| &catalog[id]), shift),
+            pages: RentedPages::default(),
+        }
+    }
+
+    #[inline]
+    pub fn column(&self, component: ComponentId) -> Option<usize> {
+        // A scan's branches predict, so a lookup does not hold up the loads that follow it.
+        let index = if self.components.len() <= 16 {
+            self.components.iter().position(|&own| own == component)
+        } else {
+            self.components.binary_search(&component).ok()
+        };
+        index.map(|index| index + 1)
+    }
+
+    /// Makes sure of one spare row. `expected` rows are likely to come, and only guide the size.
+    #[inline(always)]
+    pub fn make_room(&mut self, expected: usize, ledger: &mut Ledger) {
+        if self.table.spare_rows() == 0 {
+            self.grow(expected, ledger);
+        }
+    }
+
+    pub fn reserve(&mut self, rows: usize, ledger: &mut Ledger) {
+        while self.table.spare_rows() < rows {
+            self.grow(rows, ledger);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
+        self.table.grow(wanted, &mut ledger.pool);
+        self.fit_pages(ledger);
+    }
+
+    pub fn fit_pages(&mut self, ledger: &mut Ledger) {
+        let capacity = self.table.capacity;
+        ledger.locations.fit(&mut self.pages, self.id, capacity);
+    }
+
+    /// # Safety
+    /// As for [`Table::push`], except that room is made here.
+    #[inline(always)]
+    pub unsafe fn push(
+        &mut self,
+        entity: Entity,
+        expected: usize,
+        ledger: &mut Ledger,
+    ) -> Position {
+        self.make_room(expected, ledger);
+        let row = self.table.len();
+        ledger.version += u64::from(row == 0);
+        ledger.locations.set(entity, &self.pages, row);
+        // SAFETY: there is room, and the caller writes the values.
+        unsafe { self.table.push(entity) }
+    }
+
+    /// # Safety
+    /// As for [`Table::extend`].
+    pub unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
+        let first = self.table.len();
+        ledger.version += u64::from(first == 0);
+        // SAFETY: passed on to the caller.
+        unsafe { self.table.extend(count) };
+        for rows in self.table.runs(first..first + count) {
+            let entities = self.table.entities(rows.clone());
+            ledger.locations.set_run(entities, &self.pages, rows.start);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Table::swap_remove`]. The caller sees to the leaving entity's location.
+    #[inline(always)]
+    pub unsafe fn swap_remove(&mut self, row: usize, ledger: &mut Ledger) -> Gap {
+        // SAFETY: passed on to the caller.
+        let gap = unsafe { self.table.swap_remove(row) };
+        if let Some(filler) = gap.filler {
+            ledger.locations.set(filler, &self.pages, row);
+        }
+        gap
+    }
+
+    /// Ends an operation that took rows away, once every gap is filled.
+    #[inline(always)]
+    pub fn after_removal(&mut self, ledger: &mut Ledger) {
+        ledger.version += u64::from(self.table.len() == 0);
+        if self.table.should_shrink() {
+            self.table.shrink(&mut ledger.pool);
+            self.fit_pages(ledger);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Components kept outside the archetypes.
+//!
+//! Invariant: `rows[index]` is the row of the live entity in slot `index`, or `ABSENT`.
+
+use std::ptr::NonNull;
+
+use super::{block::copy_value, pool::Pool, table::Table};
+use crate::{
+    Entity,
+    component::{ComponentId, Descriptor},
+    panic::HeldPanic,
+};
+
+pub(crate) const VALUE_COLUMN: usize = 1;
+const ABSENT: u32 = u32::MAX;
+
+/// A table with one component, and an index into it by entity slot.
+pub(crate) struct SparseSet {
+    pub component: ComponentId,
+    pub table: Table,
+    rows: Vec<u32>,
+    size: usize,
+}
+
+impl SparseSet {
+    pub fn new(component: ComponentId, descriptor: &Descriptor, chunk_shift: u32) -> Self {
+        Self {
+            component,
+            table: Table::new([descriptor].into_iter(), chunk_shift),
+            rows: Vec::new(),
+            size: descriptor.value.layout.size(),
+        }
+    }
+
+    /// The row of whichever live entity holds `entity`'s slot.
+    #[inline]
+    pub fn row(&self, entity: Entity) -> Option<usize> {
+        let row = *self.rows.get(entity.index() as usize)?;
+        (row != ABSENT).then_some(row as usize)
+    }
+
+    #[inline]
+    pub fn set_row(&mut self, entity: Entity, row: Option<usize>) {
+        let index = entity.index() as usize;
+        if index >= self.rows.len() {
+            self.rows.resize(index + 1, ABSENT);
+        }
+        self.rows[index] = row.map_or(ABSENT, |row| row as u32);
+    }
+
+    /// Gives the live `entity` the value, dropping any that it had.
+    ///
+    /// # Safety
+    /// `value` points at a value of this component, which the caller gives up.
+    #[inline]
+    pub unsafe fn insert(
+        &mut self,
+        entity: Entity,
+        value: NonNull<u8>,
+        tick: u64,
+        pool: &mut Pool,
+        panic: &mut HeldPanic,
+    ) {
+        let at = if let Some(row) = self.row(entity) {
+            self.table.note_write(row, VALUE_COLUMN, tick);
+            // SAFETY: the row is live, and is written again below.
+            unsafe { self.table.drop_values(VALUE_COLUMN, row..row + 1, panic) };
+            self.table.position(row)
+        } else {
+            if self.table.spare_rows() == 0 {
+                self.table.grow(1, pool);
+            }
+            let row = self.table.len();
+            self.set_row(entity, Some(row));
+            self.table.mark_fresh(row..row + 1, tick);
+            // SAFETY: there is room, and the only value is written below.
+            unsafe { self.table.push(entity) }
+        };
+        // SAFETY: the row is below the capacity and holds no value.
+        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, self.size), self.size) };
+    }
+
+    /// Moves the live `entity`'s value, if it has one, to `out`, or else drops it.
+    ///
+    /// # Safety
+    /// `out` has room for a value of this component.
+    #[inline]
+    pub unsafe fn remove(
+        &mut self,
+        entity: Entity,
+        out: Option<NonNull<u8>>,
+        pool: &mut Pool,
+        panic: &mut HeldPanic,
+    ) {
+        let Some(row) = self.row(entity) else { return };
+        // SAFETY: the row is live, and its one value is moved or dropped before the gap is filled.
+        let gap = unsafe {
+            let gap = self.table.swap_remove(row);
+            let value = self.table.address(gap.hole, VALUE_COLUMN, self.size);
+            match (out, self.table.columns[VALUE_COLUMN].drop) {
+                (Some(out), _) => copy_value(value, out, self.size),
+                (None, Some(drop)) => drop(value, 1, panic),
+                (None, None) => {}
+            }
+            self.table.fill(&gap, VALUE_COLUMN, self.size);
+            gap
+        };
+        self.table.set_vacant(self.table.len()..self.table.len() + 1, true);
+        self.set_row(entity, None);
+        if let Some(filler) = gap.filler {
+            self.set_row(filler, Some(row));
+        }
+        if self.table.should_shrink() {
+            self.table.shrink(pool);
+        }
+    }
+
+    pub fn indexed_rows(&self) -> usize {
+        self.rows.iter().filter(|&&row| row != ABSENT).count()
+    }
+
+    pub fn index_bytes(&self) -> usize {
+        self.rows.capacity() * size_of::<u32>()
+    }
+}

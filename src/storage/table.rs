@@ -1,0 +1,419 @@
+//! Dense rows in chunks, one array per column and chunk.
+//!
+//! Invariants:
+//! - Column 0 holds each row's `Entity`.
+//! - `bases[chunk * columns.len() + column]` is the aligned start of that array for every chunk
+//!   that `capacity` reaches, and `dirty` has the same shape.
+//! - Between operations, rows below `len` hold initialised values and the others hold none.
+
+use std::{
+    alloc::Layout,
+    ops::Range,
+    ptr::NonNull,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use super::{
+    block::{copy_value, set_poisoned},
+    marks::{Marks, RowMarks},
+    pool::Pool,
+    slabs::Slab,
+};
+use crate::{
+    Entity,
+    component::{Descriptor, DropValues},
+    panic::HeldPanic,
+};
+
+pub(crate) const ENTITY_COLUMN: usize = 0;
+
+/// Rows up to this width get the configured number of rows per chunk.
+const WIDEST_PLAIN_ROW: usize = 1024;
+
+pub(crate) struct Column {
+    pub layout: Layout,
+    pub drop: Option<DropValues>,
+    pub marks: Marks,
+}
+
+/// A row, split the way that addresses are computed. It stays good when the table reallocates.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position {
+    first_cell: usize,
+    offset: usize,
+}
+
+/// A removed row whose values are still to be replaced by those of the last row.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Gap {
+    pub hole: Position,
+    last: Position,
+    /// The entity that takes over the row, unless the row was the last.
+    pub filler: Option<Entity>,
+}
+
+pub(crate) struct Table {
+    pub columns: Box<[Column]>,
+    pub(super) bases: Vec<NonNull<u8>>,
+    /// Set by any write since the last snapshot. The entity column's flag means that rows moved,
+    /// and so stands for every column of its chunk.
+    pub(super) dirty: Vec<AtomicBool>,
+    pub(super) slabs: Vec<Slab>,
+    pub(super) len: usize,
+    pub(super) capacity: usize,
+    /// Memory can go back once `len` is below this.
+    pub(super) shrink_below: usize,
+    pub(super) row_bytes: usize,
+    chunk_shift: u32,
+    has_marks: bool,
+}
+
+// SAFETY: a table owns its values, and components are `Send`.
+unsafe impl Send for Table {}
+// SAFETY: components are `Sync`. Writing through a shared table takes raw pointers, whose users
+// prove that they are alone.
+unsafe impl Sync for Table {}
+
+impl Table {
+    pub fn new<'a>(components: impl Iterator<Item = &'a Descriptor>, chunk_shift: u32) -> Self {
+        let mut columns =
+            vec![Column { layout: Layout::new::<Entity>(), drop: None, marks: Marks::default() }];
+        let mut tracked = Vec::new();
+        for descriptor in components {
+            tracked.extend(descriptor.tracked.then_some(columns.len()));
+            columns.push(Column {
+                layout: descriptor.value.layout,
+                drop: descriptor.value.drop,
+                marks: Marks { ticks: None, disabled: descriptor.switchable.then(Box::default) },
+            });
+        }
+        let row_bytes: usize = columns.iter().map(|column| column.layout.size()).sum();
+        let halvings = row_bytes.div_ceil(WIDEST_PLAIN_ROW).next_power_of_two().ilog2();
+        let mut table = Self {
+            has_marks: columns.iter().any(|column| column.marks.any()),
+            columns: columns.into(),
+            bases: Vec::new(),
+            dirty: Vec::new(),
+            slabs: Vec::new(),
+            len: 0,
+            capacity: 0,
+            shrink_below: 0,
+            row_bytes,
+            chunk_shift: chunk_shift.saturating_sub(halvings),
+        };
+        for column in tracked {
+            table.set_tracked(column, Some(0));
+        }
+        table
+    }
+
+    /// Starts to keep a column's ticks, counting its rows as added at the given tick, or stops.
+    pub fn set_tracked(&mut self, column: usize, from: Option<u64>) {
+        let marks = &mut self.columns[column].marks;
+        match from {
+            Some(tick) => marks.start_ticks(self.chunk_shift, self.capacity, self.len, tick),
+            None => marks.ticks = None,
+        }
+        self.has_marks = self.columns.iter().any(|column| column.marks.any());
+        for rows in self.runs(0..self.len) {
+            self.set_dirty(self.position(rows.start), column);
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn spare_rows(&self) -> usize {
+        self.capacity - self.len
+    }
+
+    #[inline]
+    pub fn has_marks(&self) -> bool {
+        self.has_marks
+    }
+
+    #[inline]
+    pub fn chunk_shift(&self) -> u32 {
+        self.chunk_shift
+    }
+
+    #[inline]
+    pub fn chunk_rows(&self) -> usize {
+        1 << self.chunk_shift
+    }
+
+    /// The first row after the chunk that holds `row`.
+    #[inline]
+    pub fn chunk_end(&self, row: usize) -> usize {
+        (row | (self.chunk_rows() - 1)) + 1
+    }
+
+    /// `rows`, cut at chunk edges.
+    #[inline]
+    pub fn runs(&self, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let last_offset = self.chunk_rows() - 1;
+        std::iter::from_fn(move || {
+            let run = rows.start..rows.end.min((rows.start | last_offset) + 1);
+            rows.start = run.end;
+            (!run.is_empty()).then_some(run)
+        })
+    }
+
+    #[inline]
+    pub fn position(&self, row: usize) -> Position {
+        Position {
+            first_cell: (row >> self.chunk_shift) * self.columns.len(),
+            offset: row & (self.chunk_rows() - 1),
+        }
+    }
+
+    /// # Safety
+    /// `at` is a row of this table below its capacity, and `size` is the size of `column`.
+    #[inline(always)]
+    pub unsafe fn address(&self, at: Position, column: usize, size: usize) -> NonNull<u8> {
+        debug_assert_eq!(self.columns[column].layout.size(), size);
+        // SAFETY: `bases` covers the capacity, and the row lies inside its chunk's array.
+        unsafe { self.bases.get_unchecked(at.first_cell + column).add(at.offset * size) }
+    }
+
+    /// The checked form of [`address`](Self::address).
+    #[inline]
+    pub fn value(&self, row: usize, column: usize) -> NonNull<u8> {
+        assert!(row < self.capacity);
+        let size = self.columns[column].layout.size();
+        // SAFETY: both were just checked.
+        unsafe { self.address(self.position(row), column, size) }
+    }
+
+    /// # Safety
+    /// `at` is a row of this table below its capacity.
+    #[inline(always)]
+    pub unsafe fn entity_address(&self, at: Position) -> NonNull<Entity> {
+        // SAFETY: every table has this column.
+        unsafe { self.address(at, ENTITY_COLUMN, size_of::<Entity>()).cast() }
+    }
+
+    /// The entities of `rows`, which lie in one chunk.
+    #[inline]
+    pub fn entities(&self, rows: Range<usize>) -> &[Entity] {
+        assert!(rows.start < rows.end && rows.end <= self.len.min(self.chunk_end(rows.start)));
+        // SAFETY: the rows are live and adjacent, and only `&mut self` writes this column.
+        unsafe {
+            let first = self.entity_address(self.position(rows.start));
+            std::slice::from_raw_parts(first.as_ptr(), rows.len())
+        }
+    }
+
+    #[inline]
+    pub fn entity(&self, row: usize) -> Entity {
+        self.entities(row..row + 1)[0]
+    }
+
+    pub fn all_entities(&self) -> impl Iterator<Item = Entity> {
+        self.runs(0..self.len).flat_map(|rows| self.entities(rows).iter().copied())
+    }
+
+    /// Tests first, so that threads which write one chunk do not fight over the flag.
+    #[inline(always)]
+    pub fn set_dirty(&self, at: Position, column: usize) {
+        let flag = &self.dirty[at.first_cell + column];
+        if !flag.load(Relaxed) {
+            flag.store(true, Relaxed);
+        }
+    }
+
+    /// Records a write to one value.
+    #[inline]
+    pub fn note_write(&self, row: usize, column: usize, tick: u64) {
+        self.set_dirty(self.position(row), column);
+        if let Some(ticks) = &self.columns[column].marks.ticks {
+            ticks.changed.stamp(row, tick);
+        }
+    }
+
+    /// Records a write to `rows` of one chunk.
+    pub fn note_writes(&self, rows: Range<usize>, column: usize, tick: u64) {
+        self.set_dirty(self.position(rows.start), column);
+        if let Some(ticks) = &self.columns[column].marks.ticks {
+            ticks.changed.stamp_run(rows, self.len, tick);
+        }
+    }
+
+    /// Tells AddressSanitizer whether `rows` are vacant. Otherwise it compiles to nothing.
+    #[inline(always)]
+    pub fn set_vacant(&self, rows: Range<usize>, vacant: bool) {
+        if cfg!(asan) {
+            // The sanitizer can only poison the tail of an 8-byte granule, so go backwards.
+            let runs: Vec<_> = self.runs(rows).collect();
+            for run in runs.into_iter().rev() {
+                for (index, column) in self.columns.iter().enumerate() {
+                    let bytes = run.len() * column.layout.size();
+                    set_poisoned(self.value(run.start, index), bytes, vacant);
+                }
+            }
+        }
+    }
+
+    /// Adds a row for `entity`.
+    ///
+    /// # Safety
+    /// There is a spare row, and the caller writes its other values and its marks before any
+    /// other code sees the table.
+    #[inline(always)]
+    pub unsafe fn push(&mut self, entity: Entity) -> Position {
+        debug_assert!(self.len < self.capacity);
+        let at = self.position(self.len);
+        self.set_vacant(self.len..self.len + 1, false);
+        // SAFETY: the row is below the capacity.
+        unsafe { self.entity_address(at).write(entity) };
+        self.set_dirty(at, ENTITY_COLUMN);
+        self.len += 1;
+        at
+    }
+
+    /// Makes the next `count` rows live.
+    ///
+    /// # Safety
+    /// All their values are written, entities included.
+    pub unsafe fn extend(&mut self, count: usize) {
+        debug_assert!(count <= self.spare_rows());
+        for rows in self.runs(self.len..self.len + count) {
+            self.set_dirty(self.position(rows.start), ENTITY_COLUMN);
+        }
+        self.len += count;
+    }
+
+    /// Marks every value of `rows` as added at `tick`.
+    #[inline]
+    pub fn mark_fresh(&mut self, rows: Range<usize>, tick: u64) {
+        if self.has_marks {
+            for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
+                for row in rows.clone() {
+                    column.marks.set(row, RowMarks::fresh(tick));
+                }
+            }
+        }
+    }
+
+    /// The one way that a row leaves: the last row's entity and marks take its place.
+    ///
+    /// # Safety
+    /// `row` is live. Before any other code sees the table, the caller moves or drops the values
+    /// in the hole and calls [`fill`](Self::fill) for every column, gap after gap in this order.
+    #[inline(always)]
+    pub unsafe fn swap_remove(&mut self, row: usize) -> Gap {
+        debug_assert!(row < self.len);
+        self.len -= 1;
+        let (hole, last) = (self.position(row), self.position(self.len));
+        self.set_dirty(last, ENTITY_COLUMN);
+        let mut filler = None;
+        if row != self.len {
+            self.set_dirty(hole, ENTITY_COLUMN);
+            // SAFETY: both rows were live.
+            unsafe {
+                let entity = self.entity_address(last).read();
+                self.entity_address(hole).write(entity);
+                filler = Some(entity);
+            }
+            if self.has_marks {
+                self.copy_marks(self.len, row);
+            }
+        }
+        Gap { hole, last, filler }
+    }
+
+    #[inline(never)]
+    fn copy_marks(&mut self, from: usize, to: usize) {
+        for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
+            column.marks.set(to, column.marks.get(from));
+        }
+    }
+
+    /// # Safety
+    /// `gap` is this column's oldest unfilled one, its hole is empty, and `size` is the column's.
+    #[inline(always)]
+    pub unsafe fn fill(&self, gap: &Gap, column: usize, size: usize) {
+        if gap.filler.is_some() {
+            // SAFETY: with a filler, these are two different rows below the capacity.
+            unsafe {
+                let last = self.address(gap.last, column, size);
+                copy_value(last, self.address(gap.hole, column, size), size);
+            }
+        }
+    }
+
+    /// Drops the values in the holes of `gaps` and fills them, column by column.
+    ///
+    /// # Safety
+    /// `gaps` are all the unfilled gaps of this table, oldest first.
+    #[inline(always)]
+    pub unsafe fn drop_and_fill(&mut self, gaps: &[Gap], panic: &mut HeldPanic) {
+        for (index, column) in self.columns.iter().enumerate().skip(1) {
+            let size = column.layout.size();
+            for gap in gaps {
+                // SAFETY: earlier gaps are filled, so the hole holds the leaving entity's value.
+                unsafe {
+                    if let Some(drop) = column.drop {
+                        drop(self.address(gap.hole, index, size), 1, panic);
+                    }
+                    self.fill(gap, index, size);
+                }
+            }
+        }
+        self.set_vacant(self.len..self.len + gaps.len(), true);
+    }
+
+    /// # Safety
+    /// `rows` of `column` hold values that nothing uses afterwards.
+    pub unsafe fn drop_values(&self, column: usize, rows: Range<usize>, panic: &mut HeldPanic) {
+        if let Some(drop) = self.columns[column].drop {
+            for run in self.runs(rows) {
+                // SAFETY: a run is adjacent in memory, and the caller gives it up.
+                unsafe { drop(self.value(run.start, column), run.len(), panic) };
+            }
+        }
+    }
+
+    /// Shortens the table to `len` rows. Values that the caller has not taken are leaked.
+    pub fn forget_from(&mut self, len: usize) {
+        for rows in self.runs(len..self.len) {
+            self.set_dirty(self.position(rows.start), ENTITY_COLUMN);
+        }
+        self.set_vacant(len..self.len, true);
+        self.len = self.len.min(len);
+    }
+
+    /// Drops every row from `len` on.
+    pub fn truncate(&mut self, len: usize, panic: &mut HeldPanic) {
+        for column in 0..self.columns.len() {
+            // SAFETY: the rows are live, and are forgotten below; nothing unwinds in between.
+            unsafe { self.drop_values(column, len..self.len, panic) };
+        }
+        self.forget_from(len);
+    }
+
+    /// Drops every row and returns the slabs.
+    pub fn release(&mut self, pool: &mut Pool, panic: &mut HeldPanic) {
+        self.truncate(0, panic);
+        while !self.slabs.is_empty() {
+            self.pop_slab(pool);
+        }
+    }
+
+    pub fn component_bytes(&self) -> usize {
+        self.len * (self.row_bytes - size_of::<Entity>())
+    }
+
+    /// Bytes outside the slabs.
+    pub fn overhead_bytes(&self) -> usize {
+        let marks: usize = self.columns.iter().map(|column| column.marks.bytes()).sum();
+        marks
+            + size_of_val(&*self.columns)
+            + self.bases.capacity() * size_of::<NonNull<u8>>()
+            + self.dirty.capacity()
+            + self.slabs.capacity() * size_of::<Slab>()
+    }
+}

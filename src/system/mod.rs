@@ -1,0 +1,219 @@
+//! Systems: functions whose parameters say what they read and write.
+
+mod access;
+mod deferred;
+mod function;
+pub(crate) mod param;
+mod values;
+
+use std::{
+    any::{TypeId, type_name},
+    fmt,
+};
+
+pub(crate) use access::Access;
+pub use deferred::{Commands, EntityIds};
+pub(crate) use function::{Body, Function, Outcome};
+pub use param::SystemParam;
+pub use values::{Local, Res, ResMut, Scratch};
+
+use self::function::{AsCondition, AsSystem, ParamFunction, Returns};
+use crate::World;
+
+/// A system with its place in a schedule, as the methods of [`IntoSystem`] return it.
+#[must_use = "pass it to `Schedule::add`"]
+pub struct System {
+    pub(crate) body: Body,
+    pub(crate) conditions: Vec<Box<dyn Function>>,
+    pub(crate) function: FunctionId,
+    pub(crate) name: Option<String>,
+    pub(crate) stage: Option<String>,
+    pub(crate) priority: i32,
+    pub(crate) before: Vec<Label>,
+    pub(crate) after: Vec<Label>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FunctionId {
+    pub(crate) id: TypeId,
+    pub(crate) name: &'static str,
+}
+
+impl FunctionId {
+    fn of<F: 'static>() -> Self {
+        Self { id: TypeId::of::<F>(), name: type_name::<F>() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Label {
+    Function(FunctionId),
+    Name(String),
+}
+
+impl System {
+    fn new<F: 'static>(body: Body) -> Self {
+        Self {
+            body,
+            conditions: Vec::new(),
+            function: FunctionId::of::<F>(),
+            name: None,
+            stage: None,
+            priority: 0,
+            before: Vec::new(),
+            after: Vec::new(),
+        }
+    }
+}
+
+impl fmt::Debug for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name.as_deref().unwrap_or(self.function.name);
+        f.debug_struct("System").field("name", &name).finish_non_exhaustive()
+    }
+}
+
+mod sealed {
+    pub trait System<Marker> {}
+    pub trait Condition<Marker> {}
+    pub trait Label<Marker> {}
+
+    /// Markers that keep the blanket implementations apart.
+    #[derive(Debug)]
+    pub enum Shared {}
+    #[derive(Debug)]
+    pub enum Exclusive {}
+}
+
+/// A function or closure that can be a system, and the settings that place it in a schedule.
+///
+/// It takes up to 16 [`SystemParam`]s, or `&mut World` alone. It returns `()`, or `Result<(), E>`
+/// where `E` converts to `Box<dyn Error + Send + Sync>`. `Marker` is always inferred.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system",
+    label = "not a function of system parameters",
+    note = "each parameter must be one such as `Query<&T>`, `Res<T>`, `ResMut<T>`, `Commands` or `Local<T>`, or the only one must be `&mut World`",
+    note = "query data is borrowed, as in `Query<(&A, &mut B), With<C>>`; `Res<T>` needs `T: Sync`, and `Local<T>` needs `T: Default`",
+    note = "it must return `()` or `Result<(), E>` with a `Send + Sync` error, and a closure must be `Send + 'static`"
+)]
+pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
+    /// The system with the default settings, for keeping systems of different types in one list.
+    fn into_system(self) -> System;
+
+    /// Orders it before `other`, which may be added earlier or later. No commands apply between
+    /// the two unless a sync point does separate them.
+    fn before<M>(self, other: impl SystemLabel<M>) -> System {
+        let mut system = self.into_system();
+        system.before.push(other.label());
+        system
+    }
+
+    /// Orders it after `other`; see [`before`](Self::before).
+    fn after<M>(self, other: impl SystemLabel<M>) -> System {
+        let mut system = self.into_system();
+        system.after.push(other.label());
+        system
+    }
+
+    /// Where `before` and `after` leave a choice, the lowest priority goes first. The default is 0.
+    fn priority(self, priority: i32) -> System {
+        System { priority, ..self.into_system() }
+    }
+
+    /// Puts it in a stage that [`Schedule::add_stage`](crate::Schedule::add_stage) adds.
+    fn in_stage(self, stage: impl Into<String>) -> System {
+        System { stage: Some(stage.into()), ..self.into_system() }
+    }
+
+    /// Gives it a name, unique in its schedule, in place of its function's.
+    fn named(self, name: impl Into<String>) -> System {
+        System { name: Some(name.into()), ..self.into_system() }
+    }
+
+    /// Runs it only if `condition` returns `true` just beforehand. Several conditions are tried in
+    /// order, until one fails. Their access counts as the system's.
+    fn run_if<M>(self, condition: impl Condition<M>) -> System {
+        let mut system = self.into_system();
+        system.conditions.push(condition.into_function());
+        system
+    }
+}
+
+impl sealed::System<()> for System {}
+
+impl IntoSystem<()> for System {
+    fn into_system(self) -> System {
+        self
+    }
+}
+
+impl<F: ParamFunction<S>, S> sealed::System<(sealed::Shared, S)> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F, S: 'static> IntoSystem<(sealed::Shared, S)> for F
+where
+    F: ParamFunction<S, Output: Returns<AsSystem>>,
+{
+    fn into_system(self) -> System {
+        System::new::<F>(Body::Shared(function::erase::<F, S, AsSystem>(self)))
+    }
+}
+
+impl<F: FnMut(&mut World) -> R, R> sealed::System<(sealed::Exclusive, R)> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F, R: Returns<AsSystem>> IntoSystem<(sealed::Exclusive, R)> for F
+where
+    F: FnMut(&mut World) -> R + Send + 'static,
+{
+    fn into_system(mut self) -> System {
+        System::new::<F>(Body::Exclusive(Box::new(move |world| self(world).into_outcome())))
+    }
+}
+
+/// A function of [`SystemParam`]s that returns `bool`, for [`IntoSystem::run_if`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a run condition",
+    label = "expected a function of system parameters that returns `bool`"
+)]
+pub trait Condition<Marker>: sealed::Condition<Marker> {
+    #[doc(hidden)]
+    fn into_function(self) -> Box<dyn Function>;
+}
+
+impl<F: ParamFunction<S>, S> sealed::Condition<S> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F: ParamFunction<S, Output = bool>, S: 'static> Condition<S> for F {
+    fn into_function(self) -> Box<dyn Function> {
+        function::erase::<F, S, AsCondition>(self)
+    }
+}
+
+/// A way to point at systems: a name, or a function, which stands for each time that it was added.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name a system",
+    label = "expected a system function or a name"
+)]
+pub trait SystemLabel<Marker>: sealed::Label<Marker> {
+    #[doc(hidden)]
+    fn label(self) -> Label;
+}
+
+impl<N: AsRef<str>> sealed::Label<()> for N {}
+
+#[diagnostic::do_not_recommend]
+impl<N: AsRef<str>> SystemLabel<()> for N {
+    fn label(self) -> Label {
+        Label::Name(self.as_ref().into())
+    }
+}
+
+impl<F: IntoSystem<(Kind, S)>, Kind, S> sealed::Label<(Kind, S)> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F: IntoSystem<(Kind, S)> + 'static, Kind, S> SystemLabel<(Kind, S)> for F {
+    fn label(self) -> Label {
+        Label::Function(FunctionId::of::<F>())
+    }
+}

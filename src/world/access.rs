@@ -1,0 +1,124 @@
+//! Reading and writing one entity's components.
+//!
+//! Invariant: a cell found under the id of `T` holds a `T`. The borrow of the world is the only
+//! guard needed, since queries borrow it too.
+#![allow(unsafe_code)]
+
+use std::any::type_name;
+
+use super::World;
+use crate::{
+    Component, Entity, Error, Tick,
+    component::{ComponentId, ValueType, refuse_misspelt},
+    error::OrRaise,
+    storage::Cell,
+};
+
+impl World {
+    /// Borrows one component. O(1); for many lookups, [`Query::get`](crate::Query::get) is faster.
+    #[inline]
+    #[track_caller]
+    pub fn get<T: Component>(&self, entity: Entity) -> Result<&T, Error> {
+        let (_, cell) = self.typed_cell::<T>(entity)?;
+        // SAFETY: it is a live `T`, and nothing writes while the world is shared.
+        Ok(unsafe { cell.address().cast().as_ref() })
+    }
+
+    /// Borrows one component mutably, and counts it as changed. O(1).
+    ///
+    /// # Panics
+    /// If `T` is configured as immutable.
+    #[inline]
+    #[track_caller]
+    pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Result<&mut T, Error> {
+        let (id, cell) = self.typed_cell::<T>(entity)?;
+        self.catalog[id].check_writable().or_raise();
+        cell.note_write(self.storage.tick);
+        // SAFETY: it is a live `T`, and the world is borrowed exclusively.
+        Ok(unsafe { cell.address().cast().as_mut() })
+    }
+
+    /// Whether `entity` is alive and has a `T`. O(1).
+    #[inline]
+    #[track_caller]
+    pub fn has<T: Component>(&self, entity: Entity) -> bool {
+        self.get::<T>(entity).is_ok()
+    }
+
+    /// Switches a [`switchable`](crate::ComponentConfig::switchable) component on or off without
+    /// moving the entity. O(1).
+    ///
+    /// Only the [`Enabled`](crate::Enabled) and [`Disabled`](crate::Disabled) filters see it.
+    ///
+    /// # Panics
+    /// If `T` is not configured as switchable.
+    #[track_caller]
+    pub fn set_enabled<T: Component>(
+        &mut self,
+        entity: Entity,
+        enabled: bool,
+    ) -> Result<(), Error> {
+        let (id, cell) = self.typed_cell::<T>(entity)?;
+        self.catalog[id].check_switchable().or_raise();
+        cell.set_enabled(enabled);
+        Ok(())
+    }
+
+    /// Whether the entity's `T` is switched on, as every component is at first. O(1).
+    #[track_caller]
+    pub fn is_enabled<T: Component>(&self, entity: Entity) -> Result<bool, Error> {
+        Ok(self.typed_cell::<T>(entity)?.1.is_enabled())
+    }
+
+    /// Keeps change ticks for `T` from now on, at 16 bytes per value. Present values count as
+    /// added now.
+    ///
+    /// A system that filters on `T` does this by itself. Call it before using
+    /// [`Changed`](crate::Changed) or [`Added`](crate::Added) outside a system.
+    #[track_caller]
+    pub fn track_changes<T: Component>(&mut self) {
+        let id = self.catalog.meet(&ValueType::of::<T>()).or_raise();
+        self.set_tracked(id, true);
+    }
+
+    /// A tick that is no earlier than any change so far, and earlier than every later one.
+    /// Pass it to [`Query::since`](crate::Query::since).
+    pub fn checkpoint(&mut self) -> Tick {
+        self.storage.tick += 1;
+        Tick(self.storage.tick - 1)
+    }
+
+    pub(crate) fn set_tracked(&mut self, id: ComponentId, tracked: bool) {
+        if self.catalog[id].tracked != tracked {
+            self.catalog.set_tracked(id, tracked);
+            self.storage.set_tracked(id, tracked);
+            self.storage.ledger.version += 1;
+        }
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn typed_cell<T: Component>(&self, entity: Entity) -> Result<(ComponentId, Cell<'_>), Error> {
+        let Some(id) = self.catalog.id_of::<T>() else {
+            refuse_misspelt::<T>();
+            self.locate(entity)?;
+            return Err(missing::<T>(entity));
+        };
+        match self.storage.cell(entity, self.locate(entity)?, id, &self.catalog) {
+            Some(cell) => Ok((id, cell)),
+            None => Err(missing::<T>(entity)),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn missing_component(&self, entity: Entity, component: ComponentId) -> Error {
+        let component = self.catalog[component].value.name.clone();
+        Error::MissingComponent { entity, component }
+    }
+}
+
+#[inline]
+fn missing<T>(entity: Entity) -> Error {
+    let component = type_name::<T>().into();
+    Error::MissingComponent { entity, component }
+}

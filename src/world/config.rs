@@ -1,0 +1,158 @@
+//! Choosing how a component type is stored and watched.
+
+use std::{fmt, marker::PhantomData};
+
+use super::{World, observers::Hooks};
+use crate::{
+    CommandBuffer, Component, Entity, Error,
+    component::{ComponentId, Descriptor, ValueType},
+    error::Misuse,
+    storage::SparseSet,
+};
+
+/// The settings of one component type, for [`World::configure`].
+///
+/// A type that is never configured is a mutable table component with no hooks.
+///
+/// ```
+/// use shoal_ecs::{ComponentConfig, prelude::*};
+///
+/// struct Stunned;
+/// struct Dazed;
+///
+/// let mut world = World::new();
+/// world.configure(
+///     ComponentConfig::<Stunned>::new()
+///         .sparse()
+///         .on_remove(|entity, _, commands| commands.insert_one(entity, Dazed)),
+/// )?;
+/// let ogre = world.spawn((Stunned,));
+/// world.remove_one::<Stunned>(ogre)?;
+/// assert!(world.has::<Dazed>(ogre));
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+#[must_use = "pass it to `World::configure`"]
+pub struct ComponentConfig<T> {
+    descriptor: Descriptor,
+    sparse: bool,
+    hooks: Hooks,
+    component: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Component> ComponentConfig<T> {
+    /// The settings that an unconfigured type has.
+    pub fn new() -> Self {
+        Self::for_value(ValueType::of::<T>())
+    }
+
+    /// Calls `hook` right after an entity gains a `T` that it did not have.
+    ///
+    /// A hook cannot touch the world. What it queues is applied as soon as the call or command
+    /// that set it off is complete.
+    pub fn on_add(
+        mut self,
+        hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.on_add = Some(Hooks::erase(hook));
+        self
+    }
+
+    /// Calls `hook` with the old and the new value right before an insert overwrites a `T`.
+    /// Writing through `&mut T` does not call it.
+    pub fn on_replace(
+        mut self,
+        hook: impl Fn(Entity, &T, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.on_replace = Some(Hooks::erase_pair(hook));
+        self
+    }
+
+    /// Calls `hook` right before an entity loses its `T`, by removal or by despawn. Dropping the
+    /// world does not call it.
+    pub fn on_remove(
+        mut self,
+        hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Self {
+        self.hooks.on_remove = Some(Hooks::erase(hook));
+        self
+    }
+}
+
+impl<T> ComponentConfig<T> {
+    pub(super) fn for_value(value: ValueType) -> Self {
+        Self {
+            descriptor: Descriptor::new(value),
+            sparse: false,
+            hooks: Hooks::default(),
+            component: PhantomData,
+        }
+    }
+
+    /// Keeps the values in a sparse set instead of the archetypes.
+    ///
+    /// Adding and removing are then O(1) and move no row, while queries that use the type visit
+    /// one entity at a time. A query that requires it goes in the set's own order.
+    pub fn sparse(mut self) -> Self {
+        self.sparse = true;
+        self
+    }
+
+    /// Gives each value an enable bit; see [`World::set_enabled`].
+    pub fn switchable(mut self) -> Self {
+        self.descriptor.switchable = true;
+        self
+    }
+
+    /// Refuses mutable borrows, so that hooks see every change of value.
+    pub fn immutable(mut self) -> Self {
+        self.descriptor.immutable = true;
+        self
+    }
+}
+
+impl<T: Component> Default for ComponentConfig<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for ComponentConfig<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ComponentConfig")
+            .field("component", &self.descriptor.value.name)
+            .field("sparse", &self.sparse)
+            .finish_non_exhaustive()
+    }
+}
+
+impl World {
+    /// Fixes the settings of a component type. It fails if the world has already met the type,
+    /// in a bundle, a system or another `configure`.
+    pub fn configure<T>(&mut self, config: ComponentConfig<T>) -> Result<ComponentId, Error> {
+        Ok(self.add_component(config.descriptor, config.sparse, config.hooks)?)
+    }
+
+    fn add_component(
+        &mut self,
+        mut descriptor: Descriptor,
+        sparse: bool,
+        hooks: Hooks,
+    ) -> Result<ComponentId, Misuse> {
+        if self.catalog.find(&descriptor.value).is_some() {
+            return Err(Misuse(format!(
+                "`{}` is already in use in this world; configure it once, before any bundle or \
+                 system mentions it",
+                descriptor.value.short_name()
+            )));
+        }
+        descriptor.sparse_set = sparse.then_some(self.storage.sparse.len() as u32);
+        let id = self.catalog.add(descriptor)?;
+        if sparse {
+            let set = SparseSet::new(id, &self.catalog[id], self.options.chunk_shift);
+            self.storage.sparse.push(set);
+        }
+        self.observers.set_hooks(id, hooks);
+        self.storage.ledger.version += 1;
+        Ok(id)
+    }
+}

@@ -1,0 +1,140 @@
+//! The cache of transitions: one hash lookup from an edit and an archetype to its move plan.
+
+use std::{any::TypeId, collections::hash_map::Entry, ops::Index};
+
+use rustc_hash::FxHashMap;
+
+use super::World;
+use crate::{
+    bundle::{EditType, Fields},
+    component::Catalog,
+    error::Misuse,
+    storage::{ArchetypeId, Field, Transition},
+};
+
+/// A transition of one world. It is good until the cache is cleared.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge(u32);
+
+/// The components of an edit's two bundles.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct EditFields {
+    pub removed: Box<[Field]>,
+    pub inserted: Box<[Field]>,
+}
+
+#[derive(Default)]
+pub(crate) struct Edges {
+    transitions: Vec<Transition>,
+    by_type: FxHashMap<(TypeId, ArchetypeId), Edge>,
+    by_fields: FxHashMap<(EditFields, ArchetypeId), Edge>,
+    fields: FxHashMap<TypeId, EditFields>,
+}
+
+impl Edges {
+    #[inline(always)]
+    pub fn find(&self, edit: &EditType, source: ArchetypeId) -> Option<Edge> {
+        self.by_type.get(&(edit.key, source)).copied()
+    }
+
+    pub fn clear(&mut self) {
+        self.transitions.clear();
+        self.by_type.clear();
+        self.by_fields.clear();
+    }
+
+    pub fn fields(
+        &mut self,
+        edit: &EditType,
+        catalog: &mut Catalog,
+    ) -> Result<&EditFields, Misuse> {
+        Ok(match self.fields.entry(edit.key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(EditFields {
+                removed: resolve(edit.removed, catalog)?,
+                inserted: resolve(edit.inserted, catalog)?,
+            }),
+        })
+    }
+
+    pub fn transitions(&self) -> &[Transition] {
+        &self.transitions
+    }
+}
+
+impl Index<Edge> for Edges {
+    type Output = Transition;
+
+    #[inline(always)]
+    fn index(&self, edge: Edge) -> &Transition {
+        &self.transitions[edge.0 as usize]
+    }
+}
+
+fn resolve(list: fn(usize, &mut Fields), catalog: &mut Catalog) -> Result<Box<[Field]>, Misuse> {
+    let mut fields = Fields::default();
+    list(0, &mut fields);
+    resolve_fields(&fields, catalog)
+}
+
+pub(super) fn resolve_fields(
+    fields: &Fields,
+    catalog: &mut Catalog,
+) -> Result<Box<[Field]>, Misuse> {
+    let mut resolved: Vec<Field> = Vec::with_capacity(fields.0.len());
+    for &(ref value, offset) in &fields.0 {
+        let component = catalog.meet(value)?;
+        if resolved.iter().any(|field| field.component == component) {
+            return Err(Misuse(format!(
+                "a bundle holds `{}` twice, but an entity has at most one of each component; \
+                 leave one out, or wrap it in a type of its own",
+                value.short_name()
+            )));
+        }
+        resolved.push(Field { component, offset });
+    }
+    Ok(resolved.into())
+}
+
+impl World {
+    /// The plan for `edit` on rows of `source`. Creates the target archetype if it is new.
+    #[inline(always)]
+    pub(crate) fn edge(&mut self, edit: &EditType, source: ArchetypeId) -> Result<Edge, Misuse> {
+        match self.edges.find(edit, source) {
+            Some(edge) => Ok(edge),
+            None => self.new_typed_edge(edit, source),
+        }
+    }
+
+    #[cold]
+    fn new_typed_edge(&mut self, edit: &EditType, source: ArchetypeId) -> Result<Edge, Misuse> {
+        let fields = self.edges.fields(edit, &mut self.catalog)?.clone();
+        let edge = self.new_edge(fields, source);
+        self.edges.by_type.insert((edit.key, source), edge);
+        Ok(edge)
+    }
+
+    /// [`edge`](Self::edge) for bundles that are put together at run time.
+    pub(crate) fn edge_for_fields(&mut self, fields: EditFields, source: ArchetypeId) -> Edge {
+        let key = (fields, source);
+        if let Some(&edge) = self.edges.by_fields.get(&key) {
+            return edge;
+        }
+        let edge = self.new_edge(key.0.clone(), source);
+        self.edges.by_fields.insert(key, edge);
+        edge
+    }
+
+    fn new_edge(
+        &mut self,
+        EditFields { removed, inserted }: EditFields,
+        source: ArchetypeId,
+    ) -> Edge {
+        let mut fields = removed.iter().chain(&inserted);
+        let observed = fields.any(|field| self.observers.watches(field.component));
+        let (storage, catalog) = (&mut self.storage, &self.catalog);
+        let transition = Transition::new(storage, catalog, source, removed, inserted, observed);
+        self.edges.transitions.push(transition);
+        Edge(self.edges.transitions.len() as u32 - 1)
+    }
+}

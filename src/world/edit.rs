@@ -1,0 +1,173 @@
+//! Adding components to, and removing them from, one entity.
+//!
+//! Invariant: bundles go to storage only with the edge of their own types, and a removed bundle
+//! is read only after the entity was seen to have all of it.
+#![allow(unsafe_code)]
+
+use std::{
+    mem::{ManuallyDrop, MaybeUninit},
+    ptr::NonNull,
+};
+
+use super::{World, edges::Edge};
+use crate::{
+    Bundle, Component, Entity, Error,
+    bundle::EditType,
+    component::{Catalog, ComponentId},
+    error::OrRaise,
+    storage::{Field, Location, Storage, Values},
+};
+
+impl World {
+    /// Gives an entity the components of `bundle`, replacing those that it already has.
+    ///
+    /// A new table component moves the entity's row, so the cost follows the row's width.
+    ///
+    /// # Panics
+    /// If the bundle repeats a type, or holds something that is no [`Component`].
+    #[inline]
+    #[track_caller]
+    pub fn insert(&mut self, entity: Entity, bundle: impl Bundle) -> Result<(), Error> {
+        self.exchange::<()>(entity, bundle)
+    }
+
+    /// [`insert`](Self::insert) for a single component.
+    #[inline]
+    #[track_caller]
+    pub fn insert_one(&mut self, entity: Entity, component: impl Component) -> Result<(), Error> {
+        self.insert(entity, (component,))
+    }
+
+    /// Takes the components of `B` from an entity and returns them. If it lacks one, it keeps
+    /// them all.
+    ///
+    /// It costs and panics as [`insert`](Self::insert) does.
+    #[inline]
+    #[track_caller]
+    pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B, Error> {
+        self.exchange(entity, ())
+    }
+
+    /// [`remove`](Self::remove) for a single component.
+    #[inline]
+    #[track_caller]
+    pub fn remove_one<T: Component>(&mut self, entity: Entity) -> Result<T, Error> {
+        self.remove::<(T,)>(entity).map(|(component,)| component)
+    }
+
+    /// [`remove`](Self::remove)s `R` and [`insert`](Self::insert)s `bundle` in one row move.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Egg { days: u32 }
+    /// struct Larva;
+    ///
+    /// let mut world = World::new();
+    /// let ant = world.spawn((Egg { days: 9 },));
+    /// let (egg,) = world.exchange::<(Egg,)>(ant, (Larva,))?;
+    /// assert!(egg.days == 9 && world.has::<Larva>(ant));
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn exchange<R: Bundle>(&mut self, entity: Entity, bundle: impl Bundle) -> Result<R, Error> {
+        self.exchange_typed(entity, bundle)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn exchange_typed<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, Error> {
+        let location = self.locate(entity)?;
+        let edit = EditType::of::<R, I>();
+        let edge = match self.edges.find(edit, location.archetype) {
+            Some(edge) if self.has_all_removed(entity, edge) => edge,
+            _ => self.checked_edge(edit, entity, location)?,
+        };
+        let (mut inserted, mut removed) = (ManuallyDrop::new(bundle), MaybeUninit::<R>::uninit());
+        let values = Values {
+            inserted: NonNull::from(&mut inserted).cast(),
+            removed: Some(NonNull::from(&mut removed).cast()),
+        };
+        // SAFETY: the edge is that of `R` and `I` from the entity's archetype, and the entity has
+        // every component of `R`, so each field of it is written.
+        let removed = unsafe {
+            self.edit_unsettled(entity, location, edge, values);
+            removed.assume_init()
+        };
+        self.settle();
+        Ok(removed)
+    }
+
+    #[inline(always)]
+    fn has_all_removed(&self, entity: Entity, edge: Edge) -> bool {
+        let plan = &self.edges[edge];
+        let in_set = |set: usize| self.storage.sparse[set].row(entity).is_some();
+        plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
+    }
+
+    /// Looks for a missing component first, so that a failed call creates no archetype.
+    #[cold]
+    #[track_caller]
+    fn checked_edge(
+        &mut self,
+        edit: &EditType,
+        entity: Entity,
+        at: Location,
+    ) -> Result<Edge, Error> {
+        let fields = self.edges.fields(edit, &mut self.catalog).or_raise();
+        match first_missing(&fields.removed, entity, at, &self.storage, &self.catalog) {
+            Some(component) => Err(self.missing_component(entity, component)),
+            None => Ok(self.edge(edit, at.archetype).or_raise()),
+        }
+    }
+
+    /// Removed components that the entity lacks are passed over.
+    ///
+    /// # Safety
+    /// `entity` is live at `at`, and `edge` is current, starts there and describes `values`.
+    pub(crate) unsafe fn edit_unsettled(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        edge: Edge,
+        values: Values,
+    ) {
+        let plan = &self.edges[edge];
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if plan.observed {
+                self.edit_observed(entity, at, edge, values);
+            } else {
+                self.storage.edit(entity, at.row, plan, values);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`edit_unsettled`](Self::edit_unsettled).
+    #[inline(never)]
+    unsafe fn edit_observed(&mut self, entity: Entity, at: Location, edge: Edge, values: Values) {
+        // SAFETY: hooks can only queue commands, so the location and the edge stay good.
+        let replaced = unsafe {
+            let replaced = self.announce_leaving(entity, at, edge, values.inserted);
+            self.storage.edit(entity, at.row, &self.edges[edge], values);
+            replaced
+        };
+        self.announce_added(entity, edge, &replaced);
+    }
+}
+
+fn first_missing(
+    fields: &[Field],
+    entity: Entity,
+    at: Location,
+    storage: &Storage,
+    catalog: &Catalog,
+) -> Option<ComponentId> {
+    let mut components = fields.iter().map(|field| field.component);
+    components.find(|&component| storage.cell(entity, at, component, catalog).is_none())
+}

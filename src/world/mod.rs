@@ -1,0 +1,150 @@
+//! The world: entities, their components, and resources.
+
+mod access;
+mod bulk;
+mod config;
+mod edges;
+mod edit;
+mod observers;
+mod resources;
+mod spawn;
+mod stats;
+mod transfer;
+mod validate;
+
+use std::{
+    fmt,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+pub use config::ComponentConfig;
+pub(crate) use resources::{Resources, SlotId, StateKey, SystemKey};
+pub use spawn::Spawned;
+pub use stats::{ArchetypeStats, WorldStats};
+
+use crate::{
+    Entity, Error, WorldOptions,
+    commands::PendingTable,
+    component::Catalog,
+    query::PlanCache,
+    storage::{Location, Storage},
+};
+
+/// Entities, their components, and resources.
+///
+/// ```
+/// use shoal_ecs::prelude::*;
+///
+/// struct Health(i32);
+/// struct Poisoned;
+///
+/// let mut world = World::new();
+/// let hero = world.spawn((Health(3),));
+/// world.insert_one(hero, Poisoned)?;
+/// for health in world.query_mut::<&mut Health>().filtered::<With<Poisoned>>() {
+///     health.0 -= 1;
+/// }
+/// assert_eq!(world.get::<Health>(hero)?.0, 2);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+///
+/// If a component's destructor or hook panics, the call that ran it still completes, and the
+/// panic resumes afterwards. The world stays whole.
+pub struct World {
+    pub(crate) storage: Storage,
+    pub(crate) catalog: Catalog,
+    pub(crate) edges: edges::Edges,
+    pub(crate) observers: observers::Observers,
+    pub(crate) resources: Resources,
+    pub(crate) plans: PlanCache,
+    /// What the buffer that is running a closure has spawned so far.
+    pub(crate) pending: PendingTable,
+    pub(crate) identity: Identity,
+    pub(crate) options: WorldOptions,
+}
+
+/// What a cache outside the world checks before it trusts itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Identity {
+    pub world: u64,
+    /// Changes when the archetype list is replaced.
+    pub epoch: u64,
+}
+
+/// A number that no other call in this process returns. It is only ever compared for equality,
+/// so it cannot leak into results.
+pub(crate) fn unique_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+impl World {
+    /// An empty world with the default options.
+    pub fn new() -> Self {
+        Self::with_options(WorldOptions::new())
+    }
+
+    /// An empty world.
+    pub fn with_options(options: WorldOptions) -> Self {
+        Self {
+            storage: Storage::new(&options),
+            catalog: Catalog::default(),
+            edges: edges::Edges::default(),
+            observers: observers::Observers::default(),
+            resources: Resources::default(),
+            plans: PlanCache::default(),
+            pending: PendingTable::default(),
+            identity: Identity { world: unique_number(), epoch: 0 },
+            options,
+        }
+    }
+
+    /// The number of live entities.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.storage.len
+    }
+
+    /// Whether no entity is alive.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether `entity` is alive. O(1).
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.storage.locate(entity).is_some()
+    }
+
+    #[inline(always)]
+    pub(crate) fn locate(&self, entity: Entity) -> Result<Location, Error> {
+        match self.storage.locate(entity) {
+            Some(location) => Ok(location),
+            None => Err(Error::DeadEntity(entity)),
+        }
+    }
+
+    /// Ends every public call that changes rows: applies what hooks queued, then resumes any
+    /// panic that was held.
+    #[inline(always)]
+    pub(crate) fn settle(&mut self) {
+        self.flush_hook_commands();
+        self.storage.panic.resume();
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World")
+            .field("entities", &self.len())
+            .field("archetypes", &self.storage.archetypes.len())
+            .finish_non_exhaustive()
+    }
+}

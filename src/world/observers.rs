@@ -1,0 +1,183 @@
+//! Telling hooks about components that come and go.
+//!
+//! Invariant: the hooks stored under a component's id were made for that component's type.
+#![allow(unsafe_code)]
+
+use std::{ptr::NonNull, sync::Arc};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::{World, edges::Edge};
+use crate::{
+    CommandBuffer, Component, Entity,
+    component::ComponentId,
+    storage::{Cell, Location},
+};
+
+/// Takes the stored value, and for a replacement the incoming one.
+type Hook = Arc<dyn Fn(Entity, [NonNull<u8>; 2], &mut CommandBuffer) + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(super) struct Hooks {
+    pub on_add: Option<Hook>,
+    pub on_replace: Option<Hook>,
+    pub on_remove: Option<Hook>,
+}
+
+impl Hooks {
+    pub fn erase<T: Component>(
+        hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Hook {
+        Self::erase_pair(move |entity, value, _, commands| hook(entity, value, commands))
+    }
+
+    pub fn erase_pair<T: Component>(
+        hook: impl Fn(Entity, &T, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Hook {
+        Arc::new(move |entity, values, commands| {
+            // SAFETY: this module calls a hook only with live values of its own component.
+            let [old, new] = values.map(|value| unsafe { value.cast::<T>().as_ref() });
+            hook(entity, old, new, commands);
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Observers {
+    hooks: FxHashMap<ComponentId, Hooks>,
+    /// The components whose removal is watched, in the order that they were configured.
+    on_despawn: Vec<ComponentId>,
+    /// Reached only through `get_mut`; the lock is what makes the world `Sync`.
+    queued: Mutex<CommandBuffer>,
+    flushing: bool,
+}
+
+impl Observers {
+    pub(super) fn set_hooks(&mut self, component: ComponentId, hooks: Hooks) {
+        if hooks.on_remove.is_some() {
+            self.on_despawn.push(component);
+        }
+        if hooks.on_add.is_some() || hooks.on_replace.is_some() || hooks.on_remove.is_some() {
+            self.hooks.insert(component, hooks);
+        }
+    }
+
+    pub fn watches(&self, component: ComponentId) -> bool {
+        self.hooks.contains_key(&component)
+    }
+
+    #[inline(always)]
+    pub fn watches_despawns(&self) -> bool {
+        !self.on_despawn.is_empty()
+    }
+}
+
+impl World {
+    pub(crate) fn cell_of(&self, entity: Entity, component: ComponentId) -> Option<Cell<'_>> {
+        let at = self.storage.locate(entity)?;
+        self.storage.cell(entity, at, component, &self.catalog)
+    }
+
+    /// Calls a hook of `component` if the entity has a value of it. Returns whether it has.
+    ///
+    /// # Safety
+    /// `incoming` points at a value of `component`.
+    unsafe fn call_hook(
+        &mut self,
+        pick: fn(&Hooks) -> &Option<Hook>,
+        entity: Entity,
+        component: ComponentId,
+        incoming: Option<NonNull<u8>>,
+    ) -> bool {
+        let Some(stored) = self.cell_of(entity, component).map(Cell::address) else {
+            return false;
+        };
+        let Observers { hooks, queued, .. } = &mut self.observers;
+        if let Some(Some(hook)) = hooks.get(&component).map(pick) {
+            let values = [stored, incoming.unwrap_or(stored)];
+            self.storage.panic.catch(|| hook(entity, values, queued.get_mut()));
+        }
+        true
+    }
+
+    fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
+        // SAFETY: there is no incoming value.
+        unsafe { self.call_hook(|hooks| &hooks.on_remove, entity, component, None) };
+    }
+
+    pub(super) fn announce_despawn(&mut self, entity: Entity) {
+        for index in 0..self.observers.on_despawn.len() {
+            self.announce_removal(entity, self.observers.on_despawn[index]);
+        }
+    }
+
+    /// Announces what an edit is about to remove or replace, and returns what it replaces.
+    ///
+    /// # Safety
+    /// `edge` describes `inserted`.
+    pub(super) unsafe fn announce_leaving(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        edge: Edge,
+        inserted: NonNull<u8>,
+    ) -> Vec<ComponentId> {
+        debug_assert_eq!(self.edges[edge].source, at.archetype);
+        for index in 0..self.edges[edge].removed.len() {
+            self.announce_removal(entity, self.edges[edge].removed[index].component);
+        }
+        let mut replaced = Vec::new();
+        for index in 0..self.edges[edge].inserted.len() {
+            let plan = &self.edges[edge];
+            let field = plan.inserted[index];
+            if plan.removed.iter().all(|removed| removed.component != field.component) {
+                // SAFETY: the field's offset is that of its component in the bundle.
+                let had_one = unsafe {
+                    let incoming = Some(inserted.add(field.offset));
+                    self.call_hook(|hooks| &hooks.on_replace, entity, field.component, incoming)
+                };
+                replaced.extend(had_one.then_some(field.component));
+            }
+        }
+        replaced
+    }
+
+    #[inline(never)]
+    pub(super) fn announce_added(&mut self, entity: Entity, edge: Edge, replaced: &[ComponentId]) {
+        for index in 0..self.edges[edge].inserted.len() {
+            let component = self.edges[edge].inserted[index].component;
+            if !replaced.contains(&component) {
+                // SAFETY: there is no incoming value.
+                unsafe { self.call_hook(|hooks| &hooks.on_add, entity, component, None) };
+            }
+        }
+    }
+
+    /// Applies what hooks have queued. It never unwinds: a panic is held.
+    #[inline(always)]
+    pub(crate) fn flush_hook_commands(&mut self) {
+        if !self.observers.queued.get_mut().is_empty() {
+            self.apply_hook_commands();
+        }
+    }
+
+    /// Commands that set off further hooks wait for the next round, so chains use no stack.
+    #[cold]
+    fn apply_hook_commands(&mut self) {
+        if std::mem::replace(&mut self.observers.flushing, true) {
+            return;
+        }
+        let mut panic = std::mem::take(&mut self.storage.panic);
+        let mut round = CommandBuffer::new();
+        loop {
+            std::mem::swap(&mut round, self.observers.queued.get_mut());
+            if round.is_empty() {
+                break;
+            }
+            panic.catch(|| round.apply(self));
+        }
+        self.storage.panic = panic;
+        self.observers.flushing = false;
+    }
+}

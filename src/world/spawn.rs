@@ -1,0 +1,168 @@
+//! Spawning and despawning.
+//!
+//! Invariant: a bundle is wrapped in `ManuallyDrop` only once its edge is known, and then goes to
+//! storage together with that edge.
+#![allow(unsafe_code)]
+
+use std::{fmt, iter::FusedIterator, mem::ManuallyDrop, ops::Range, ptr::NonNull};
+
+use super::{World, edges::Edge};
+use crate::{
+    Bundle, Entity, Error,
+    bundle::EditType,
+    error::OrRaise,
+    storage::{ArchetypeId, Table},
+};
+
+impl World {
+    /// Creates an entity with the components of `bundle`. Amortised O(1).
+    ///
+    /// # Panics
+    /// If the bundle repeats a type, or holds something that is no [`Component`](crate::Component).
+    #[inline]
+    #[track_caller]
+    pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
+        let edge = self.spawn_edge::<B>();
+        let mut bundle = ManuallyDrop::new(bundle);
+        // SAFETY: the edge is that of `B`, and the bundle is not used again.
+        unsafe { self.spawn_and_settle(edge, NonNull::from(&mut bundle).cast()) }
+    }
+
+    /// Spawns an entity per bundle, at once, and returns their handles in order.
+    ///
+    /// It equals a loop of [`spawn`](Self::spawn), but writes whole chunks and is several times
+    /// faster. The iterator's size hint only reserves memory. If the iterator panics, the
+    /// entities before the panic stay.
+    ///
+    /// # Panics
+    /// As `spawn` does.
+    #[track_caller]
+    pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> Spawned<'_> {
+        let bundles = bundles.into_iter();
+        let plan = self.spawn_edge::<B>();
+        let plan = &self.edges[plan];
+        if !plan.plain {
+            let listed: Vec<_> = bundles.map(|bundle| self.spawn(bundle)).collect();
+            return Spawned(SpawnedIn::List(listed.into_iter()));
+        }
+        let archetype = plan.target.index();
+        let first = self.storage.archetypes[archetype].table.len();
+        // SAFETY: the plan is plain and is that of `B`.
+        unsafe { self.storage.spawn_batch(plan, bundles) };
+        self.storage.panic.resume();
+        let table = &self.storage.archetypes[archetype].table;
+        Spawned(SpawnedIn::Rows(table, first..table.len()))
+    }
+
+    /// Ends an entity and drops its components. O(1); the archetype's last row takes its place.
+    pub fn despawn(&mut self, entity: Entity) -> Result<(), Error> {
+        if !self.despawn_unsettled(entity) {
+            return Err(Error::DeadEntity(entity));
+        }
+        self.settle();
+        Ok(())
+    }
+
+    /// Despawns every entity. Resources stay, and old handles stay dead.
+    pub fn clear(&mut self) {
+        self.despawn_where::<()>();
+    }
+
+    #[inline]
+    #[track_caller]
+    fn spawn_edge<B: Bundle>(&mut self) -> Edge {
+        self.edge(EditType::of::<(), B>(), ArchetypeId::EMPTY).or_raise()
+    }
+
+    /// # Safety
+    /// As for [`spawn_unsettled`](Self::spawn_unsettled).
+    unsafe fn spawn_and_settle(&mut self, edge: Edge, bundle: NonNull<u8>) -> Entity {
+        // SAFETY: passed on to the caller.
+        let entity = unsafe { self.spawn_unsettled(edge, bundle, 1) };
+        self.settle();
+        entity
+    }
+
+    /// # Safety
+    /// `edge` is current, starts at the empty archetype, and describes `bundle`, which the caller
+    /// gives up.
+    #[inline(always)]
+    pub(crate) unsafe fn spawn_unsettled(
+        &mut self,
+        edge: Edge,
+        bundle: NonNull<u8>,
+        expected: usize,
+    ) -> Entity {
+        let plan = &self.edges[edge];
+        let entity = self.storage.allocator.get_mut().allocate();
+        // SAFETY: the id is new, and the rest is passed on to the caller.
+        unsafe { self.storage.spawn(entity, plan, bundle, expected) };
+        if plan.observed {
+            self.announce_added(entity, edge, &[]);
+        }
+        entity
+    }
+
+    /// Whether a despawn does nothing but remove a row.
+    #[inline(always)]
+    pub(crate) fn despawns_plainly(&self) -> bool {
+        self.storage.sparse.is_empty() && !self.observers.watches_despawns()
+    }
+
+    /// Returns whether the entity was alive.
+    #[inline(always)]
+    pub(crate) fn despawn_unsettled(&mut self, entity: Entity) -> bool {
+        if self.despawns_plainly() {
+            self.storage.despawn(entity)
+        } else {
+            self.despawn_observed(entity)
+        }
+    }
+
+    #[inline(never)]
+    fn despawn_observed(&mut self, entity: Entity) -> bool {
+        if !self.contains(entity) {
+            return false;
+        }
+        self.announce_despawn(entity);
+        self.storage.drop_sparse(entity);
+        self.storage.despawn(entity)
+    }
+}
+
+/// The handles from [`World::spawn_batch`]. The entities exist whether or not it is read.
+pub struct Spawned<'w>(SpawnedIn<'w>);
+
+enum SpawnedIn<'w> {
+    Rows(&'w Table, Range<usize>),
+    /// Hooks may have moved the entities.
+    List(std::vec::IntoIter<Entity>),
+}
+
+impl Iterator for Spawned<'_> {
+    type Item = Entity;
+
+    #[inline]
+    fn next(&mut self) -> Option<Entity> {
+        match &mut self.0 {
+            SpawnedIn::Rows(table, rows) => rows.next().map(|row| table.entity(row)),
+            SpawnedIn::List(entities) => entities.next(),
+        }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        match &self.0 {
+            SpawnedIn::Rows(_, rows) => rows.size_hint(),
+            SpawnedIn::List(entities) => entities.size_hint(),
+        }
+    }
+}
+
+impl ExactSizeIterator for Spawned<'_> {}
+impl FusedIterator for Spawned<'_> {}
+
+impl fmt::Debug for Spawned<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spawned").field("len", &self.len()).finish()
+    }
+}
