@@ -48,6 +48,18 @@ pub enum Error {
     RepeatedEntity(Entity),
     /// A [`Pending`](crate::Pending) was resolved outside the buffer that made it.
     UnresolvedPending,
+    /// A link would have closed a cycle in a relation that forbids them.
+    #[non_exhaustive]
+    RelationCycle {
+        /// The relation's type name.
+        relation: &'static str,
+        /// The refused link's source.
+        source: Entity,
+        /// The refused link's target.
+        target: Entity,
+    },
+    /// The [`Runner`](crate::Runner) has shut down, and takes no more steps or work.
+    RunnerStopped,
     /// The program asked for something that can never work. The text names the fix.
     Misuse(String),
     /// [`World::validate`](crate::World::validate) found an internal invariant broken.
@@ -104,6 +116,13 @@ impl fmt::Display for Error {
                 "a `Pending` resolves only inside a later `run` command of the buffer that \
                  spawned it; reserve an id with `EntityIds` to use it elsewhere",
             ),
+            Self::RelationCycle { relation, source, target } => write!(
+                f,
+                "linking {source} to {target} would close a cycle of `{}`; unlink {target} from \
+                 {source} and its descendants first",
+                short(relation)
+            ),
+            Self::RunnerStopped => f.write_str("the runner has shut down"),
             Self::Misuse(message) => f.write_str(message),
             Self::Invariant { invariant, detail } => {
                 write!(f, "broken invariant \"{invariant}\": {detail}")

@@ -8,11 +8,14 @@ mod commands;
 mod component;
 mod entity;
 mod error;
+mod events;
 mod names;
 mod options;
 mod panic;
 mod pod;
 mod query;
+mod relations;
+mod runner;
 mod schedule;
 mod storage;
 mod system;
@@ -25,12 +28,15 @@ pub use commands::{Applied, CommandBuffer, CommandTarget, Pending};
 pub use component::{Component, ComponentId};
 pub use entity::Entity;
 pub use error::{Error, SystemFailure};
+pub use events::{EventBatch, EventReader, EventWriter, Removed};
 pub use options::WorldOptions;
 pub use pod::PodColumn;
 pub use query::{
-    Added, Changed, Disabled, Enabled, Has, Iter, IterMut, Mut, Or, Query, QueryData, QueryFilter,
-    ReadOnlyData, Sink, Switch, With, Without,
+    Added, Changed, Disabled, DynamicColumn, DynamicQuery, Enabled, Has, Iter, IterMut, Mut, Or,
+    Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
 };
+pub use relations::{ChildOf, OnTargetDespawn, Relation, Relations};
+pub use runner::{Inbox, Pacing, Runner, Time};
 pub use schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats};
 pub use system::{
     Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch, System, SystemLabel,
@@ -42,8 +48,8 @@ pub use world::{ArchetypeStats, ComponentConfig, Spawned, World, WorldStats};
 /// The names that most programs use.
 pub mod prelude {
     pub use crate::{
-        Added, Bundle, Changed, CommandBuffer, Commands, Disabled, Enabled, Entity, EntityIds, Has,
-        IntoSystem, Local, Mut, Or, Pending, PodColumn, Query, Res, ResMut, Schedule, Scratch,
-        Switch, With, Without, World,
+        Added, Bundle, Changed, ChildOf, CommandBuffer, Commands, Disabled, Enabled, Entity,
+        EntityIds, EventReader, EventWriter, Has, IntoSystem, Local, Mut, Or, Pending, PodColumn,
+        Query, Relations, Removed, Res, ResMut, Schedule, Scratch, Switch, With, Without, World,
     };
 }

@@ -80,9 +80,13 @@ impl World {
     /// The entity that `pending` became. It works inside the closure of a later
     /// [`run`](crate::CommandBuffer::run) command of the same buffer.
     pub fn resolve(&self, pending: Pending) -> Result<Entity, Error> {
-        match self.pending.entity(CommandTarget::from(pending).0) {
+        match self.resolve_target(pending.into()) {
             Entity::DEAD => Err(Error::UnresolvedPending),
             entity => Ok(entity),
         }
+    }
+
+    pub(crate) fn resolve_target(&self, target: CommandTarget) -> Entity {
+        self.pending.entity(target.0)
     }
 }

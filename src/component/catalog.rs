@@ -84,8 +84,10 @@ impl Catalog {
         }
     }
 
-    pub fn get(&self, id: ComponentId) -> Option<&Descriptor> {
-        self.descriptors.get(id.index())
+    /// For ids that come from users.
+    pub fn get(&self, id: ComponentId) -> Result<&Descriptor, Misuse> {
+        let unknown = || Misuse(format!("{id:?} is from another world; ask this one for the id"));
+        self.descriptors.get(id.index()).ok_or_else(unknown)
     }
 
     /// The id of `value`, which becomes a plain table component if it is new.
@@ -103,6 +105,10 @@ impl Catalog {
     /// The one way in, for a type that `find` does not know.
     pub fn add(&mut self, descriptor: Descriptor) -> Result<ComponentId, Misuse> {
         descriptor.value.check_spelling()?;
+        let layout = descriptor.value.layout;
+        if layout != layout.pad_to_align() {
+            return Err(descriptor.refuse("needs a size that is a multiple of its alignment"));
+        }
         let id = ComponentId(self.descriptors.len() as u32);
         match descriptor.value.id {
             Some(type_id) => self.by_type.insert(type_id, id),
@@ -114,10 +120,6 @@ impl Catalog {
 
     pub fn set_tracked(&mut self, id: ComponentId, tracked: bool) {
         self.descriptors[id.index()].tracked = tracked;
-    }
-
-    pub fn len(&self) -> usize {
-        self.descriptors.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ComponentId, &Descriptor)> {

@@ -2,9 +2,11 @@
 
 mod catalog;
 mod value_type;
+mod values;
 
 pub(crate) use catalog::{Catalog, Descriptor};
 pub(crate) use value_type::{DropValues, ValueType, refuse_misspelt};
+pub(crate) use values::Values;
 
 /// Any `Send + Sync + 'static` type: there is nothing to derive or register.
 ///

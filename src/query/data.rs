@@ -14,6 +14,9 @@ use crate::{Component, Entity, tuples::for_each_tuple};
 
 pub trait Sealed {}
 
+/// A seal of its own, since a user's crate may implement traits for `&mut TheirType`.
+pub trait SealedReadOnly {}
+
 /// What a [`Query`](crate::Query) yields.
 ///
 /// | Data | Item | Read-only item | In `chunks` |
@@ -97,13 +100,14 @@ pub trait QueryData: Sealed {
     label = "`World::query` only reads",
     note = "use `World::query_mut` for `&mut T`, `Mut<T>` and `Switch<T>`"
 )]
-pub trait ReadOnlyData: QueryData {}
+pub trait ReadOnlyData: QueryData + SealedReadOnly {}
 
 /// Query data that says whether the entity has a `T`. It reads nothing, so it never conflicts.
 #[derive(Debug)]
 pub struct Has<T>(PhantomData<fn() -> T>);
 
 impl Sealed for Entity {}
+impl SealedReadOnly for Entity {}
 impl ReadOnlyData for Entity {}
 
 impl QueryData for Entity {
@@ -148,6 +152,7 @@ impl QueryData for Entity {
 }
 
 impl<T: Component> Sealed for &T {}
+impl<T: Component> SealedReadOnly for &T {}
 impl<T: Component> ReadOnlyData for &T {}
 
 impl<T: Component> QueryData for &T {
@@ -247,6 +252,7 @@ impl<T: Component> QueryData for &mut T {
 }
 
 impl<T: Component> Sealed for Has<T> {}
+impl<T: Component> SealedReadOnly for Has<T> {}
 impl<T: Component> ReadOnlyData for Has<T> {}
 
 impl<T: Component> QueryData for Has<T> {
@@ -289,6 +295,7 @@ impl<T: Component> QueryData for Has<T> {
 }
 
 impl<D: QueryData> Sealed for Option<D> {}
+impl<D: ReadOnlyData> SealedReadOnly for Option<D> {}
 impl<D: ReadOnlyData> ReadOnlyData for Option<D> {}
 
 impl<D: QueryData> QueryData for Option<D> {
@@ -354,6 +361,7 @@ fn take_slots<D: QueryData>(slot: &mut usize) -> usize {
 macro_rules! tuple_data {
     ($($name:ident $index:tt),*) => {
         impl<$($name: QueryData),*> Sealed for ($($name,)*) {}
+        impl<$($name: ReadOnlyData),*> SealedReadOnly for ($($name,)*) {}
         impl<$($name: ReadOnlyData),*> ReadOnlyData for ($($name,)*) {}
 
         #[allow(unused_variables, unused_mut, unused_unsafe, clippy::unused_unit)]

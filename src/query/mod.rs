@@ -7,6 +7,7 @@
 mod cache;
 mod cursor;
 mod data;
+mod dynamic;
 mod filter;
 mod handles;
 mod iter;
@@ -27,6 +28,7 @@ use std::{
 
 pub(crate) use cache::PlanCache;
 pub use data::{Has, QueryData, ReadOnlyData};
+pub use dynamic::{DynamicColumn, DynamicQuery};
 pub use filter::{Added, Changed, Disabled, Enabled, Or, QueryFilter, With, Without};
 pub use handles::{Mut, Switch};
 pub use iter::{Iter, IterMut};

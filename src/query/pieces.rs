@@ -60,6 +60,8 @@ fn share_out<'w>(
     work: &(dyn Fn(usize, Cursor<'w>) + Sync),
 ) {
     let next = AtomicUsize::new(0);
+    #[cfg(feature = "tracing")]
+    let span = tracing::Span::current();
     let take_pieces = || {
         let (mut cursor, mut reached) = (cursor, 0);
         loop {
@@ -74,7 +76,11 @@ fn share_out<'w>(
     };
     rayon::in_place_scope(|scope| {
         for _ in 1..rayon::current_num_threads().min(pieces) {
-            scope.spawn(|_| take_pieces());
+            scope.spawn(|_| {
+                #[cfg(feature = "tracing")]
+                let _in_system = span.enter();
+                take_pieces();
+            });
         }
         take_pieces();
     });

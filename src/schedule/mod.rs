@@ -70,6 +70,7 @@ pub struct Schedule {
     unnamed: FxHashMap<TypeId, usize>,
     bound: Option<Identity>,
     profiling: bool,
+    ends_step: bool,
 }
 
 impl Schedule {
@@ -93,6 +94,7 @@ impl Schedule {
             unnamed: FxHashMap::default(),
             bound: None,
             profiling: false,
+            ends_step: true,
         }
     }
 
@@ -140,6 +142,14 @@ impl Schedule {
         self
     }
 
+    /// Whether a run is a whole step, and so ends by clearing
+    /// [one-frame](crate::ComponentConfig::one_frame) components. It is at first. Turn it off for a
+    /// schedule that runs inside, or ahead of, the one that ends the step.
+    pub fn set_ends_step(&mut self, ends_step: bool) -> &mut Self {
+        self.ends_step = ends_step;
+        self
+    }
+
     /// Each system's totals. After a run they are in the total order.
     pub fn stats(&self) -> impl Iterator<Item = &SystemStats> {
         self.nodes.iter().map(|node| &node.stats)
@@ -160,8 +170,10 @@ impl Schedule {
         self.bound = None;
     }
 
+    /// Does the set-up of a first [`run`](Self::run) and runs nothing. It reports the same faults,
+    /// and from then on events and removals wait for this schedule's readers.
     #[inline]
-    fn prepare(&mut self, world: &mut World) -> Result<(), Error> {
+    pub fn prepare(&mut self, world: &mut World) -> Result<(), Error> {
         match self.bound == Some(world.identity) {
             true => Ok(()),
             false => self.bind(world),
@@ -208,6 +220,13 @@ impl Schedule {
             // SAFETY: `prepare` has just bound the schedule to this world.
             unsafe { segment.run(&mut self.nodes[range.clone()], world, options) };
             self.sync(range, world, &mut failures);
+        }
+        let mut cleared = 0;
+        while self.ends_step
+            && let Some(&clear) = world.end_of_step.get(cleared)
+        {
+            clear(world);
+            cleared += 1;
         }
         match failures.is_empty() {
             true => Ok(()),

@@ -82,6 +82,7 @@ impl Node {
     }
 
     pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
+        world.switches.known.insert(self.key.system.clone());
         let mut binder = Binder::new(world, &self.key);
         if let Body::Shared(function) = &mut self.system.body {
             function.bind(&mut binder)?;
@@ -135,6 +136,9 @@ impl Node {
     /// As for [`run_shared`](Self::run_shared).
     #[inline]
     unsafe fn conditions_hold(&mut self, world: &World, tick: u64) -> Outcome {
+        if world.switches.is_off(&self.key.system) {
+            return Ok(false);
+        }
         for condition in &mut self.system.conditions {
             // SAFETY: passed on to the caller.
             if !unsafe { condition.run(world, tick)? } {
@@ -146,6 +150,8 @@ impl Node {
 
     #[inline]
     fn observe(&mut self, timing: Timing, run: impl FnOnce(&mut Self) -> Outcome) -> bool {
+        #[cfg(feature = "tracing")]
+        let _span = tracing::info_span!("system", name = self.name()).entered();
         let start = (timing != Timing::Off).then(Instant::now);
         let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
         if let Some(spent) = start.map(|start| start.elapsed()) {
@@ -178,6 +184,8 @@ impl Node {
         world: &mut World,
         profiling: bool,
     ) -> Result<Option<Misuse>, Payload> {
+        #[cfg(feature = "tracing")]
+        let _span = tracing::info_span!("system", name = self.name(), commands = true).entered();
         let start = profiling.then(Instant::now);
         let (mut applied, mut skipped, mut refused) = (0, 0, None);
         let outcome = catch_unwind(AssertUnwindSafe(|| {

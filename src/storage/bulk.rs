@@ -62,6 +62,7 @@ impl Storage {
         }
         // A hint that promised too much may have left the table mostly empty.
         self.archetypes[plan.target.index()].after_removal(&mut self.ledger);
+        self.ledger.locations.release_unused();
     }
 
     /// Readies the spare rows up to the end of a chunk, and says how many they are.

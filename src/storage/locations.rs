@@ -117,6 +117,13 @@ impl Locations {
         }
     }
 
+    /// Gives back what a size hint reserved in vain.
+    pub fn release_unused(&mut self) {
+        if self.slots.capacity() / 4 > self.slots.len().max(1024) {
+            self.reallocate(self.slots.len());
+        }
+    }
+
     /// By hand, because the advice must come before the first touch.
     #[cold]
     fn reallocate(&mut self, capacity: usize) {

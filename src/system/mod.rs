@@ -11,7 +11,7 @@ use std::{
     fmt,
 };
 
-pub(crate) use access::Access;
+pub(crate) use access::{Access, Subject};
 pub use deferred::{Commands, EntityIds};
 pub(crate) use function::{Body, Function, Outcome};
 pub use param::SystemParam;

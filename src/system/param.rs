@@ -11,7 +11,7 @@ use crate::{
     error::Misuse,
     query::{Plan, Usage, shape_of},
     tuples::for_each_tuple,
-    world::{SlotId, StateKey, SystemKey},
+    world::{Owner, SlotId, StateKey, SystemKey},
 };
 
 pub trait Sealed {}
@@ -20,7 +20,9 @@ pub trait Sealed {}
 ///
 /// These are [`Query`], [`Res`](crate::Res) and [`ResMut`](crate::ResMut) (also in an `Option`),
 /// [`Commands`](crate::Commands), [`EntityIds`](crate::EntityIds), [`Local`](crate::Local),
-/// [`Scratch`](crate::Scratch), and tuples of them.
+/// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
+/// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
+/// [`Relations`](crate::Relations), and tuples of them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "reach components through `Query<..>`, and resources through `Res<T>` or `ResMut<T>`"
@@ -88,7 +90,7 @@ impl<'a> Binder<'a> {
     /// A slot in the world that belongs to this parameter.
     pub(crate) fn own_slot<T: 'static>(&mut self) -> Result<SlotId, Misuse> {
         let key = self.next_key::<T>();
-        let slot = self.world.resources.slot::<T>(Some(key));
+        let slot = self.world.resources.slot::<T>(Owner::System(key));
         self.claim::<T>(Subject::Resource(slot), true)?;
         Ok(slot)
     }

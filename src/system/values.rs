@@ -9,7 +9,11 @@ use super::{
     access::Subject,
     param::{Binder, Sealed, SystemParam},
 };
-use crate::{Error, World, error::Misuse, world::SlotId};
+use crate::{
+    Error, World,
+    error::Misuse,
+    world::{Owner, SlotId},
+};
 
 /// A system parameter that reads the resource `T`.
 ///
@@ -76,7 +80,7 @@ macro_rules! resource_param {
             type State = SlotId;
 
             fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
-                *slot = binder.world.resources.slot::<T>(None);
+                *slot = binder.world.resources.slot::<T>(Owner::World);
                 binder.claim::<$name<'_, T>>(Subject::Resource(*slot), $writes)
             }
 

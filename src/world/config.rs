@@ -1,10 +1,10 @@
 //! Choosing how a component type is stored and watched.
 
-use std::{fmt, marker::PhantomData};
+use std::{alloc::Layout, fmt, marker::PhantomData};
 
 use super::{World, observers::Hooks};
 use crate::{
-    CommandBuffer, Component, Entity, Error,
+    CommandBuffer, Component, Entity, Error, With,
     component::{ComponentId, Descriptor, ValueType},
     error::Misuse,
     storage::SparseSet,
@@ -32,17 +32,39 @@ use crate::{
 /// # Ok::<(), shoal_ecs::Error>(())
 /// ```
 #[must_use = "pass it to `World::configure`"]
-pub struct ComponentConfig<T> {
+pub struct ComponentConfig<T: ?Sized> {
     descriptor: Descriptor,
     sparse: bool,
     hooks: Hooks,
-    component: PhantomData<fn(T) -> T>,
+    end_of_step: Option<fn(&mut World)>,
+    component: PhantomData<fn(&T) -> &T>,
 }
 
 impl<T: Component> ComponentConfig<T> {
     /// The settings that an unconfigured type has.
     pub fn new() -> Self {
         Self::for_value(ValueType::of::<T>())
+    }
+
+    /// Removes it from every entity at the end of each step, as for an input or a collision.
+    ///
+    /// A step ends with [`Schedule::run`](crate::Schedule::run), after the last sync point. So for
+    /// systems to see one that a command inserts, they must be in a later stage. It goes well with
+    /// [`sparse`](Self::sparse).
+    pub fn one_frame(mut self) -> Self {
+        self.end_of_step = Some(|world| {
+            world.remove_where::<(T,), With<T>>();
+        });
+        self
+    }
+
+    /// Lets [`World::get_bytes`] and [`DynamicQuery`](crate::DynamicQuery) reach its bytes.
+    pub fn pod(mut self) -> Self
+    where
+        T: bytemuck::Pod,
+    {
+        self.descriptor.plain_bytes = true;
+        self
     }
 
     /// Calls `hook` right after an entity gains a `T` that it did not have.
@@ -78,12 +100,22 @@ impl<T: Component> ComponentConfig<T> {
     }
 }
 
-impl<T> ComponentConfig<T> {
-    pub(super) fn for_value(value: ValueType) -> Self {
+impl ComponentConfig<[u8]> {
+    /// A component with no Rust type: plain bytes of the given layout, known by `name`.
+    ///
+    /// See [`DynamicQuery`](crate::DynamicQuery) for an example.
+    pub fn run_time(name: impl Into<String>, layout: Layout) -> Self {
+        Self::for_value(ValueType { id: None, name: name.into().into(), layout, drop: None })
+    }
+}
+
+impl<T: ?Sized> ComponentConfig<T> {
+    fn for_value(value: ValueType) -> Self {
         Self {
             descriptor: Descriptor::new(value),
             sparse: false,
             hooks: Hooks::default(),
+            end_of_step: None,
             component: PhantomData,
         }
     }
@@ -116,7 +148,7 @@ impl<T: Component> Default for ComponentConfig<T> {
     }
 }
 
-impl<T> fmt::Debug for ComponentConfig<T> {
+impl<T: ?Sized> fmt::Debug for ComponentConfig<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ComponentConfig")
             .field("component", &self.descriptor.value.name)
@@ -128,8 +160,13 @@ impl<T> fmt::Debug for ComponentConfig<T> {
 impl World {
     /// Fixes the settings of a component type. It fails if the world has already met the type,
     /// in a bundle, a system or another `configure`.
-    pub fn configure<T>(&mut self, config: ComponentConfig<T>) -> Result<ComponentId, Error> {
-        Ok(self.add_component(config.descriptor, config.sparse, config.hooks)?)
+    pub fn configure<T: ?Sized>(
+        &mut self,
+        config: ComponentConfig<T>,
+    ) -> Result<ComponentId, Error> {
+        let id = self.add_component(config.descriptor, config.sparse, config.hooks)?;
+        self.end_of_step.extend(config.end_of_step);
+        Ok(id)
     }
 
     fn add_component(

@@ -2,6 +2,7 @@
 
 mod access;
 mod bulk;
+mod bytes;
 mod config;
 mod edges;
 mod edit;
@@ -9,6 +10,7 @@ mod observers;
 mod resources;
 mod spawn;
 mod stats;
+mod switches;
 mod transfer;
 mod validate;
 
@@ -18,7 +20,7 @@ use std::{
 };
 
 pub use config::ComponentConfig;
-pub(crate) use resources::{Resources, SlotId, StateKey, SystemKey};
+pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
 pub use spawn::Spawned;
 pub use stats::{ArchetypeStats, WorldStats};
 
@@ -27,6 +29,7 @@ use crate::{
     commands::PendingTable,
     component::Catalog,
     query::PlanCache,
+    relations::RelationStore,
     storage::{Location, Storage},
 };
 
@@ -56,6 +59,10 @@ pub struct World {
     pub(crate) edges: edges::Edges,
     pub(crate) observers: observers::Observers,
     pub(crate) resources: Resources,
+    pub(crate) relations: RelationStore,
+    pub(crate) switches: switches::Switches,
+    /// What clears each one-frame component, in the order that they were configured.
+    pub(crate) end_of_step: Vec<fn(&mut World)>,
     pub(crate) plans: PlanCache,
     /// What the buffer that is running a closure has spawned so far.
     pub(crate) pending: PendingTable,
@@ -92,6 +99,9 @@ impl World {
             edges: edges::Edges::default(),
             observers: observers::Observers::default(),
             resources: Resources::default(),
+            relations: RelationStore::default(),
+            switches: switches::Switches::default(),
+            end_of_step: Vec::new(),
             plans: PlanCache::default(),
             pending: PendingTable::default(),
             identity: Identity { world: unique_number(), epoch: 0 },

@@ -1,9 +1,12 @@
-//! Telling hooks about components that come and go.
+//! Telling hooks and removal feeds about components that come and go.
 //!
 //! Invariant: the hooks stored under a component's id were made for that component's type.
 #![allow(unsafe_code)]
 
-use std::{ptr::NonNull, sync::Arc};
+use std::{
+    ptr::NonNull,
+    sync::{Arc, Weak},
+};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -12,6 +15,7 @@ use super::{World, edges::Edge};
 use crate::{
     CommandBuffer, Component, Entity,
     component::ComponentId,
+    events::Channel,
     storage::{Cell, Location},
 };
 
@@ -46,11 +50,14 @@ impl Hooks {
 #[derive(Default)]
 pub(crate) struct Observers {
     hooks: FxHashMap<ComponentId, Hooks>,
-    /// The components whose removal is watched, in the order that they were configured.
+    /// Channels of the entities that lost each component. Their order has no effect.
+    pub feeds: FxHashMap<ComponentId, Channel>,
+    /// The components with a removal hook, in the order that they were configured.
     on_despawn: Vec<ComponentId>,
     /// Reached only through `get_mut`; the lock is what makes the world `Sync`.
     queued: Mutex<CommandBuffer>,
-    flushing: bool,
+    /// Alive while the queue is being applied. A flag could stay set if a command swapped worlds.
+    flushing: Weak<()>,
 }
 
 impl Observers {
@@ -64,12 +71,12 @@ impl Observers {
     }
 
     pub fn watches(&self, component: ComponentId) -> bool {
-        self.hooks.contains_key(&component)
+        self.hooks.contains_key(&component) || self.feeds.contains_key(&component)
     }
 
     #[inline(always)]
     pub fn watches_despawns(&self) -> bool {
-        !self.on_despawn.is_empty()
+        !self.on_despawn.is_empty() || !self.feeds.is_empty()
     }
 }
 
@@ -101,14 +108,36 @@ impl World {
         true
     }
 
-    fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
-        // SAFETY: there is no incoming value.
-        unsafe { self.call_hook(|hooks| &hooks.on_remove, entity, component, None) };
+    /// Starts to record the removals of `component`, if nothing has yet.
+    pub(crate) fn removal_feed(&mut self, component: ComponentId) -> &mut Channel {
+        self.observers.feeds.entry(component).or_insert_with(|| {
+            // Cached edges say that nothing watches it.
+            self.edges.clear();
+            Channel::new::<Entity>()
+        })
     }
 
-    pub(super) fn announce_despawn(&mut self, entity: Entity) {
+    fn call_removal_hook(&mut self, entity: Entity, component: ComponentId) -> bool {
+        // SAFETY: there is no incoming value.
+        unsafe { self.call_hook(|hooks| &hooks.on_remove, entity, component, None) }
+    }
+
+    fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
+        if self.call_removal_hook(entity, component)
+            && let Some(feed) = self.observers.feeds.get_mut(&component)
+        {
+            feed.push(|removed| removed.push(entity));
+        }
+    }
+
+    pub(super) fn announce_despawn(&mut self, entity: Entity, at: Location) {
         for index in 0..self.observers.on_despawn.len() {
-            self.announce_removal(entity, self.observers.on_despawn[index]);
+            self.call_removal_hook(entity, self.observers.on_despawn[index]);
+        }
+        for (&component, feed) in &mut self.observers.feeds {
+            if self.storage.cell(entity, at, component, &self.catalog).is_some() {
+                feed.push(|removed| removed.push(entity));
+            }
         }
     }
 
@@ -165,9 +194,10 @@ impl World {
     /// Commands that set off further hooks wait for the next round, so chains use no stack.
     #[cold]
     fn apply_hook_commands(&mut self) {
-        if std::mem::replace(&mut self.observers.flushing, true) {
+        if self.observers.flushing.strong_count() > 0 {
             return;
         }
+        let flushing = Arc::new(());
         let mut panic = std::mem::take(&mut self.storage.panic);
         let mut round = CommandBuffer::new();
         loop {
@@ -175,9 +205,9 @@ impl World {
             if round.is_empty() {
                 break;
             }
+            self.observers.flushing = Arc::downgrade(&flushing);
             panic.catch(|| round.apply(self));
         }
         self.storage.panic = panic;
-        self.observers.flushing = false;
     }
 }

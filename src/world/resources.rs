@@ -1,7 +1,7 @@
 //! Values that belong to the world as a whole: resources, and the state of systems.
 //!
 //! Invariants:
-//! - A slot is never removed, and only ever holds a value of its own type.
+//! - A slot is never removed, and only ever holds what its type and owner say.
 //! - A value is shared only if its type is `Sync`. Through `&Resources` it is written only by a
 //!   system that declared so, which the schedule keeps apart from its other users.
 #![allow(unsafe_code)]
@@ -34,6 +34,17 @@ pub(crate) struct StateKey {
     pub parameter: u32,
 }
 
+/// What a slot for some type `T` is for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Owner {
+    /// The resource `T`.
+    World,
+    /// The `Channel` of events of type `T`.
+    Events,
+    /// A `T` that belongs to one system.
+    System(StateKey),
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SlotId(usize);
 
@@ -48,7 +59,7 @@ pub(crate) struct Slot {
 pub(crate) struct Resources {
     slots: Vec<Slot>,
     resources: FxHashMap<TypeId, SlotId>,
-    states: FxHashMap<(TypeId, StateKey), SlotId>,
+    others: FxHashMap<(TypeId, Owner), SlotId>,
 }
 
 // SAFETY: the invariants above keep a value that is not `Sync` to one thread at a time.
@@ -60,16 +71,16 @@ impl Resources {
         self.resources.get(&TypeId::of::<T>()).copied()
     }
 
-    /// The slot of the resource `T`, or of a system's state of that type. It may be empty.
-    pub fn slot<T: 'static>(&mut self, owner: Option<StateKey>) -> SlotId {
+    /// Makes an empty slot if there is none.
+    pub fn slot<T: 'static>(&mut self, owner: Owner) -> SlotId {
         self.erased_slot(TypeId::of::<T>(), type_name::<T>(), owner)
     }
 
-    fn erased_slot(&mut self, id: TypeId, name: &'static str, owner: Option<StateKey>) -> SlotId {
+    fn erased_slot(&mut self, id: TypeId, name: &'static str, owner: Owner) -> SlotId {
         let next = SlotId(self.slots.len());
         let slot = match owner {
-            None => *self.resources.entry(id).or_insert(next),
-            Some(owner) => *self.states.entry((id, owner)).or_insert(next),
+            Owner::World => *self.resources.entry(id).or_insert(next),
+            owner => *self.others.entry((id, owner)).or_insert(next),
         };
         if slot == next {
             let value = UnsafeCell::new(None);
@@ -127,14 +138,14 @@ impl Resources {
     }
 
     #[inline]
-    pub fn get_mut<T: 'static>(&mut self, slot: SlotId) -> Option<&mut T> {
-        self.slots[slot.0].value.get_mut().as_mut()?.downcast_mut()
+    pub fn value_mut(&mut self, slot: SlotId) -> &mut Option<BoxedValue> {
+        self.slots[slot.0].value.get_mut()
     }
 
     fn replace<T: Send + 'static>(&mut self, value: Option<Box<T>>) -> Option<Box<T>> {
-        let slot = self.slot::<T>(None);
+        let slot = self.slot::<T>(Owner::World);
         let value = value.map(|value| value as BoxedValue);
-        let old = std::mem::replace(self.slots[slot.0].value.get_mut(), value);
+        let old = std::mem::replace(self.value_mut(slot), value);
         old?.downcast().ok()
     }
 }
@@ -174,7 +185,8 @@ impl World {
     /// Borrows a resource mutably. O(1).
     pub fn resource_mut<T: Send + 'static>(&mut self) -> Result<&mut T, Error> {
         let slot = self.resources.find::<T>();
-        slot.and_then(|slot| self.resources.get_mut(slot)).ok_or_else(Error::missing_resource::<T>)
+        slot.and_then(|slot| self.resources.value_mut(slot).as_mut()?.downcast_mut())
+            .ok_or_else(Error::missing_resource::<T>)
     }
 
     /// Lends out a resource together with the rest of the world.

@@ -4,7 +4,9 @@
 //! storage together with that edge.
 #![allow(unsafe_code)]
 
-use std::{fmt, iter::FusedIterator, mem::ManuallyDrop, ops::Range, ptr::NonNull};
+use std::{
+    collections::VecDeque, fmt, iter::FusedIterator, mem::ManuallyDrop, ops::Range, ptr::NonNull,
+};
 
 use super::{World, edges::Edge};
 use crate::{
@@ -55,6 +57,8 @@ impl World {
     }
 
     /// Ends an entity and drops its components. O(1); the archetype's last row takes its place.
+    ///
+    /// Its links go too, and so do the entities that [die with it](crate::OnTargetDespawn).
     pub fn despawn(&mut self, entity: Entity) -> Result<(), Error> {
         if !self.despawn_unsettled(entity) {
             return Err(Error::DeadEntity(entity));
@@ -106,7 +110,9 @@ impl World {
     /// Whether a despawn does nothing but remove a row.
     #[inline(always)]
     pub(crate) fn despawns_plainly(&self) -> bool {
-        self.storage.sparse.is_empty() && !self.observers.watches_despawns()
+        self.storage.sparse.is_empty()
+            && self.relations.0.is_empty()
+            && !self.observers.watches_despawns()
     }
 
     /// Returns whether the entity was alive.
@@ -124,9 +130,18 @@ impl World {
         if !self.contains(entity) {
             return false;
         }
-        self.announce_despawn(entity);
-        self.storage.drop_sparse(entity);
-        self.storage.despawn(entity)
+        let (mut next, mut doomed) = (Some(entity), VecDeque::new());
+        while let Some(entity) = next {
+            // A cascade can reach one entity by two paths.
+            if let Some(at) = self.storage.locate(entity) {
+                self.announce_despawn(entity, at);
+                self.relations.detach(entity, &mut doomed);
+                self.storage.drop_sparse(entity);
+                self.storage.despawn(entity);
+            }
+            next = doomed.pop_front();
+        }
+        true
     }
 }
 

@@ -30,7 +30,8 @@ impl World {
     /// Moves an entity and all its components to `other`, and returns its handle there.
     ///
     /// No component is cloned or dropped, and enable bits come along. To hooks, it is a despawn
-    /// here and a spawn there. Handles stored inside components are not rewritten.
+    /// here and a spawn there. Its links are cut, but nothing dies with it. Handles stored inside
+    /// components are not rewritten.
     ///
     /// ```
     /// # use shoal_ecs::prelude::*;
@@ -73,19 +74,18 @@ impl World {
         self.settle();
     }
 
-    /// Every component of a live entity: table ones, then sparse ones.
+    /// Every component of a live entity, sorted by name so that ids leave no trace in the order.
     pub(crate) fn components_of(&self, entity: Entity, at: Location) -> Vec<ComponentId> {
         let mut components = self.storage.archetypes[at.archetype.index()].components.to_vec();
         let sets = self.storage.sparse.iter();
         components.extend(sets.filter(|set| set.row(entity).is_some()).map(|set| set.component));
+        components.sort_by_key(|&id| &self.catalog[id].value.name);
         components
     }
 
     #[track_caller]
     fn transfer_unsettled(&mut self, entity: Entity, at: Location, other: &mut World) -> Entity {
-        let mut components = self.components_of(entity, at);
-        // Hooks run in bundle order, which must not depend on component ids.
-        components.sort_by_key(|&id| &self.catalog[id].value.name);
+        let components = self.components_of(entity, at);
         let (fields, layout) = lay_out(components.iter().map(|&id| &self.catalog[id].value));
         let inserted = resolve_fields(&fields, &mut other.catalog).or_raise();
         let removed = resolve_fields(&fields, &mut self.catalog).or_raise();
@@ -110,6 +110,7 @@ impl World {
             self.edit_unsettled(entity, at, leaving, values);
             other.spawn_unsettled(arriving, bundle.start(), 1)
         };
+        self.relations.detach(entity, &mut Default::default());
         self.despawn_unsettled(entity);
         for id in switched_off {
             if let Some(cell) = other.cell_of(arrived, id) {

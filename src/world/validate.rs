@@ -30,6 +30,7 @@ impl World {
         }
         self.validate_slots()?;
         self.validate_sparse_sets()?;
+        self.validate_relations()?;
         self.validate_memory()?;
         self.validate_edges()
     }
@@ -125,6 +126,23 @@ impl World {
             }
             let exact = set.indexed_rows() == set.table.len();
             ensure!(exact, "a sparse set indexes its live rows", "`{}` has stale entries", name());
+        }
+        Ok(())
+    }
+
+    fn validate_relations(&self) -> Result<(), Error> {
+        for kind in &self.relations.0 {
+            let (name, graph) = (kind.name, &kind.graph);
+            ensure!(graph.is_consistent(), "a link is listed at both ends", "`{name}`");
+            let order = graph.targets_first();
+            let rank: rustc_hash::FxHashMap<_, _> = order.iter().zip(0..).collect();
+            for (source, target) in graph.links() {
+                let alive = self.contains(source) && self.contains(target);
+                ensure!(alive, "links join live entities", "`{name}` from {source} to {target}");
+                let lawful = (kind.many_targets || graph.targets.of(source).nth(1).is_none())
+                    && (!kind.acyclic || rank[&target] < rank[&source]);
+                ensure!(lawful, "links obey their relation", "`{name}` from {source} to {target}");
+            }
         }
         Ok(())
     }

@@ -1,0 +1,91 @@
+//! A queue with one cursor per reader.
+
+use std::{
+    any::Any,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use crate::{component::Values, world::StateKey};
+
+const DEFAULT_CAPACITY: usize = 1 << 20;
+
+/// Events are numbered from zero in the order that they were sent.
+pub(crate) struct Channel {
+    /// A `Vec` of the events from number `first_stored` on.
+    pub stored: Box<dyn Values>,
+    pub first_stored: u64,
+    pub end: u64,
+    /// Events before this were pushed out by the capacity, though some may still be stored.
+    pub first_kept: u64,
+    pub capacity: usize,
+    /// Each reader's next event. Atomic only so that readers can share the channel.
+    pub readers: Vec<(StateKey, AtomicU64)>,
+}
+
+#[allow(unsafe_code)]
+// SAFETY: a channel is only made for events that are `Sync`.
+unsafe impl Sync for Channel {}
+
+impl Channel {
+    pub fn new<T: Send + Sync + 'static>() -> Self {
+        Self {
+            stored: Box::new(Vec::<T>::new()),
+            first_stored: 0,
+            end: 0,
+            first_kept: 0,
+            capacity: DEFAULT_CAPACITY,
+            readers: Vec::new(),
+        }
+    }
+
+    /// The oldest event that some reader has yet to see. With no reader, all are waiting.
+    pub fn first_unread(&self) -> u64 {
+        let slowest = self.readers.iter().map(|(_, next)| next.load(Relaxed)).min();
+        slowest.unwrap_or(0).max(self.first_kept)
+    }
+
+    /// The index of a reader. A new one starts at the oldest event that is still waiting.
+    pub fn reader(&mut self, key: StateKey) -> usize {
+        self.readers.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+            self.readers.push((key, AtomicU64::new(self.first_unread())));
+            self.readers.len() - 1
+        })
+    }
+
+    /// The events from number `first` on, which must still be stored.
+    pub fn events_from<T: 'static>(&self, first: u64) -> &[T] {
+        let stored = (&*self.stored as &dyn Any).downcast_ref::<Vec<T>>();
+        &stored.expect("a channel holds its own type")[(first - self.first_stored) as usize..]
+    }
+
+    /// `add` appends to the stored events.
+    #[inline]
+    pub fn push<T: 'static>(&mut self, add: impl FnOnce(&mut Vec<T>)) {
+        let stored = (&mut *self.stored as &mut dyn Any).downcast_mut::<Vec<T>>();
+        let stored = stored.expect("a channel holds its own type");
+        let room = stored.capacity();
+        add(stored);
+        let has_grown = stored.capacity() != room;
+        self.end = self.first_stored + stored.len() as u64;
+        self.set_capacity(self.capacity);
+        if has_grown {
+            self.trim();
+        }
+    }
+
+    #[inline]
+    pub fn set_capacity(&mut self, capacity: usize) {
+        self.capacity = capacity;
+        self.first_kept = self.first_kept.max(self.end.saturating_sub(capacity as u64));
+    }
+
+    /// Drops what no reader will see, once that is half of what is stored. When it happens
+    /// changes nothing that a reader can observe.
+    pub fn trim(&mut self) {
+        let finished = self.first_unread().saturating_sub(self.first_stored) as usize;
+        if finished > 0 && finished * 2 >= self.stored.len() {
+            self.first_stored += finished as u64;
+            self.stored.drop_front(finished);
+        }
+    }
+}

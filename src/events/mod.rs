@@ -1,0 +1,254 @@
+//! Events and removals: queues that every reader sees once, at its own pace.
+
+mod channel;
+mod params;
+
+use std::{
+    fmt,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+pub(crate) use channel::Channel;
+
+use crate::{
+    CommandBuffer, Component, Entity, World,
+    component::ValueType,
+    error::OrRaise,
+    query::sink::{Sealed, Sink},
+    world::{Owner, SlotId, StateKey, SystemKey},
+};
+
+/// A system parameter that reads the events of type `T` that this system has not seen yet.
+///
+/// An event waits until every reader has seen it, however rarely one runs, up to a
+/// [capacity](World::set_event_capacity).
+///
+/// ```
+/// use shoal_ecs::prelude::*;
+///
+/// struct Hit(u32);
+/// struct Damage(u32);
+///
+/// fn shoot(mut hits: EventWriter<Hit>) {
+///     hits.send(Hit(3));
+/// }
+///
+/// fn hurt(mut hits: EventReader<Hit>, mut damage: ResMut<Damage>) {
+///     damage.0 += hits.read().map(|hit| hit.0).sum::<u32>();
+/// }
+///
+/// let mut world = World::new();
+/// world.insert_resource(Damage(0));
+/// world.send(Hit(10));
+/// Schedule::new().add(shoot).add(hurt).run(&mut world)?;
+/// assert_eq!(world.resource::<Damage>()?.0, 13);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+pub struct EventReader<'w, T> {
+    unread: &'w [T],
+    cursor: &'w AtomicU64,
+    /// The number after that of the last event.
+    end: u64,
+    missed: u64,
+}
+
+impl<'w, T: 'static> EventReader<'w, T> {
+    fn new(channel: &'w Channel, reader: usize) -> Self {
+        let cursor = &channel.readers[reader].1;
+        let wanted = cursor.load(Relaxed);
+        let first = wanted.max(channel.first_kept);
+        Self {
+            unread: channel.events_from(first),
+            cursor,
+            end: channel.end,
+            missed: first - wanted,
+        }
+    }
+
+    /// The unread events, oldest first. Those that the loop does not reach stay unread.
+    pub fn read(&mut self) -> impl ExactSizeIterator<Item = &'w T> {
+        self.set_unread(self.unread);
+        let unread = self.unread;
+        unread.iter().enumerate().map(move |(index, event)| {
+            self.set_unread(&unread[index + 1..]);
+            event
+        })
+    }
+
+    /// Counts every waiting event as read.
+    pub fn clear(&mut self) {
+        self.set_unread(&[]);
+    }
+
+    /// How many events are unread.
+    pub fn len(&self) -> usize {
+        self.unread.len()
+    }
+
+    /// Whether no event is unread.
+    pub fn is_empty(&self) -> bool {
+        self.unread.is_empty()
+    }
+
+    /// How many events the capacity pushed out unread since the run that last read any.
+    pub fn missed(&self) -> u64 {
+        self.missed
+    }
+
+    #[inline]
+    fn set_unread(&mut self, unread: &'w [T]) {
+        self.unread = unread;
+        self.cursor.store(self.end - unread.len() as u64, Relaxed);
+    }
+}
+
+/// A system parameter that lists the entities which lost a `T`, by removal or by despawn.
+///
+/// It derefs to an [`EventReader`], and conflicts with nothing. Removals are recorded from the
+/// moment that a schedule with such a system is first run or prepared.
+///
+/// ```
+/// # use shoal_ecs::prelude::*;
+/// struct Socket;
+///
+/// fn log_out(mut closed: Removed<Socket>) {
+///     for entity in closed.read() {
+///         println!("{entity} left");
+///     }
+/// }
+/// # Schedule::new().add(log_out).run(&mut World::new()).unwrap();
+/// ```
+#[derive(Debug)]
+pub struct Removed<'w, T>(EventReader<'w, Entity>, std::marker::PhantomData<fn() -> T>);
+
+impl<'w, T> std::ops::Deref for Removed<'w, T> {
+    type Target = EventReader<'w, Entity>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<T> std::ops::DerefMut for Removed<'_, T> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+/// A system parameter that sends events of type `T`. It is also a [`Sink`] for parallel loops.
+///
+/// Readers later in the schedule see the events in the same run, and earlier ones in the next.
+pub struct EventWriter<'w, T> {
+    channel: &'w mut Channel,
+    spare_batches: &'w mut Vec<EventBatch<T>>,
+}
+
+impl<T: 'static> EventWriter<'_, T> {
+    /// Sends one event. Amortised O(1).
+    #[inline]
+    pub fn send(&mut self, event: T) {
+        self.channel.push(|stored| stored.push(event));
+    }
+
+    /// Sends each event in order.
+    pub fn send_batch(&mut self, events: impl IntoIterator<Item = T>) {
+        events.into_iter().for_each(|event| self.send(event));
+    }
+}
+
+/// What one piece of a parallel loop sends its events to.
+#[derive(Debug)]
+pub struct EventBatch<T>(Vec<T>);
+
+impl<T> EventBatch<T> {
+    /// Sends one event.
+    #[inline]
+    pub fn send(&mut self, event: T) {
+        self.0.push(event);
+    }
+}
+
+impl<T> Sealed for &mut EventWriter<'_, T> {}
+
+impl<T: Send + 'static> Sink for &mut EventWriter<'_, T> {
+    type Part = EventBatch<T>;
+
+    fn fork(&mut self) -> EventBatch<T> {
+        self.spare_batches.pop().unwrap_or(EventBatch(Vec::new()))
+    }
+
+    fn join(&mut self, mut part: EventBatch<T>) {
+        self.channel.push(|stored| stored.append(&mut part.0));
+        self.spare_batches.push(part);
+    }
+}
+
+impl<T> fmt::Debug for EventReader<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventReader").field("unread", &self.unread.len()).finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Debug for EventWriter<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventWriter").finish_non_exhaustive()
+    }
+}
+
+/// A reader outside any schedule.
+fn outside_reader(name: &str) -> StateKey {
+    let system = SystemKey { schedule: "".into(), system: name.into(), unnamed: None };
+    StateKey { system, parameter: 0 }
+}
+
+impl World {
+    /// Sends an event from outside a system.
+    pub fn send<T: Send + Sync + 'static>(&mut self, event: T) {
+        self.channel::<T>().1.push(|stored| stored.push(event));
+    }
+
+    /// Reads events from outside a system. Each `name` is a reader of its own.
+    pub fn events<T: Send + Sync + 'static>(&mut self, name: &str) -> EventReader<'_, T> {
+        let channel = self.channel::<T>().1;
+        let reader = channel.reader(outside_reader(name));
+        channel.trim();
+        EventReader::new(channel, reader)
+    }
+
+    /// Reads the removals of `T` from outside a system, as [`events`](Self::events) does. They
+    /// are recorded from the first call on.
+    #[track_caller]
+    pub fn removed<T: Component>(&mut self, name: &str) -> EventReader<'_, Entity> {
+        let component = self.catalog.meet(&ValueType::of::<T>()).or_raise();
+        let feed = self.removal_feed(component);
+        let reader = feed.reader(outside_reader(name));
+        EventReader::new(feed, reader)
+    }
+
+    /// Sets how many unread events of type `T` may wait: 1,048,576 at first. Beyond that the
+    /// oldest go, and [`EventReader::missed`] counts them.
+    pub fn set_event_capacity<T: Send + Sync + 'static>(&mut self, capacity: usize) {
+        self.channel::<T>().1.set_capacity(capacity);
+    }
+
+    /// [`set_event_capacity`](Self::set_event_capacity) for the removals of the component `T`.
+    #[track_caller]
+    pub fn set_removal_capacity<T: Component>(&mut self, capacity: usize) {
+        let component = self.catalog.meet(&ValueType::of::<T>()).or_raise();
+        self.removal_feed(component).set_capacity(capacity);
+    }
+
+    fn channel<T: Send + Sync + 'static>(&mut self) -> (SlotId, &mut Channel) {
+        let slot = self.resources.slot::<T>(Owner::Events);
+        let channel =
+            self.resources.value_mut(slot).get_or_insert_with(|| Box::new(Channel::new::<T>()));
+        (slot, channel.downcast_mut().expect("an event slot holds a channel"))
+    }
+}
+
+impl CommandBuffer {
+    /// Records a [`World::send`], for hooks and for events that must follow a structural change.
+    pub fn send<T: Send + Sync + 'static>(&mut self, event: T) {
+        self.run(|world| world.send(event));
+    }
+}
