@@ -1,0 +1,54 @@
+//! Rewriting the charts, and the parts of `cache-lab.md` between `<!-- id -->` and `<!-- end -->`.
+
+use std::{fs, path::Path};
+
+use shoal_lab::{Cost, Suite, experiments, limits};
+
+use crate::{
+    Result,
+    callgrind::{Profile, case_cost},
+    chart::{self, Bar},
+    check, systems,
+    table::{figure, markdown},
+};
+
+pub fn regenerate(counts: &Path, docs: &Path) -> Result<()> {
+    let page_path = docs.join("cache-lab.md");
+    let mut page = fs::read_to_string(&page_path)?;
+    let mut indices = 0..;
+    for experiments::Experiment { id, title, cases } in experiments::all() {
+        let floor = cases[0].floor.ok_or("an experiment needs a floor")?;
+        let mut bars = Vec::new();
+        for (case, index) in cases.into_iter().zip(&mut indices) {
+            let cost = case_cost(counts, Suite::Experiments, index, &case)?;
+            bars.push(Bar { name: case.name, cost, is_shoal: !case.is_baseline });
+        }
+        fs::write(docs.join(format!("charts/{id}.svg")), chart::svg(title, &bars, floor))?;
+        fill(&mut page, id, &format!("![{title}](charts/{id}.svg)\n\n{}", table(&bars, floor)))?;
+    }
+    let limits = check::measure(counts, Suite::Limits, limits::all())?;
+    fill(&mut page, "limits", &check::table(&limits))?;
+    let swarm = systems::attribute(&Profile::read(&counts.join("systems.out"))?)?;
+    fill(&mut page, "swarm", &systems::table(&swarm))?;
+    fill(&mut page, "tools", &fs::read_to_string(counts.join("tools.txt"))?)?;
+    Ok(fs::write(page_path, page)?)
+}
+
+fn table(bars: &[Bar], floor: f64) -> String {
+    let row = |bar: &Bar| {
+        let ratio = format!("{:.3}", bar.cost.ll_misses / floor);
+        let figures = bar.cost.figures().map(figure);
+        [bar.name.clone()].into_iter().chain(figures).chain([figure(floor), ratio]).collect()
+    };
+    let header = [&["Per entity"], &Cost::NAMES[..], &["Floor", "Last level / floor"]].concat();
+    markdown(&header, bars.iter().map(row))
+}
+
+fn fill(page: &mut String, id: &str, content: &str) -> Result<()> {
+    let opening = format!("<!-- {id} -->\n");
+    let missing = || format!("cache-lab.md lacks `<!-- {id} -->` followed by `<!-- end -->`");
+    let start = page.find(&opening).ok_or_else(missing)? + opening.len();
+    let length = page[start..].find("<!-- end -->").ok_or_else(missing)?;
+    page.replace_range(start..start + length, &format!("\n{content}\n"));
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! Instructions and misses for each system of any program that uses Shoal.
+//!
+//! A schedule calls each system through a function pointer, so that function is never inlined,
+//! and a v0 symbol spells out the system's type.
+
+use std::{collections::BTreeMap, path::Path, process::Command};
+
+use shoal_lab::{CACHES, Cost, GLIBC_TUNABLES};
+
+use crate::{
+    Result,
+    callgrind::{Calls, Profile},
+    table::{grouped, markdown},
+};
+
+pub const COMMANDS: &str = "(applying commands)";
+const HOW_TO_BUILD: &str =
+    "build it unstripped with RUSTFLAGS=\"-C symbol-mangling-version=v0\" cargo build --release";
+
+pub struct Systems {
+    /// Most last-level misses first.
+    pub rows: Vec<(String, Calls)>,
+    pub program: Cost,
+}
+
+/// Runs `command` under callgrind, and leaves the full profile at `profile`.
+pub fn measure(profile: &Path, command: &[&str]) -> Result<Systems> {
+    let status = Command::new("valgrind")
+        .args(["--tool=callgrind", "--quiet", "--cache-sim=yes", "--demangle=no"])
+        .args(["--compress-strings=no", &format!("--callgrind-out-file={}", profile.display())])
+        .args(CACHES)
+        .args(std::env::var("SHOAL_LAB_CALLGRIND").unwrap_or_default().split_whitespace())
+        .args(command)
+        .envs([GLIBC_TUNABLES, ("RAYON_NUM_THREADS", "1")])
+        .status()
+        .map_err(|error| format!("cannot start valgrind: {error}"))?;
+    if !status.success() {
+        return Err(format!("`{}` failed under valgrind ({status})", command.join(" ")).into());
+    }
+    attribute(&Profile::read(profile)?)
+}
+
+pub fn attribute(profile: &Profile) -> Result<Systems> {
+    let mut by_name = BTreeMap::<String, Calls>::new();
+    // Callgrind marks a recursive call with `'2`; the outer call's cost includes it.
+    for (symbol, calls) in profile.calls.iter().filter(|(symbol, _)| !symbol.ends_with("'2")) {
+        let function = format!("{:#}", rustc_demangle::demangle(symbol));
+        if function.contains("shoal_ecs::query::pieces::share_out") {
+            return Err("a parallel loop ran on several threads, whose misses cannot be traced \
+                        to a system; give the program's own pool one thread"
+                .into());
+        }
+        if let Some(name) = system_name(&function) {
+            let row = by_name.entry(name.into()).or_default();
+            *row = Calls { count: row.count + calls.count, cost: row.cost + calls.cost };
+        }
+    }
+    if by_name.keys().all(|name| name == COMMANDS) {
+        return Err(format!("found no system; if the program runs one, {HOW_TO_BUILD}").into());
+    }
+    let mut rows: Vec<_> = by_name.into_iter().collect();
+    rows.sort_by(|(_, a), (_, b)| b.cost.ll_misses.total_cmp(&a.cost.ll_misses));
+    Ok(Systems { rows, program: profile.total })
+}
+
+fn system_name(function: &str) -> Option<&str> {
+    let name = if let Some(rest) = function.strip_prefix("<shoal_ecs::system::function::Bound<") {
+        first_type(rest.strip_suffix("::Function>::run")?)
+    } else if function.contains("::Exclusive,") && function.ends_with("::into_system::{closure#0}")
+    {
+        first_type(function.strip_prefix('<')?)
+    } else {
+        return function.ends_with("CommandBuffer>::try_apply").then_some(COMMANDS);
+    };
+    // Other manglings name the type parameter, and not the type.
+    name.filter(|&name| name != "F")
+}
+
+/// The type that `text` starts with.
+fn first_type(text: &str) -> Option<&str> {
+    let mut depth = 0;
+    for (at, character) in text.char_indices() {
+        match character {
+            '<' | '(' | '[' => depth += 1,
+            '>' if text[..at].ends_with('-') => {}
+            '>' | ')' | ']' => depth -= 1,
+            ',' if depth == 0 => return Some(&text[..at]),
+            ' ' if depth == 0 && text[at..].starts_with(" as ") => return Some(&text[..at]),
+            _ => {}
+        }
+    }
+    None
+}
+
+pub fn table(systems: &Systems) -> String {
+    let row = |(name, calls): &(String, Calls)| {
+        let each =
+            (calls.cost / calls.count).figures().map(|value| grouped(value.round() as usize));
+        let share = 100.0 * calls.cost.ll_misses / systems.program.ll_misses;
+        let name = if name == COMMANDS { name.clone() } else { format!("`{name}`") };
+        [&[name, grouped(calls.count)], &each[..], &[format!("{share:.1}%")]].concat()
+    };
+    let header = [&["System (costs per run)", "Runs"], &Cost::NAMES[..], &["Share"]].concat();
+    markdown(&header, systems.rows.iter().map(row))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn profile(calls: &[(&str, &str)]) -> Profile {
+        let call =
+            |(symbol, cost): &(&str, &str)| format!("cfn={symbol}\ncalls=2 0\n0 {cost}\n0 7\n");
+        Profile::parse(&(calls.iter().map(call).collect::<String>() + "totals: 1000")).unwrap()
+    }
+
+    fn bound(function: &str) -> String {
+        let module = "shoal_ecs::system::function";
+        format!("<{module}::Bound<{function}, fn(u8) -> (), Role> as {module}::Function>::run")
+    }
+
+    #[test]
+    fn calls_add_up_by_system() {
+        let (walk, fly) = (bound("game::walk"), bound("game::fly<fn() -> u8, (u8, u8)>"));
+        let calls = [(&*walk, "10"), (&fly, "5 0 0 0 1 2 0 3 4"), (&walk, "30"), ("main", "9")];
+        let calls_of = |count, instructions, l1_misses, ll_misses| Calls {
+            count,
+            cost: Cost { instructions, l1_misses, ll_misses },
+        };
+        let expected = [
+            ("game::fly<fn() -> u8, (u8, u8)>".into(), calls_of(2, 5.0, 3.0, 7.0)),
+            ("game::walk".into(), calls_of(4, 40.0, 0.0, 0.0)),
+        ];
+        assert_eq!(attribute(&profile(&calls)).unwrap().rows, expected);
+    }
+
+    #[test]
+    fn other_manglings_get_advice() {
+        let error = attribute(&profile(&[(&bound("F"), "10")])).err().unwrap();
+        assert!(error.to_string().contains("symbol-mangling-version=v0"));
+    }
+}
