@@ -1,0 +1,234 @@
+//! The `swarm` example repeats bit for bit, and matches its rules applied to a plain `Vec`.
+
+#[path = "../examples/swarm/cli.rs"]
+mod cli;
+#[path = "../examples/swarm/rules/mod.rs"]
+mod rules;
+#[path = "../examples/swarm/state.rs"]
+mod state;
+#[path = "../examples/swarm/systems.rs"]
+mod systems;
+
+use std::time::Duration;
+
+use rules::{
+    agent::{self, Adult, Age, Body, Energy, Genes, Position, Scout, Sick, Velocity},
+    dice::{Clock, Purpose},
+    habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes},
+};
+use shoal_ecs::{WorldOptions, prelude::*};
+
+/// Enough for archetypes of several chunks.
+const AGENTS: u32 = 4000;
+/// Enough for a sickness to end and for a child to grow up.
+const STEPS: u64 = 110;
+
+fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+}
+
+fn checksum(threads: usize, seed: u64, options: WorldOptions) -> u64 {
+    let (mut world, mut schedule) =
+        (state::build_world(AGENTS, seed, options), systems::schedule());
+    on_threads(threads, || (0..STEPS / 2).for_each(|_| schedule.run(&mut world).unwrap()));
+    state::checksum(&world).unwrap()
+}
+
+#[test]
+fn the_checksum_depends_on_the_seed_alone() {
+    let plain = WorldOptions::new();
+    let eager = plain.inline_below(Duration::ZERO);
+    let expected = checksum(1, 1, plain);
+    for options in [plain, eager, eager.portable(true)] {
+        for threads in [1, 2, 7] {
+            assert_eq!(checksum(threads, 1, options), expected, "{threads} threads, {options:?}");
+        }
+    }
+    assert_eq!(checksum(2, 1, eager.chunk_rows(64)), expected, "small chunks");
+    assert_ne!(checksum(2, 2, plain), expected);
+}
+
+#[test]
+fn the_checksum_covers_ids_and_values() {
+    let after = |edit: fn(&mut World, Entity)| {
+        let mut world = state::build_world(100, 1, WorldOptions::new());
+        let last = world.query::<Entity>().iter().last().unwrap();
+        edit(&mut world, last);
+        state::checksum(&world).unwrap()
+    };
+    let untouched = after(|_, _| {});
+    assert_ne!(after(|world, last| world.get_mut::<Age>(last).unwrap().0 += 1), untouched);
+    let same_row_under_a_new_id = after(|world, last| {
+        let body = world.remove::<Body>(last).unwrap();
+        world.despawn(last).unwrap();
+        world.spawn(body.and((Scout, Adult)));
+    });
+    assert_ne!(same_row_under_a_new_id, untouched);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Agent {
+    body: Body,
+    scout: bool,
+    adult: bool,
+    sick: Option<Sick>,
+}
+
+impl Agent {
+    fn new(body @ (.., age, genes): Body) -> Self {
+        Self { body, scout: genes.is_scout(), adult: agent::is_grown(age), sick: None }
+    }
+}
+
+/// The swarm without an ECS: each agent lives its whole step before the next one starts.
+struct PlainSwarm {
+    agents: Vec<Agent>,
+    clock: Clock,
+    habitat: Habitat,
+    fertility: Fertility,
+    pasture: Pasture,
+}
+
+impl PlainSwarm {
+    fn new(agents: u32, seed: u64) -> Self {
+        let (habitat, clock) = (Habitat::for_population(agents), Clock { seed, step: 0 });
+        let founder = |index| agent::founder(index, habitat, clock.dice(Purpose::Founding));
+        Self {
+            agents: (0..agents).map(founder).map(Agent::new).collect(),
+            clock,
+            habitat,
+            fertility: Fertility::new(habitat, clock.dice(Purpose::Terrain)),
+            pasture: Pasture::bare(habitat),
+        }
+    }
+
+    fn step(&mut self) {
+        let Self { habitat, clock, .. } = *self;
+        let mut crowd = Crowd(vec![0; habitat.cells()]);
+        let mut contagion = Contagion(vec![0; habitat.cells()]);
+        for one in &self.agents {
+            crowd.0[habitat.cell_of(one.body.0)] += 1;
+            contagion.0[habitat.cell_of(one.body.0)] += u32::from(one.sick.is_some());
+        }
+        self.pasture.grow(&self.fertility, &crowd);
+        let mut slopes = Slopes::level(habitat);
+        slopes.survey(habitat, &self.fertility, &crowd);
+        let chance = agent::birth_chance(self.agents.len() as u64, habitat);
+        let [wandering, infection, breeding] =
+            [Purpose::Wandering, Purpose::Infection, Purpose::Breeding].map(|p| clock.dice(p));
+
+        let mut children = Vec::new();
+        self.agents.retain_mut(|one| {
+            let (position, velocity, energy, age, genes) = &mut one.body;
+            let cell = habitat.cell_of(*position);
+            agent::feed(energy, self.pasture.rations[cell]);
+            let slope = if one.scout { agent::sidelong(slopes.0[cell]) } else { slopes.0[cell] };
+            agent::steer(velocity, slope, *genes, wandering);
+            agent::travel(position, *velocity, habitat);
+            age.0 += 1;
+            if let Some(sick) = &mut one.sick {
+                if agent::endure(sick, energy) {
+                    one.sick = None;
+                }
+            } else {
+                let sick_neighbours = contagion.0[habitat.cell_of(*position)];
+                one.sick = agent::infection(sick_neighbours, *genes, infection);
+                if one.adult {
+                    children.extend(agent::breed(position, energy, *genes, chance, breeding));
+                }
+            }
+            one.adult = agent::is_grown(*age);
+            !agent::is_spent(*energy, *age, *genes)
+        });
+        self.agents.extend(children.into_iter().map(Agent::new));
+        self.clock.step += 1;
+    }
+}
+
+fn agents_of(world: &World) -> Vec<Agent> {
+    let rows =
+        world.query::<(
+            (&Position, &Velocity, &Energy, &Age, &Genes),
+            (Has<Scout>, Has<Adult>, Option<&Sick>),
+        )>();
+    let agents = rows.iter().map(|((&p, &v, &energy, &age, &genes), (scout, adult, sick))| Agent {
+        body: (p, v, energy, age, genes),
+        scout,
+        adult,
+        sick: sick.copied(),
+    });
+    agents.collect()
+}
+
+/// The number of agents in each of the eight archetypes.
+fn populations(agents: &[Agent]) -> [usize; 8] {
+    let mut counts = [0; 8];
+    for one in agents {
+        let kind = [one.scout, one.adult, one.sick.is_some()].map(usize::from);
+        counts[kind[0] * 4 + kind[1] * 2 + kind[2]] += 1;
+    }
+    counts
+}
+
+#[test]
+fn populations_and_values_match_a_plain_vec() {
+    let mut plain = PlainSwarm::new(AGENTS, 3);
+    let mut world = state::build_world(AGENTS, 3, WorldOptions::new().inline_below(Duration::ZERO));
+    let mut schedule = systems::schedule();
+    on_threads(2, || {
+        for step in 0..STEPS {
+            plain.step();
+            schedule.run(&mut world).unwrap();
+            assert_eq!(populations(&agents_of(&world)), populations(&plain.agents), "step {step}");
+        }
+    });
+    world.validate().unwrap();
+
+    let mut agents = agents_of(&world);
+    assert!(!populations(&agents).contains(&0), "an archetype is empty");
+    assert!(agents.len().abs_diff(AGENTS as usize) < AGENTS as usize / 20, "{}", agents.len());
+    let changes: u64 = schedule.stats().map(|system| system.commands_applied).sum();
+    let share = changes as f64 / (f64::from(AGENTS) * STEPS as f64);
+    assert!((0.007..0.015).contains(&share), "{share} of the agents change in a step");
+    assert!(schedule.stats().all(|system| system.commands_skipped == 0));
+
+    for list in [&mut agents, &mut plain.agents] {
+        list.sort_by_key(|Agent { body: (.., age, genes), .. }| (genes.0, age.0));
+    }
+    for (actual, expected) in agents.iter().zip(&plain.agents) {
+        assert_eq!(actual, expected);
+    }
+}
+
+fn parse(line: &str) -> Result<Option<cli::Flags>, String> {
+    cli::Flags::parse(pico_args::Arguments::from_vec(line.split(' ').map(Into::into).collect()))
+}
+
+#[test]
+fn flags_are_read_and_documented() {
+    let line = "--entities 10_000 --steps=3 --threads 7 --seed 9 --png a.png";
+    let flags = parse(line).unwrap().unwrap();
+    assert_eq!((flags.entities, flags.steps, flags.threads, flags.seed), (10_000, 3, Some(7), 9));
+    assert_eq!(flags.png, Some("a.png".into()));
+    assert!(parse("--steps 3 --help").unwrap().is_none());
+    for flag in line.split([' ', '=']).filter(|word| word.starts_with("--")) {
+        assert!(cli::HELP.contains(flag), "{flag}");
+    }
+}
+
+#[test]
+fn bad_flags_are_named() {
+    for (line, expected) in [
+        ("--entities 0", "--entities takes a whole number from 1 to"),
+        ("--threads many", "not `many`"),
+        ("--steps -1", "--steps takes a whole number"),
+        ("--seed", "--seed"),
+        ("--png --frobnicate", "--png needs a value"),
+        ("--png --steps 3", "--png"),
+        ("--seed 1 --seed 2", "--seed is given more than once"),
+        ("--entites 5", "unknown argument `--entites`"),
+    ] {
+        let message = parse(line).unwrap_err();
+        assert!(message.contains(expected), "`{line}` gave: {message}");
+    }
+}
