@@ -1,0 +1,59 @@
+//! The engine against reference models, on seeded random cases that shrink when they fail.
+//! The fuzz targets run the same cases; see docs/fuzzing.md.
+
+mod regressions;
+mod schedule;
+mod structural;
+
+use std::fmt::Debug;
+
+use arbitrary::{Arbitrary, Unstructured};
+use proptest::{
+    collection::vec,
+    prelude::*,
+    test_runner::{RngAlgorithm, RngSeed},
+};
+
+/// Values decoded from random bytes, as a fuzzer makes them. Lists of them shrink by leaving
+/// entries out.
+fn decoded<T: for<'a> Arbitrary<'a> + Debug>() -> impl Strategy<Value = T> {
+    let decode = |words: [u64; 16]| {
+        Unstructured::new(words.map(u64::to_le_bytes).as_flattened()).arbitrary().unwrap()
+    };
+    any::<[u64; 16]>().no_shrink().prop_map(decode)
+}
+
+/// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override the number of cases and the seed.
+fn config() -> ProptestConfig {
+    ProptestConfig {
+        rng_algorithm: RngAlgorithm::XorShift,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+fn structural_cases() -> impl Strategy<Value = structural::Case> {
+    (decoded(), decoded(), vec(decoded(), 0..64))
+        .prop_map(|(setups, ending, ops)| structural::Case { setups, ending, ops })
+}
+
+fn schedule_cases() -> impl Strategy<Value = schedule::Case> {
+    // The long ones cross a word of the scheduler's bit sets.
+    let systems = prop_oneof![15 => vec(decoded(), 0..12), 1 => vec(decoded(), 0..90)];
+    (decoded(), systems).prop_map(|(setup, systems)| schedule::Case { setup, systems })
+}
+
+proptest! {
+    #![proptest_config(config())]
+
+    #[test]
+    fn structural_changes_match_the_model(case in structural_cases()) {
+        case.check();
+    }
+
+    #[test]
+    fn parallel_schedules_equal_serial_ones(case in schedule_cases()) {
+        case.check();
+    }
+}

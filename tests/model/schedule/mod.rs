@@ -1,0 +1,282 @@
+//! Random schedules. A parallel run must equal the serial one, both must follow the documented
+//! order, and no two systems that conflict or are ordered may overlap.
+
+mod probe;
+mod systems;
+
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::{Arc, LazyLock},
+};
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use shoal_ecs::{Error, prelude::*};
+
+use self::{
+    probe::{Journal, PlannedPanic, Probe, Trace},
+    systems::{BODIES, Body, GATES, Gate, Use},
+};
+
+const MOST_SYSTEMS: usize = 80;
+const RUNS: usize = 3;
+const STAGES: [&str; 3] = ["default", "second", "third"];
+
+static POOLS: LazyLock<[ThreadPool; 2]> = LazyLock::new(|| {
+    [4, 2].map(|threads| ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
+});
+
+#[derive(Clone)]
+pub struct Case {
+    pub setup: Setup,
+    pub systems: Vec<Spec>,
+}
+
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub struct Setup {
+    #[arbitrary(with = |input: &mut Unstructured| input.choose(&[4, 1, 1024]).copied())]
+    chunk_rows: usize,
+    #[arbitrary(with = |input: &mut Unstructured| input.int_in_range(4..=40))]
+    entities: u8,
+    two_threads: bool,
+    /// Puts every system in one stretch between sync points.
+    one_segment: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Succeeds,
+    Fails,
+    Panics,
+}
+
+#[derive(Clone)]
+pub struct Spec {
+    body: &'static Body,
+    gate: Option<&'static Gate>,
+    stage: usize,
+    priority: i32,
+    /// Of two linked systems the one of lower rank goes first, so there is no cycle.
+    rank: u8,
+    /// A system that it is ordered against, by `before` or `after`.
+    link: Option<u8>,
+    lingers: bool,
+    outcome: Outcome,
+}
+
+impl Arbitrary<'_> for Spec {
+    fn arbitrary(input: &mut Unstructured) -> Result<Self> {
+        Ok(Self {
+            body: input.choose(BODIES)?,
+            gate: GATES.get(input.int_in_range(0..=9)?),
+            stage: *input.choose(&[0, 0, 0, 0, 1, 2])?,
+            priority: *input.choose(&[0, 0, -1, 1])?,
+            rank: input.arbitrary()?,
+            link: input.arbitrary()?,
+            lingers: input.int_in_range(0..=3)? == 3,
+            outcome: match input.arbitrary::<u8>()? {
+                0..230 => Outcome::Succeeds,
+                230..255 => Outcome::Fails,
+                255 => Outcome::Panics,
+            },
+        })
+    }
+}
+
+impl Spec {
+    fn uses(&self) -> impl Iterator<Item = Use> {
+        let of_gate = self.gate.map_or(&[][..], |gate| gate.uses);
+        self.body.uses.into_iter().flatten().chain(of_gate).copied()
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        self.uses().any(|own| other.uses().any(|theirs| own.conflicts_with(theirs)))
+    }
+}
+
+/// What the documentation says about a list of systems.
+struct Rules {
+    systems: Vec<Spec>,
+    /// Each `(earlier, later)` that `before` or `after` asks for, by who asks.
+    links: Vec<Option<(usize, usize)>>,
+    order: Vec<usize>,
+    /// How many sync points precede each system.
+    segments: Vec<usize>,
+}
+
+impl Rules {
+    fn new(case: &Case) -> Self {
+        let mut systems = case.systems.clone();
+        if case.setup.one_segment {
+            systems.retain(|spec| spec.body.uses.is_some());
+            systems.iter_mut().for_each(|spec| spec.stage = 0);
+        }
+        let count = systems.len();
+        let standing = |number: usize| (systems[number].stage, systems[number].rank, number);
+        let link = |own: usize| {
+            let other = usize::from(systems[own].link?) % count;
+            let pair = if standing(own) < standing(other) { (own, other) } else { (other, own) };
+            (own != other).then_some(pair)
+        };
+        let links: Vec<_> = (0..count).map(link).collect();
+
+        let (mut order, mut placed) = (Vec::new(), vec![false; count]);
+        while order.len() < count {
+            let mut ready: Vec<_> = placed.iter().map(|placed| !placed).collect();
+            links.iter().flatten().for_each(|&(earlier, later)| ready[later] &= placed[earlier]);
+            let ready = (0..count).filter(|&number| ready[number]);
+            let next =
+                ready.min_by_key(|&it| (systems[it].stage, systems[it].priority, it)).unwrap();
+            placed[next] = true;
+            order.push(next);
+        }
+        let mut segments = vec![0; count];
+        for pair in order.windows(2) {
+            let (a, b) = (&systems[pair[0]], &systems[pair[1]]);
+            let syncs = a.stage != b.stage || a.body.uses.is_none() || b.body.uses.is_none();
+            segments[pair[1]] = segments[pair[0]] + usize::from(syncs);
+        }
+        Self { systems, links, order, segments }
+    }
+
+    fn check(&self, report: &Report, serial: bool) {
+        let ran = |number: &usize| report.traces[*number].saw.is_some();
+        let signed: Vec<_> = self.order.iter().copied().filter(ran).collect();
+        assert_eq!(report.journal, signed, "the order in which commands applied");
+        let failed = signed.iter().filter(|&&it| self.systems[it].outcome == Outcome::Fails);
+        assert_eq!(report.failures, failed.map(|&it| name(it)).collect::<Vec<_>>(), "failures");
+
+        for (place, &later) in self.order.iter().enumerate() {
+            let Trace { span, saw } = report.traces[later];
+            let (start, _) = span.unwrap_or_else(|| panic!("system {later} never ran"));
+            if let Some((seen, _)) = saw {
+                let synced = signed.iter().filter(|&&it| self.segments[it] < self.segments[later]);
+                assert_eq!(seen, synced.count(), "buffers applied before system {later}");
+            }
+            for &earlier in &self.order[..place] {
+                let must_wait = serial
+                    || self.segments[earlier] != self.segments[later]
+                    || [earlier, later].iter().any(|&it| self.links[it] == Some((earlier, later)))
+                    || self.systems[earlier].conflicts_with(&self.systems[later]);
+                let finished = report.traces[earlier].span.is_some_and(|(_, end)| end < start);
+                assert!(finished || !must_wait, "system {later} did not wait for {earlier}");
+            }
+        }
+    }
+}
+
+fn name(number: usize) -> String {
+    format!("system {number}")
+}
+
+struct Report {
+    traces: Vec<Trace>,
+    journal: Vec<usize>,
+    failures: Vec<String>,
+    contents: Vec<String>,
+}
+
+struct Rig {
+    world: World,
+    schedule: Schedule,
+    probes: Vec<Arc<Probe>>,
+    parallel: bool,
+}
+
+impl Rig {
+    fn new(setup: Setup, rules: &Rules, parallel: bool) -> Self {
+        let (mut schedule, mut probes, clock) = (Schedule::new(), Vec::new(), Arc::default());
+        schedule.add_stage(STAGES[1]).add_stage(STAGES[2]);
+        for (number, spec) in rules.systems.iter().enumerate() {
+            let probe = Arc::new(Probe::new(number, spec, &clock, parallel));
+            let mut system = (spec.body.build)(probe.clone()).named(name(number));
+            if let Some(gate) = spec.gate {
+                system = (gate.attach)(system, probe.clone());
+            }
+            system = match rules.links[number] {
+                Some((earlier, later)) if earlier == number => system.before(name(later)),
+                Some((earlier, _)) => system.after(name(earlier)),
+                None => system,
+            };
+            schedule.add(system.in_stage(STAGES[spec.stage]).priority(spec.priority));
+            probes.push(probe);
+        }
+        let world = systems::new_world(setup.chunk_rows, setup.entities);
+        Self { world, schedule, probes, parallel }
+    }
+
+    /// `None` if a system panicked as planned.
+    fn run(&mut self) -> Option<Report> {
+        let run = if self.parallel { Schedule::run } else { Schedule::run_serial };
+        let outcome = catch_unwind(AssertUnwindSafe(|| run(&mut self.schedule, &mut self.world)));
+        self.world.validate().unwrap();
+        let failures = match outcome {
+            Ok(Ok(())) => Vec::new(),
+            Ok(Err(Error::Systems(all))) => all.iter().map(|one| one.system.to_string()).collect(),
+            Ok(Err(error)) => panic!("{error}"),
+            Err(payload) if payload.is::<PlannedPanic>() => return None,
+            Err(payload) => resume_unwind(payload),
+        };
+        Some(Report {
+            traces: self.probes.iter().map(|probe| probe.take_trace()).collect(),
+            journal: std::mem::take(&mut self.world.resource_mut::<Journal>().unwrap().0),
+            failures,
+            contents: systems::contents(&self.world),
+        })
+    }
+}
+
+impl Case {
+    /// Panics at the first broken promise.
+    pub fn check(&self) {
+        static ONE_THREAD: LazyLock<ThreadPool> =
+            LazyLock::new(|| ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+        let rules = Rules::new(self);
+        let [mut serial, mut parallel] = [false, true].map(|it| Rig::new(self.setup, &rules, it));
+        let pool = &POOLS[usize::from(self.setup.two_threads)];
+        for _ in 0..RUNS {
+            let (expected, found) =
+                (ONE_THREAD.install(|| serial.run()), pool.install(|| parallel.run()));
+            assert_eq!(found.is_none(), expected.is_none(), "only one of the runs panicked");
+            let (Some(expected), Some(found)) = (expected, found) else { return };
+            rules.check(&expected, true);
+            rules.check(&found, false);
+            for (number, (found, expected)) in found.traces.iter().zip(&expected.traces).enumerate()
+            {
+                assert_eq!(found.saw, expected.saw, "what system {number} saw in parallel");
+            }
+            assert_eq!(found.contents, expected.contents, "the world after a parallel run");
+        }
+    }
+}
+
+impl Arbitrary<'_> for Case {
+    fn arbitrary(input: &mut Unstructured) -> Result<Self> {
+        let mut case = Self { setup: input.arbitrary()?, systems: Vec::new() };
+        while !input.is_empty() && case.systems.len() < MOST_SYSTEMS {
+            case.systems.push(input.arbitrary()?);
+        }
+        Ok(case)
+    }
+}
+
+impl fmt::Debug for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { body, gate, stage, priority, outcome, .. } = self;
+        write!(f, "{}, stage {stage}, priority {priority}, {outcome:?}", body.name)?;
+        gate.iter().try_for_each(|gate| write!(f, ", if {}", gate.name))
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:?}", self.setup)?;
+        let rules = Rules::new(self);
+        for (number, (spec, link)) in rules.systems.iter().zip(rules.links).enumerate() {
+            let link = link.map(|(earlier, later)| format!(", {earlier} before {later}"));
+            writeln!(f, "{number}: {spec:?}{}", link.unwrap_or_default())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! Deferred commands. The model applies them strictly one at a time, so agreeing with it shows
+//! that the engine's runs change neither ids nor row order.
+
+use std::mem::{replace, take};
+
+use shoal_ecs::{CommandTarget, prelude::*};
+
+use super::{
+    components::{Kind, planned_panic, with_type},
+    driver::Driver,
+    menu::parts,
+    ops::{Among, Command, Fate, Targets},
+    reference::{Parts, Reference},
+};
+
+#[derive(Clone, Copy)]
+enum Aim {
+    Handle(Entity),
+    /// The buffer's nth spawn.
+    Pending(usize),
+    /// A pending handle of another buffer.
+    Foreign,
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    command: Command,
+    aim: Aim,
+    number: u32,
+}
+
+impl Step {
+    fn payload(self) -> Parts {
+        match self.command {
+            Command::Spawn(bundle) => parts(bundle.kinds, self.number),
+            Command::Edit(edit) => parts(edit.inserted, self.number),
+            _ => Parts::new(),
+        }
+    }
+}
+
+impl Driver {
+    pub fn run_buffer(&mut self, commands: &[(Command, Targets)], fate: Fate) {
+        let reserve = if let Fate::ApplyInSystem { reserve } = fate { reserve.0 } else { 0 };
+        let reserved: Vec<_> = (0..reserve).map(|_| self.here.model.spawn(&Parts::new())).collect();
+        let steps = self.plan(commands);
+        let Self { here, buffer, .. } = self;
+        match fate {
+            Fate::Apply => {
+                record(&steps, buffer);
+                let counts = apply(&steps, &mut here.model);
+                here.expect(counts, |world| {
+                    let counts = buffer.apply(world);
+                    (counts.applied, counts.skipped)
+                });
+            }
+            Fate::ApplyInSystem { .. } => {
+                apply(&steps, &mut here.model);
+                let system = move |mut ids: EntityIds, mut commands: Commands| {
+                    reserved.iter().for_each(|&id| assert_eq!(ids.reserve(), id, "reserved id"));
+                    record(&steps, &mut commands);
+                };
+                here.expect((), |world| Schedule::new().add(system).run(world).unwrap());
+            }
+            Fate::Discard { keep_buffer } => {
+                record(&steps, buffer);
+                steps.iter().for_each(|step| here.model.drop_parts(&step.payload()));
+                here.expect((), |_| if keep_buffer { buffer.clear() } else { drop(take(buffer)) });
+            }
+        }
+        assert!(buffer.is_empty(), "the buffer still holds commands");
+    }
+
+    fn plan(&mut self, commands: &[(Command, Targets)]) -> Vec<Step> {
+        let (mut steps, mut pending) = (Vec::new(), vec![Aim::Foreign]);
+        for &(command, targets) in commands {
+            let aims = match (command, targets.among) {
+                (Command::SetEnabled(kind, _), _) if !self.here.model.setup.of(kind).switchable => {
+                    continue;
+                }
+                (Command::Spawn(_), _) => {
+                    let spawns = pending.len() - 1;
+                    pending.extend((spawns..spawns + targets.count.0).map(Aim::Pending));
+                    pending[spawns + 1..].to_vec()
+                }
+                (_, Among::Pending) => targets.pick(&pending),
+                _ => self.here.handles(targets).into_iter().map(Aim::Handle).collect(),
+            };
+            steps.extend(aims.into_iter().map(|aim| Step { command, aim, number: self.number() }));
+        }
+        steps
+    }
+}
+
+fn record(steps: &[Step], buffer: &mut CommandBuffer) {
+    let foreign = CommandBuffer::new().spawn(());
+    let mut spawned = Vec::new();
+    for &Step { command, aim, number } in steps {
+        if let Command::Spawn(bundle) = command {
+            spawned.push((bundle.deferred)(buffer, number));
+            continue;
+        }
+        let handle = match aim {
+            Aim::Handle(entity) => Ok(entity),
+            Aim::Pending(nth) => Err(spawned[nth]),
+            Aim::Foreign => Err(foreign),
+        };
+        let target = handle.map_or_else(CommandTarget::from, CommandTarget::from);
+        match command {
+            Command::Spawn(_) => unreachable!(),
+            Command::Despawn => buffer.despawn(target),
+            Command::Edit(edit) => (edit.deferred)(buffer, target, number),
+            Command::SetEnabled(kind, on) => {
+                with_type!(kind, T => buffer.set_enabled::<T>(target, on))
+            }
+            Command::Run(fuse) => buffer.run(move |world| {
+                _ = handle.or_else(|pending| world.resolve(pending)).map(|it| world.despawn(it));
+                if fuse == 0 {
+                    planned_panic();
+                }
+            }),
+        }
+    }
+}
+
+/// Returns how many were applied and how many skipped.
+fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
+    let (mut spawned, mut applied) = (Vec::new(), 0);
+    for step in steps {
+        let entity = match step.aim {
+            Aim::Handle(entity) => entity,
+            Aim::Pending(nth) if nth < spawned.len() => spawned[nth],
+            _ => Entity::DEAD,
+        };
+        let took_effect = match step.command {
+            Command::Spawn(_) => {
+                spawned.push(model.spawn(&step.payload()));
+                true
+            }
+            Command::Despawn => model.despawn(entity).is_ok(),
+            Command::Edit(edit) => model.edit_and_drop(entity, edit.removed, &step.payload()),
+            Command::SetEnabled(kind, on) => {
+                model.value(entity, kind).map(|value| value.enabled = on).is_ok()
+            }
+            Command::Run(fuse) => {
+                let panicked_before = replace(&mut model.panics, fuse == 0);
+                _ = model.despawn(entity);
+                model.settle();
+                if model.panics {
+                    break;
+                }
+                model.panics = panicked_before;
+                true
+            }
+        };
+        model.settle();
+        applied += usize::from(took_effect);
+    }
+    (applied, steps.len() - applied)
+}

@@ -1,0 +1,62 @@
+//! Random structural changes and queries, checked against a reference model after each one.
+
+mod buffer;
+mod components;
+mod driver;
+mod menu;
+mod ops;
+mod queries;
+mod reference;
+mod setup;
+mod side;
+mod terms;
+
+use std::{fmt, mem::ManuallyDrop};
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+
+use self::{
+    driver::Driver,
+    ops::{FailingClone, Op},
+    setup::Setup,
+};
+
+const MOST_OPS: usize = 64;
+
+#[derive(Clone)]
+pub struct Case {
+    pub setups: [Setup; 2],
+    pub ending: Option<FailingClone>,
+    pub ops: Vec<Op>,
+}
+
+impl Case {
+    /// Panics at the first difference between the engine and the model.
+    pub fn check(&self) {
+        // After a failure the worlds are leaked: their destructors could hide the report.
+        let mut driver = ManuallyDrop::new(Driver::new(&self.setups));
+        self.ops.iter().for_each(|op| driver.step(op));
+        if let Some(ending) = &self.ending {
+            driver.fail_a_clone(ending);
+        }
+        ManuallyDrop::into_inner(driver).finish();
+    }
+}
+
+impl Arbitrary<'_> for Case {
+    fn arbitrary(input: &mut Unstructured) -> Result<Self> {
+        let mut case = Self { setups: input.arbitrary()?, ending: input.arbitrary()?, ops: vec![] };
+        while !input.is_empty() && case.ops.len() < MOST_OPS {
+            case.ops.push(input.arbitrary()?);
+        }
+        Ok(case)
+    }
+}
+
+impl fmt::Debug for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.setups.iter().try_for_each(|setup| writeln!(f, "{setup:?}"))?;
+        self.ops.iter().try_for_each(|op| writeln!(f, "{op:?}"))?;
+        self.ending.iter().try_for_each(|ending| writeln!(f, "{ending:?}"))
+    }
+}

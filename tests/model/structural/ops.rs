@@ -1,0 +1,135 @@
+//! The operation language. To add an operation, give it a variant here, a meaning in
+//! `reference`, and an arm in `driver` that does it to both.
+
+use arbitrary::{Arbitrary, Result, Unstructured};
+
+use super::{
+    components::Kind,
+    menu::{Choice, Edit, Filter, Spawn},
+    queries::{Form, Shape},
+};
+
+#[derive(Arbitrary, Clone, Debug)]
+pub enum Op {
+    Spawn(Choice<Spawn>),
+    SpawnBatch(Choice<Spawn>, Count),
+    /// A batch whose iterator lies about its length, and may panic instead of ending.
+    SpawnBadBatch {
+        bundle: Choice<Spawn>,
+        count: Count,
+        hint: Count,
+        panics: bool,
+    },
+    Despawn(Targets),
+    Edit(Choice<Edit>, Targets),
+    Write(Kind, Targets),
+    SetEnabled(Kind, bool, Targets),
+    EditWhere(Choice<Edit>, Filter),
+    DespawnWhere(Filter),
+    Transfer(Targets),
+    TransferWhere(Filter),
+    Buffer(#[arbitrary(with = commands)] Vec<(Command, Targets)>, Fate),
+    Query {
+        shape: Choice<Shape>,
+        form: Form,
+        since: u8,
+        batch_size: u8,
+    },
+    /// Runs a system that filters on `Changed` and `Added`.
+    Watch(Kind),
+    Track(Kind),
+    Checkpoint,
+    Rare(RareOp),
+}
+
+/// Operations that would keep worlds small if they were as likely as the others.
+#[derive(Arbitrary, Clone, Debug)]
+pub enum RareOp {
+    Clear,
+    /// Later operations go to the other world.
+    SwapWorlds,
+}
+
+/// The last operation of a case: a bulk edit in which a `Clone` panics. Which entities it reaches
+/// is not specified, so the model cannot go on after it.
+#[derive(Arbitrary, Clone, Debug)]
+pub struct FailingClone {
+    pub edit: Choice<Edit>,
+    pub filter: Filter,
+    pub after: u8,
+}
+
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub enum Command {
+    Spawn(Choice<Spawn>),
+    Despawn,
+    Edit(Choice<Edit>),
+    SetEnabled(Kind, bool),
+    /// A closure that despawns its target, and then panics if the number is zero.
+    Run(#[arbitrary(with = |input: &mut Unstructured| input.int_in_range(0..=15))] u8),
+}
+
+/// What becomes of a recorded buffer.
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub enum Fate {
+    Apply,
+    /// It is a system's, and the system first reserves ids.
+    ApplyInSystem {
+        reserve: Count,
+    },
+    Discard {
+        keep_buffer: bool,
+    },
+}
+
+/// Mostly small, but now and then past a word of row marks or a run of commands.
+#[derive(Clone, Copy, Debug)]
+pub struct Count(pub usize);
+
+impl Arbitrary<'_> for Count {
+    fn arbitrary(input: &mut Unstructured) -> Result<Self> {
+        let byte = usize::from(input.arbitrary::<u8>()?);
+        Ok(Self(match byte {
+            0..64 => 1,
+            64..208 => byte % 10,
+            208..248 => byte - 198,
+            _ => [63, 64, 65, 127, 128, 129, 130, 260][byte - 248],
+        }))
+    }
+}
+
+/// Entries `first`, `first + step` and so on of a list of handles, wrapping round.
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub struct Targets {
+    pub among: Among,
+    pub first: u8,
+    #[arbitrary(with = |input: &mut Unstructured| input.choose(&[1, 1, 1, -1, -1, 2, 7, 0]).copied())]
+    pub step: isize,
+    pub count: Count,
+}
+
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub enum Among {
+    /// Live entities in iteration order.
+    Rows,
+    /// Live entities in id order.
+    Ids,
+    /// Live, stale and made-up handles.
+    Anything,
+    /// The buffer's pending handles and one from elsewhere; outside a buffer, `Rows`.
+    Pending,
+}
+
+impl Targets {
+    pub fn pick<T: Copy>(self, list: &[T]) -> Vec<T> {
+        let count = if list.is_empty() { 0 } else { self.count.0 as isize };
+        let place = |nth: isize| {
+            (isize::from(self.first) + nth * self.step).rem_euclid(list.len() as isize)
+        };
+        (0..count).map(|nth| list[place(nth) as usize]).collect()
+    }
+}
+
+fn commands(input: &mut Unstructured) -> Result<Vec<(Command, Targets)>> {
+    (0..input.int_in_range(1..=5)?).map(|_| input.arbitrary()).collect()
+}
