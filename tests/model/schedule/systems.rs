@@ -15,6 +15,9 @@ struct B(u64);
 struct S(u64);
 struct Mark;
 struct Total(u64);
+struct Ping(u64);
+/// Lasts one frame.
+struct Flash;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
@@ -23,6 +26,7 @@ pub enum Subject {
     S,
     Total,
     Ids,
+    Pings,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +71,8 @@ pub fn new_world(chunk_rows: usize, entities: u8) -> World {
     let mut world = World::with_options(options);
     world.configure(ComponentConfig::<B>::new().switchable()).unwrap();
     world.configure(ComponentConfig::<S>::new().sparse()).unwrap();
+    world.configure(ComponentConfig::<Flash>::new().one_frame()).unwrap();
+    world.set_event_capacity::<Ping>(50);
     world.insert_resource(Total(0));
     world.insert_resource(Journal::default());
     for number in 0..u64::from(entities) {
@@ -182,6 +188,22 @@ bodies! { salt, commands;
             }
         });
         *runs
+    };
+    send [reads A All, writes Pings All] |all: Query<&A>, pings: EventWriter<Ping>| {
+        all.par_for_each_with(&mut pings, |pings, a| pings.send(Ping(mix(a.0, salt))));
+        0
+    };
+    receive [reads Pings All] |pings: EventReader<Ping>| {
+        mix(pings.missed(), digest(pings.read().take(10 * salt as usize).map(|ping| ping.0)))
+    };
+    mourn [] |lost: Removed<S>| digest(lost.read().map(|entity| entity.to_bits()));
+    adopt [] |calm: Query<Entity, Without<Flash>>, family: Relations<ChildOf>| {
+        let picked: Vec<_> = calm.iter().step_by(salt as usize).take(3).collect();
+        for pair in picked.windows(2) {
+            commands.link::<ChildOf>(pair[0], pair[1]);
+            commands.insert_one(pair[0], Flash);
+        }
+        digest(family.parents_first().into_iter().map(Entity::to_bits))
     };
     reserve [writes Ids All] |ids: EntityIds| {
         let entity = ids.reserve();

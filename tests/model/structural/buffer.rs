@@ -8,6 +8,8 @@ use shoal_ecs::{CommandTarget, prelude::*};
 use super::{
     components::{Kind, planned_panic, with_type},
     driver::Driver,
+    feeds::{Event, Topic},
+    links::with_relation,
     menu::parts,
     ops::{Among, Command, Fate, Targets},
     reference::{Parts, Reference},
@@ -26,6 +28,8 @@ enum Aim {
 struct Step {
     command: Command,
     aim: Aim,
+    /// The far end of a link.
+    previous_aim: Aim,
     number: u32,
 }
 
@@ -56,6 +60,7 @@ impl Driver {
             }
             Fate::ApplyInSystem { .. } => {
                 apply(&steps, &mut here.model);
+                here.model.end_step();
                 let system = move |mut ids: EntityIds, mut commands: Commands| {
                     reserved.iter().for_each(|&id| assert_eq!(ids.reserve(), id, "reserved id"));
                     record(&steps, &mut commands);
@@ -78,6 +83,7 @@ impl Driver {
                 (Command::SetEnabled(kind, _), _) if !self.here.model.setup.of(kind).switchable => {
                     continue;
                 }
+                (Command::Link(_), _) if !self.here.model.setup.links => continue,
                 (Command::Spawn(_), _) => {
                     let spawns = pending.len() - 1;
                     pending.extend((spawns..spawns + targets.count.0).map(Aim::Pending));
@@ -86,7 +92,10 @@ impl Driver {
                 (_, Among::Pending) => targets.pick(&pending),
                 _ => self.here.handles(targets).into_iter().map(Aim::Handle).collect(),
             };
-            steps.extend(aims.into_iter().map(|aim| Step { command, aim, number: self.number() }));
+            for aim in aims {
+                let previous_aim = steps.last().map_or(aim, |step: &Step| step.aim);
+                steps.push(Step { command, aim, previous_aim, number: self.number() });
+            }
         }
         steps
     }
@@ -95,17 +104,18 @@ impl Driver {
 fn record(steps: &[Step], buffer: &mut CommandBuffer) {
     let foreign = CommandBuffer::new().spawn(());
     let mut spawned = Vec::new();
-    for &Step { command, aim, number } in steps {
+    for &Step { command, aim, previous_aim, number } in steps {
         if let Command::Spawn(bundle) = command {
             spawned.push((bundle.deferred)(buffer, number));
             continue;
         }
-        let handle = match aim {
+        let [handle, previous] = [aim, previous_aim].map(|aim| match aim {
             Aim::Handle(entity) => Ok(entity),
             Aim::Pending(nth) => Err(spawned[nth]),
             Aim::Foreign => Err(foreign),
-        };
-        let target = handle.map_or_else(CommandTarget::from, CommandTarget::from);
+        });
+        let [target, previous] =
+            [handle, previous].map(|it| it.map_or_else(CommandTarget::from, CommandTarget::from));
         match command {
             Command::Spawn(_) => unreachable!(),
             Command::Despawn => buffer.despawn(target),
@@ -113,6 +123,11 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
             Command::SetEnabled(kind, on) => {
                 with_type!(kind, T => buffer.set_enabled::<T>(target, on))
             }
+            Command::Link(link) => with_relation!(link, R => buffer.link::<R>(target, previous)),
+            Command::Unlink(link) => {
+                with_relation!(link, R => buffer.unlink::<R>(target, previous))
+            }
+            Command::Send => buffer.send(Event(Box::new(number.into()))),
             Command::Run(fuse) => buffer.run(move |world| {
                 _ = handle.or_else(|pending| world.resolve(pending)).map(|it| world.despawn(it));
                 if fuse == 0 {
@@ -127,11 +142,11 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
 fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
     let (mut spawned, mut applied) = (Vec::new(), 0);
     for step in steps {
-        let entity = match step.aim {
+        let [entity, previous] = [step.aim, step.previous_aim].map(|aim| match aim {
             Aim::Handle(entity) => entity,
             Aim::Pending(nth) if nth < spawned.len() => spawned[nth],
             _ => Entity::DEAD,
-        };
+        });
         let took_effect = match step.command {
             Command::Spawn(_) => {
                 spawned.push(model.spawn(&step.payload()));
@@ -141,6 +156,12 @@ fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
             Command::Edit(edit) => model.edit_and_drop(entity, edit.removed, &step.payload()),
             Command::SetEnabled(kind, on) => {
                 model.value(entity, kind).map(|value| value.enabled = on).is_ok()
+            }
+            Command::Link(link) => model.link(link, entity, previous).is_ok(),
+            Command::Unlink(link) => model.links.unlink(link, entity, previous),
+            Command::Send => {
+                model.feeds.entry(Topic::Events).or_default().send(step.number.into());
+                true
             }
             Command::Run(fuse) => {
                 let panicked_before = replace(&mut model.panics, fuse == 0);

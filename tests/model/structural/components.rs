@@ -24,6 +24,9 @@ pub enum Kind {
     Tag,
     Wide,
     Word,
+    /// Defined at run time, so it has no type and is not in `ALL`.
+    #[arbitrary(skip)]
+    Script,
 }
 
 /// Evaluates `$body` with `$T` as the type of `$kind`.
@@ -37,6 +40,7 @@ macro_rules! with_type {
                 type $T = super::components::$name;
                 $body
             })*
+            Kind::Script => unreachable!("a run-time component has no type"),
         }
     };
 }
@@ -115,7 +119,8 @@ pub struct Tag;
 /// Wide enough to shorten its archetype's chunks.
 #[derive(Clone)]
 pub struct Wide([u32; 301]);
-#[derive(Clone)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Word(u32);
 
 macro_rules! numbered {

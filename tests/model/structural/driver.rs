@@ -6,6 +6,7 @@ use shoal_ecs::prelude::*;
 
 use super::{
     components::{CLONES_LEFT, Kind, Numbered, planned_panic, reset_counts, with_type},
+    links::with_relation,
     menu::{Edit, Filter, Spawn, parts},
     ops::{FailingClone, Op, RareOp},
     reference::Test,
@@ -106,6 +107,30 @@ impl Driver {
             Op::Watch(kind) => with_type!(kind, T => self.here.watch::<T>()),
             Op::Track(kind) => self.here.track(kind),
             Op::Checkpoint => self.here.checkpoint(),
+            Op::Link(link, sources, targets) if self.here.model.setup.links => {
+                for (source, target) in
+                    self.here.handles(sources).into_iter().zip(self.here.handles(targets))
+                {
+                    let result = self.here.model.link(link, source, target);
+                    self.here.expect(result, |world| {
+                        with_relation!(link, R => world.link::<R>(source, target)).map_err(refusal)
+                    });
+                }
+            }
+            Op::Link(..) => {}
+            Op::Unlink(link, sources) => {
+                for source in self.here.handles(sources) {
+                    let links = &mut self.here.model.links;
+                    let target = links.targets(link, source).first().copied().unwrap_or(source);
+                    let result = links.unlink(link, source, target);
+                    self.here.expect(
+                        result,
+                        |world| with_relation!(link, R => world.unlink::<R>(source, target)),
+                    );
+                }
+            }
+            Op::Feed(op) => self.use_feed(op),
+            Op::Bytes(op) => self.use_bytes(op),
             Op::Rare(RareOp::Clear) => {
                 self.despawn_in_model(Filter::All);
                 self.here.expect((), World::clear);
@@ -136,9 +161,8 @@ impl Driver {
     }
 
     fn write(&mut self, kind: Kind, entity: Entity) {
-        let (number, now) = (kind.fit(self.number()), self.here.model.now);
-        let value = self.here.model.value(entity, kind);
-        let result = value.map(|value| (value.number, value.changed) = (number, now));
+        let number = kind.fit(self.number());
+        let result = self.here.model.write(entity, kind, number);
         self.here.expect(result, |world| {
             with_type!(kind, T => world.get_mut::<T>(entity).map(|value| value.set(number)))
                 .map_err(refusal)
@@ -158,7 +182,7 @@ impl Driver {
 
     fn despawn_in_model(&mut self, filter: Filter) -> usize {
         let matches = self.here.model.select(&[filter.test()], 0);
-        matches.iter().for_each(|&entity| self.here.model.despawn(entity).unwrap());
+        matches.iter().for_each(|&entity| _ = self.here.model.despawn(entity));
         matches.len()
     }
 

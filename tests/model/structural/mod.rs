@@ -1,8 +1,11 @@
 //! Random structural changes and queries, checked against a reference model after each one.
 
 mod buffer;
+mod bytes;
 mod components;
 mod driver;
+mod feeds;
+mod links;
 mod menu;
 mod ops;
 mod queries;
@@ -36,6 +39,7 @@ impl Case {
         // After a failure the worlds are leaked: their destructors could hide the report.
         let mut driver = ManuallyDrop::new(Driver::new(&self.setups));
         self.ops.iter().for_each(|op| driver.step(op));
+        driver.drain_feeds();
         if let Some(ending) = &self.ending {
             driver.fail_a_clone(ending);
         }

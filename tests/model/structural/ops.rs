@@ -4,7 +4,10 @@
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::{
+    bytes::BytesOp,
     components::Kind,
+    feeds::FeedOp,
+    links::Link,
     menu::{Choice, Edit, Filter, Spawn},
     queries::{Form, Shape},
 };
@@ -39,6 +42,11 @@ pub enum Op {
     Watch(Kind),
     Track(Kind),
     Checkpoint,
+    /// Pairs the first list with the second.
+    Link(Link, Targets, Targets),
+    Unlink(Link, Targets),
+    Feed(FeedOp),
+    Bytes(BytesOp),
     Rare(RareOp),
 }
 
@@ -65,6 +73,10 @@ pub enum Command {
     Despawn,
     Edit(Choice<Edit>),
     SetEnabled(Kind, bool),
+    /// To the target of the command before.
+    Link(Link),
+    Unlink(Link),
+    Send,
     /// A closure that despawns its target, and then panics if the number is zero.
     Run(#[arbitrary(with = |input: &mut Unstructured| input.int_in_range(0..=15))] u8),
 }

@@ -7,6 +7,8 @@ use shoal_ecs::Entity;
 
 use super::{
     components::Kind,
+    feeds::{Feed, Topic},
+    links::{Link, Links},
     setup::{Hook, HookCall, Reaction, Setup},
 };
 
@@ -23,6 +25,7 @@ pub type Parts = Vec<(Kind, u32)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
+    Cycle,
     Dead,
     Missing,
     NoMatch,
@@ -88,6 +91,9 @@ pub struct Reference {
     /// Despawned handles whose slots are still free.
     free: Vec<Entity>,
     slots: u64,
+    pub links: Links,
+    /// Removals are recorded only once their feed is here.
+    pub feeds: BTreeMap<Topic, Feed>,
     pub now: u64,
     pub tracked: BTreeSet<Kind>,
     pub hook_calls: Vec<HookCall>,
@@ -106,6 +112,8 @@ impl Reference {
             dead: Vec::new(),
             free: Vec::new(),
             slots: 0,
+            links: Links::default(),
+            feeds: BTreeMap::new(),
             now: 1,
             tracked: Kind::ALL.into_iter().filter(|&kind| setup.of(kind).tracked).collect(),
             hook_calls: Vec::new(),
@@ -165,6 +173,7 @@ impl Reference {
         let parts = self.edit(entity, &kinds, &Parts::new());
         swap_remove(&mut self.archetypes[0].1, entity);
         self.entities.remove(&entity);
+        self.links.cut(entity);
         self.free.push(entity);
         self.dead.push(entity);
         parts
@@ -172,9 +181,39 @@ impl Reference {
 
     pub fn despawn(&mut self, entity: Entity) -> Result<(), Refusal> {
         self.entities.get(&entity).ok_or(Refusal::Dead)?;
-        let parts = self.take(entity);
-        self.drop_parts(&parts);
+        let mut doomed = VecDeque::from([entity]);
+        while let Some(entity) = doomed.pop_front() {
+            if self.is_alive(entity) {
+                doomed.extend(self.links.dependants(entity));
+                let parts = self.take(entity);
+                self.drop_parts(&parts);
+            }
+        }
         Ok(())
+    }
+
+    pub fn write(&mut self, entity: Entity, kind: Kind, number: u32) -> Result<(), Refusal> {
+        let now = self.now;
+        self.value(entity, kind).map(|value| (value.number, value.changed) = (number, now))
+    }
+
+    pub fn link(&mut self, link: Link, source: Entity, target: Entity) -> Result<(), Refusal> {
+        if !self.is_alive(source) || !self.is_alive(target) {
+            return Err(Refusal::Dead);
+        }
+        self.links.link(link, source, target).then_some(()).ok_or(Refusal::Cycle)
+    }
+
+    /// The end of a schedule's run, which a panic cuts short.
+    pub fn end_step(&mut self) {
+        for kind in Kind::ALL {
+            if self.setup.of(kind).one_frame && !self.panics {
+                for entity in self.select(&[Test::With(kind)], 0) {
+                    self.edit_and_drop(entity, &[kind], &Parts::new());
+                }
+                self.settle();
+            }
+        }
     }
 
     /// Returns those of `removed` that the live entity had.
@@ -187,6 +226,9 @@ impl Reference {
             self.call_hook(entity, kind, Hook::Remove(old.number));
             if self.setup.of(kind).sparse {
                 swap_remove(self.sparse_rows.entry(kind).or_default(), entity);
+            }
+            if let Some(feed) = self.feeds.get_mut(&Topic::Removals(kind)) {
+                feed.send(entity.to_bits());
             }
             taken.push((kind, old.number));
         }

@@ -10,13 +10,19 @@ use std::{
 use arbitrary::{Arbitrary, Result, Unstructured};
 use shoal_ecs::{CommandBuffer, ComponentConfig, Entity, World, WorldOptions};
 
-use super::components::{Kind, Numbered, Tag, Word, planned_panic, with_type};
+use super::{
+    bytes::{SCRIPT, SCRIPT_LAYOUT},
+    components::{Kind, Numbered, Tag, Word, planned_panic, with_type},
+};
 
 #[derive(Clone)]
 pub struct Setup {
     pub chunk_rows: usize,
     pub portable: bool,
     pub use_pool: bool,
+    /// Whether operations may use them. Each turns off the fast paths of despawning for good.
+    pub links: bool,
+    pub removal_feeds: bool,
     /// The other kinds are never configured.
     pub configured: BTreeMap<Kind, Config>,
 }
@@ -26,6 +32,7 @@ pub struct Config {
     pub sparse: bool,
     pub switchable: bool,
     pub tracked: bool,
+    pub one_frame: bool,
     pub hooks: Option<Reaction>,
 }
 
@@ -56,7 +63,10 @@ impl Arbitrary<'_> for Setup {
         let (portable, use_pool) = (input.arbitrary()?, input.int_in_range(0..=7)? == 7);
         // One sparse set or hook anywhere turns off some fast paths, so many worlds have none.
         let (any_sparse, any_hooks): (bool, bool) = input.arbitrary()?;
-        let mut configured = BTreeMap::new();
+        let [links, removal_feeds, any_one_frame] =
+            input.arbitrary::<[u8; 3]>()?.map(|byte| byte % 4 == 3);
+        let script = Config { sparse: any_sparse && input.arbitrary()?, ..Config::default() };
+        let mut configured = BTreeMap::from([(Kind::Script, script)]);
         for kind in Kind::ALL {
             let bits: u8 = input.arbitrary()?;
             let hooked = any_hooks && bits & 0b11_0000 == 0b11_0000;
@@ -64,13 +74,14 @@ impl Arbitrary<'_> for Setup {
                 sparse: any_sparse && bits & 0b11 == 0b11,
                 switchable: bits & 0b100 != 0,
                 tracked: bits & 0b1000 != 0,
+                one_frame: any_one_frame && bits >> 6 == 0b11,
                 hooks: if hooked { Some(input.arbitrary()?) } else { None },
             };
             if bits & 0b1100_0000 != 0 {
                 configured.insert(kind, config);
             }
         }
-        Ok(Self { chunk_rows, portable, use_pool, configured })
+        Ok(Self { chunk_rows, portable, use_pool, links, removal_feeds, configured })
     }
 }
 
@@ -84,7 +95,20 @@ impl Setup {
         let options = WorldOptions::new().chunk_rows(self.chunk_rows).portable(self.portable);
         let mut world = World::with_options(options.inline_below(inline_below));
         for (&kind, &config) in &self.configured {
-            with_type!(kind, T => configure::<T>(&mut world, config, log));
+            match kind {
+                Kind::Script => {
+                    let settings = ComponentConfig::run_time(SCRIPT, SCRIPT_LAYOUT);
+                    world
+                        .configure(if config.sparse { settings.sparse() } else { settings })
+                        .unwrap();
+                }
+                Kind::Word => {
+                    configure(&mut world, ComponentConfig::<Word>::new().pod(), config, log)
+                }
+                _ => {
+                    with_type!(kind, T => configure(&mut world, ComponentConfig::<T>::new(), config, log))
+                }
+            }
         }
         world
     }
@@ -95,18 +119,27 @@ impl fmt::Debug for Setup {
         let word = |set, word| if set { word } else { "" };
         let (portable, pool) = (word(self.portable, ", portable"), word(self.use_pool, ", pool"));
         write!(f, "World: chunks of {}{portable}{pool}", self.chunk_rows)?;
+        write!(f, "{}{}", word(self.links, ", links"), word(self.removal_feeds, ", feeds"))?;
         for (kind, config) in &self.configured {
             write!(f, "; {kind:?}{}", word(config.sparse, " sparse"))?;
             write!(f, "{}", word(config.switchable, " switchable"))?;
             write!(f, "{}", word(config.tracked, " tracked"))?;
+            write!(f, "{}", word(config.one_frame, " one-frame"))?;
             config.hooks.iter().try_for_each(|reaction| write!(f, " hooks({reaction:?})"))?;
         }
         Ok(())
     }
 }
 
-fn configure<T: Numbered>(world: &mut World, config: Config, log: &HookLog) {
-    let mut settings = ComponentConfig::<T>::new();
+fn configure<T: Numbered>(
+    world: &mut World,
+    mut settings: ComponentConfig<T>,
+    config: Config,
+    log: &HookLog,
+) {
+    if config.one_frame {
+        settings = settings.one_frame();
+    }
     if config.sparse {
         settings = settings.sparse();
     }

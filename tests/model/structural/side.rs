@@ -37,6 +37,7 @@ pub fn catch_planned<T>(work: impl FnOnce() -> T) -> Option<T> {
 
 pub fn refusal(error: Error) -> Refusal {
     match error {
+        Error::RelationCycle { .. } => Refusal::Cycle,
         Error::DeadEntity(_) => Refusal::Dead,
         Error::MissingComponent { .. } => Refusal::Missing,
         Error::NoMatch { .. } => Refusal::NoMatch,
@@ -107,7 +108,8 @@ impl Side {
         let tests = [Test::Changed(T::KIND), Test::Added(T::KIND)];
         let expected = tests.map(|test| self.model.select(&[test], since));
         self.world.insert_resource(Seen(Default::default()));
-        Schedule::new().add(watcher::<T>).run(&mut self.world).unwrap();
+        self.model.end_step();
+        self.expect((), |world| Schedule::new().add(watcher::<T>).run(world).unwrap());
         assert_eq!(self.world.remove_resource::<Seen>().unwrap().0, expected, "changed and added");
     }
 
@@ -123,6 +125,8 @@ impl Side {
         for &entity in self.model.dead.iter().rev().take(32) {
             assert!(!self.world.contains(entity), "{entity} is still alive");
         }
+        self.model.links.compare(&self.world);
+        self.compare_scripts();
         for kind in Kind::ALL {
             with_type!(kind, T => self.compare_kind::<T>());
         }

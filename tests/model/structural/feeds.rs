@@ -1,0 +1,117 @@
+//! Events and removals: a model that keeps everything ever sent, and the operations on it.
+
+use std::collections::BTreeMap;
+
+use arbitrary::Arbitrary;
+use shoal_ecs::prelude::*;
+
+use super::{
+    components::{Kind, with_type},
+    driver::Driver,
+    ops::Count,
+};
+
+/// It owns memory, so that a sanitizer sees a double drop or a leak.
+pub struct Event(pub Box<u64>);
+
+#[derive(Arbitrary, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    Events,
+    Removals(Kind),
+}
+
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub enum FeedOp {
+    Send(Count),
+    Read { topic: Topic, second_reader: bool, most: Count },
+    SetCapacity(Topic, Count),
+}
+
+#[derive(Clone, Default)]
+pub struct Feed {
+    sent: Vec<u64>,
+    capacity: Option<usize>,
+    pushed_out: usize,
+    cursors: BTreeMap<&'static str, usize>,
+}
+
+/// How many were missed, how many were unread, and those that were read.
+type Reading = (u64, usize, Vec<u64>);
+
+impl Feed {
+    pub fn send(&mut self, event: u64) {
+        self.sent.push(event);
+        self.push_out();
+    }
+
+    fn push_out(&mut self) {
+        let excess = self.sent.len().saturating_sub(self.capacity.unwrap_or(usize::MAX));
+        self.pushed_out = self.pushed_out.max(excess);
+    }
+
+    fn read(&mut self, reader: &'static str, most: usize) -> Reading {
+        let oldest_waiting = self.cursors.values().copied().min().unwrap_or(0).max(self.pushed_out);
+        let cursor = self.cursors.entry(reader).or_insert(oldest_waiting);
+        let missed = self.pushed_out.saturating_sub(*cursor);
+        let unread = &self.sent[*cursor + missed..];
+        let read = &unread[..most.min(unread.len())];
+        *cursor += missed + read.len();
+        (missed as u64, unread.len(), read.to_vec())
+    }
+}
+
+fn read<T: 'static>(mut reader: EventReader<T>, most: usize, number: fn(&T) -> u64) -> Reading {
+    (reader.missed(), reader.len(), reader.read().take(most).map(number).collect())
+}
+
+impl Driver {
+    pub fn use_feed(&mut self, op: FeedOp) {
+        let topic = match op {
+            FeedOp::Read { topic, .. } | FeedOp::SetCapacity(topic, _) => topic,
+            FeedOp::Send(_) => Topic::Events,
+        };
+        let topic = if self.here.model.setup.removal_feeds { topic } else { Topic::Events };
+        let feed = self.here.model.feeds.entry(topic).or_default();
+        let world = &mut self.here.world;
+        match op {
+            FeedOp::Send(count) => {
+                for _ in 0..count.0 {
+                    let number = feed.sent.len() as u64;
+                    feed.send(number);
+                    world.send(Event(Box::new(number)));
+                }
+            }
+            FeedOp::Read { second_reader, most: Count(most), .. } => {
+                let name = if second_reader { "second" } else { "first" };
+                let found = match topic {
+                    Topic::Events => read(world.events::<Event>(name), most, |event| *event.0),
+                    Topic::Removals(kind) => {
+                        read(with_type!(kind, T => world.removed::<T>(name)), most, |it| {
+                            it.to_bits()
+                        })
+                    }
+                };
+                assert_eq!(found, feed.read(name, most), "missed, unread and read {topic:?}");
+            }
+            FeedOp::SetCapacity(_, Count(capacity)) => {
+                feed.capacity = Some(capacity);
+                feed.push_out();
+                match topic {
+                    Topic::Events => world.set_event_capacity::<Event>(capacity),
+                    Topic::Removals(kind) => {
+                        with_type!(kind, T => world.set_removal_capacity::<T>(capacity));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Reads every feed to its end, so that no wrong entry goes unseen.
+    pub fn drain_feeds(&mut self) {
+        for topic in Vec::from_iter(self.here.model.feeds.keys().copied()) {
+            for second_reader in [false, true] {
+                self.use_feed(FeedOp::Read { topic, second_reader, most: Count(usize::MAX) });
+            }
+        }
+    }
+}
