@@ -1,0 +1,147 @@
+//! Taking the figures of one row, in this process.
+
+use std::time::{Duration, Instant};
+
+use with_shoal::WorldOptions;
+use workloads::{Contender, MILLION, Work};
+
+use crate::{Result, by_hand};
+
+pub const SHOAL: &str = "shoal";
+pub const BY_HAND: &str = "by hand";
+pub const LIBRARIES: [&str; 6] = [SHOAL, "bevy", "flecs", "hecs", "legion", "shipyard"];
+const ONE_THREAD: &str = "one thread";
+
+const ROUNDS: usize = 21;
+/// A sample repeats the step for about this long.
+const SAMPLE: Duration = Duration::from_millis(4);
+/// After this many rounds, a peer that takes `HOPELESS` times the best peer's time is left out.
+const HEATS: usize = 3;
+const HOPELESS: f64 = 2.0;
+
+/// The median nanoseconds of a step, or the resident bytes of a world.
+pub struct Figure {
+    pub library: String,
+    pub way: String,
+    pub value: f64,
+}
+
+pub fn is_peer(library: &str) -> bool {
+    library != SHOAL && library != BY_HAND
+}
+
+fn contender(library: &str, work: Work, options: WorldOptions) -> Option<Box<dyn Contender>> {
+    match (library, work) {
+        (SHOAL, _) => Some(with_shoal::contender(work, options)),
+        ("bevy", _) => with_bevy::contender(work),
+        ("flecs", _) => with_flecs::contender(work),
+        ("hecs", _) => with_hecs::contender(work),
+        ("legion", _) => with_legion::contender(work),
+        ("shipyard", _) => with_shipyard::contender(work),
+        (BY_HAND, Work::Iterate(count)) if count > MILLION => by_hand::contender(count),
+        (ONE_THREAD, Work::Scaling) => Some(with_shoal::scaling_on(1, options)),
+        _ => None,
+    }
+}
+
+fn check(work: Work, library: &str, contender: &mut dyn Contender, way: usize) -> Result<()> {
+    for (calls, observed) in contender.run_observed(way) {
+        let expected = work.expected(calls);
+        if observed != expected {
+            let way = contender.ways()[way];
+            let wrong = format!("{observed} instead of {expected} after {calls} calls");
+            return Err(format!("{library} ({way}) gave {wrong}").into());
+        }
+    }
+    Ok(())
+}
+
+/// One way of one contender.
+struct Lane {
+    library: &'static str,
+    contender: usize,
+    way: usize,
+    steps: usize,
+    samples: Vec<f64>,
+}
+
+impl Lane {
+    fn sample(&mut self, contender: &mut dyn Contender) {
+        // The others have just used the caches. A long step would not stay in them anyway.
+        if self.steps > 1 {
+            contender.run(self.way, 1);
+        }
+        let start = Instant::now();
+        contender.run(self.way, self.steps);
+        self.samples.push(start.elapsed().as_nanos() as f64 / self.steps as f64);
+    }
+
+    fn median(&self) -> f64 {
+        let mut sorted = self.samples.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted[sorted.len() / 2]
+    }
+}
+
+/// Times every way of every library in turn, round after round, and checks before and after.
+pub fn times(work: Work, only: Option<&str>, options: WorldOptions) -> Result<Vec<Figure>> {
+    let (mut contenders, mut lanes) = (Vec::new(), Vec::new());
+    for library in LIBRARIES.into_iter().chain([BY_HAND, ONE_THREAD]) {
+        let wanted = only.is_none_or(|only| only == library);
+        let Some(mut contender) = wanted.then(|| contender(library, work, options)).flatten()
+        else {
+            continue;
+        };
+        for way in 0..contender.ways().len() {
+            check(work, library, &mut *contender, way)?;
+        }
+        for way in 0..contender.ways().len() {
+            let (start, mut steps) = (Instant::now(), 0);
+            while start.elapsed() < SAMPLE {
+                contender.run(way, 1);
+                steps += 1;
+            }
+            lanes.push(Lane { library, contender: contenders.len(), way, steps, samples: vec![] });
+        }
+        contenders.push(contender);
+    }
+    let mut limit = f64::INFINITY;
+    for round in 0..ROUNDS {
+        if round == HEATS {
+            let peers = lanes.iter().filter(|lane| is_peer(lane.library));
+            limit = HOPELESS * peers.map(Lane::median).fold(limit, f64::min);
+        }
+        // A new order in each round, so that none always inherits the same caches and heap.
+        fastrand::Rng::with_seed(round as u64).shuffle(&mut lanes);
+        for lane in &mut lanes {
+            if lane.samples.len() != HEATS || !is_peer(lane.library) || lane.median() <= limit {
+                lane.sample(&mut *contenders[lane.contender]);
+            }
+        }
+    }
+    let figures = lanes.iter().map(|lane| {
+        let contender = &mut *contenders[lane.contender];
+        check(work, lane.library, contender, lane.way)?;
+        let way = contender.ways()[lane.way].into();
+        Ok(Figure { library: lane.library.into(), way, value: lane.median() })
+    });
+    figures.collect()
+}
+
+/// How much this process grows when `library` fills a world.
+pub fn memory(library: &str, options: WorldOptions) -> Result<Figure> {
+    let contender = contender(library, Work::Memory, options);
+    let mut contender = contender.ok_or(format!("there is no library named `{library}`"))?;
+    let before = resident_bytes()?;
+    check(Work::Memory, library, &mut *contender, 0)?;
+    let value = resident_bytes()? - before;
+    Ok(Figure { library: library.into(), way: contender.ways()[0].into(), value })
+}
+
+fn resident_bytes() -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/status")
+        .map_err(|error| format!("`memory` needs Linux's /proc/self/status: {error}"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+    let kibibytes = line.ok_or("/proc/self/status has no VmRSS")?.trim_end_matches("kB");
+    Ok(kibibytes.trim().parse::<f64>()? * 1024.0)
+}

@@ -1,0 +1,54 @@
+//! The rows of the table, and their targets.
+
+use workloads::{Edit, Work, *};
+
+pub struct Row {
+    pub name: &'static str,
+    pub work: Work,
+    /// The least ratio of the best peer's figure to Shoal's.
+    pub target: f64,
+    pub unit: &'static str,
+    /// What a step's nanoseconds, or a world's bytes, are divided by.
+    pub divisor: f64,
+}
+
+pub const NATIVE: &str = "iter_10k_native";
+
+const fn per_entity(name: &'static str, work: Work, target: f64, entities: usize) -> Row {
+    Row { name, work, target, unit: "ns/entity", divisor: entities as f64 }
+}
+
+const fn per_step(name: &'static str, work: Work, target: f64) -> Row {
+    Row { name, work, target, unit: "µs/step", divisor: 1e3 }
+}
+
+pub const ROWS: &[Row] = &[
+    per_entity("iter_10k", Work::Iterate(10_000), 3.0, 10_000),
+    per_entity("iter_1m", Work::Iterate(MILLION), 1.5, MILLION),
+    per_entity("iter_10m", Work::Iterate(10 * MILLION), 1.2, 10 * MILLION),
+    per_entity(NATIVE, Work::Iterate(10_000), 0.9, 10_000),
+    per_entity("fragmented", Work::Fragmented, 1.0, 26 * FRAGMENT),
+    per_entity("spawn_10k", Work::Spawn(10_000), 1.0, 10_000),
+    per_entity("spawn_1m", Work::Spawn(MILLION), 3.0, MILLION),
+    per_entity("churn", Work::Churn, 1.5, CHURNED),
+    per_entity("add_remove", Work::AddRemove(Edit::Table), 1.3, EDITED),
+    per_entity("add_remove_sparse", Work::AddRemove(Edit::Sparse), 1.5, EDITED),
+    per_entity("add_remove_bulk", Work::AddRemove(Edit::Bulk), 10.0, EDITED),
+    per_entity("deferred", Work::Deferred(DEFERRED), 4.0, DEFERRED),
+    per_entity("deferred_scattered", Work::Deferred(MILLION), 2.0, DEFERRED),
+    per_entity("random_get", Work::RandomGet, 1.0, MILLION),
+    per_step("changed", Work::Changed, 10.0),
+    per_step("schedule_tiny", Work::ScheduleTiny, 1.0),
+    per_step("schedule", Work::Schedule, 1.2),
+    per_step("heavy_compute", Work::HeavyCompute, 1.0),
+    Row { unit: "ms/step", divisor: 1e6, ..per_step("frame", Work::Frame, 2.0) },
+    Row { unit: "B/entity", ..per_entity("memory", Work::Memory, 1.05, RESIDENT) },
+    per_entity("scaling", Work::Scaling, 1.8, MILLION),
+];
+
+pub fn find(name: &str) -> Result<&'static Row, String> {
+    ROWS.iter().find(|row| row.name == name).ok_or_else(|| {
+        let names: Vec<_> = ROWS.iter().map(|row| row.name).collect();
+        format!("there is no workload named `{name}`; the workloads are {}", names.join(", "))
+    })
+}
