@@ -1,0 +1,21 @@
+//! The public API, by topic, with the faults that other engines have shipped.
+
+mod aliasing;
+mod bulk;
+mod changes;
+mod commands;
+mod entities;
+mod hooks;
+mod memory;
+mod misuse;
+mod ordering;
+mod overlap;
+mod panics;
+mod parallel;
+mod plans;
+mod queries;
+mod sizes;
+mod sparse;
+mod support;
+mod systems;
+mod worlds;

@@ -1,0 +1,51 @@
+//! Statistics, and memory that goes back.
+
+use shoal_ecs::prelude::*;
+
+use crate::support::*;
+
+#[test]
+fn stats_count_archetypes_chunks_and_bytes() {
+    let mut world = small_world();
+    assert_eq!((world.stats().chunks, world.stats().fill), (0, 1.0));
+    world.spawn_batch((0..6).map(|i| (B(i), A(i), Tag)));
+    let stats = world.stats();
+    assert_eq!((stats.entities, stats.chunks, stats.fill, stats.component_bytes), (6, 2, 0.75, 48));
+    let archetype = &stats.archetypes[1];
+    assert_eq!(archetype.components, ["A", "B", "Tag"]);
+    assert_eq!((archetype.entities, archetype.chunks, archetype.chunk_rows), (6, 2, 4));
+    assert!(stats.bytes > archetype.bytes && archetype.bytes >= archetype.capacity * 16);
+}
+
+#[test]
+fn memory_goes_back_when_a_burst_dies() {
+    let ways: [fn(&mut World, &[Entity]); 3] = [
+        |world, _| _ = world.despawn_where::<Without<Tag>>(),
+        |world, burst| burst.iter().for_each(|&entity| world.despawn(entity).unwrap()),
+        |world, burst| {
+            let mut commands = CommandBuffer::new();
+            burst[1..].iter().for_each(|&entity| commands.despawn(entity));
+            commands.apply(world);
+        },
+    ];
+    for despawn in ways {
+        let mut world = World::new();
+        let burst: Vec<_> = world.spawn_batch((0..8000).map(|_| ([7u8; 2000],))).collect();
+        assert!(world.stats().bytes > 16_000_000);
+        despawn(&mut world, &burst);
+        assert!(world.stats().bytes < 5 << 20, "{:?}", world.stats());
+        world.shrink_to_fit();
+        assert!(world.stats().bytes < 1 << 18 && world.stats().pooled_bytes == 0);
+        world.validate().unwrap();
+    }
+}
+
+#[test]
+fn growth_beyond_the_first_chunk_moves_no_row() -> Outcome {
+    let mut world = small_world();
+    let first = spawn_numbered(&mut world, 4)[0];
+    let before: *const A = world.get(first)?;
+    spawn_numbered(&mut world, 500);
+    assert!(std::ptr::eq(before, world.get(first)?));
+    Ok(())
+}

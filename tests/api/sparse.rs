@@ -1,0 +1,96 @@
+//! Sparse components and enable bits: the two ways to change an entity without moving its row.
+
+use shoal_ecs::{ComponentConfig, prelude::*};
+
+use crate::support::*;
+
+fn with_sparse_b() -> (World, Vec<Entity>) {
+    let mut world = small_world();
+    world.configure(ComponentConfig::<B>::new().sparse()).unwrap();
+    let entities = spawn_numbered(&mut world, 6);
+    [4, 1, 2].into_iter().for_each(|i| world.insert_one(entities[i], B(i as u32 * 10)).unwrap());
+    (world, entities)
+}
+
+#[test]
+fn a_sparse_component_moves_no_row_and_drives_the_queries_that_need_it() -> Outcome {
+    let (mut world, entities) = with_sparse_b();
+    assert_eq!((numbers::<()>(&world), world.stats().archetypes.len()), (Vec::from_iter(0..6), 2));
+    assert_eq!(numbers::<With<B>>(&world), [4, 1, 2]);
+    assert_eq!(numbers::<Without<B>>(&world), [0, 3, 5]);
+    assert_eq!(numbers::<Or<(With<B>, With<C>)>>(&world), [1, 2, 4]);
+    assert_eq!(world.remove_one::<B>(entities[4])?, B(40));
+    assert!(world.remove::<(A, B)>(entities[4]).is_err() && world.has::<A>(entities[4]));
+    assert_eq!(numbers::<With<B>>(&world), [2, 1]);
+    Ok(())
+}
+
+#[test]
+fn sparse_data_lines_up_with_table_data_in_every_loop() {
+    let (mut world, _) = with_sparse_b();
+    on_pool(2, || world.query_mut::<(&A, &mut B)>().par_for_each(|(a, b)| b.0 += a.0));
+    world.query_mut::<(&mut A, Option<&B>, Has<B>)>().chunks(|(a, b, has_b)| {
+        assert_eq!(b.is_some(), has_b);
+        a.iter_mut().zip(b.unwrap_or_default()).for_each(|(a, b)| a.0 = b.0);
+    });
+    assert_eq!(numbers::<()>(&world), [0, 11, 22, 3, 44, 5]);
+}
+
+#[test]
+fn the_next_holder_of_a_slot_inherits_no_sparse_value() -> Outcome {
+    let (mut world, entities) = with_sparse_b();
+    world.despawn(entities[1])?;
+    let heir = world.spawn((A(9),));
+    assert!(heir.index() == entities[1].index() && !world.has::<B>(heir));
+    world.insert_one(heir, B(0))?;
+    assert!(world.get::<B>(entities[1]).is_err());
+    world.validate()
+}
+
+#[test]
+fn a_query_made_before_a_type_was_configured_sparse_finds_it() -> Outcome {
+    let mut world = World::new();
+    let entity = world.spawn((A(1),));
+    assert!(numbers::<With<B>>(&world).is_empty());
+    world.configure(ComponentConfig::<B>::new().sparse())?;
+    world.insert_one(entity, B(0))?;
+    assert_eq!(numbers::<With<B>>(&world), [1]);
+    Ok(())
+}
+
+#[test]
+fn an_enable_bit_follows_its_value_and_only_its_own_filters_see_it() -> Outcome {
+    for config in [ComponentConfig::<A>::new(), ComponentConfig::new().sparse()] {
+        let (mut world, mut commands) = (small_world(), CommandBuffer::new());
+        world.configure(config.switchable())?;
+        let entities = spawn_numbered(&mut world, 6);
+        world.set_enabled::<A>(entities[0], false)?;
+        commands.set_enabled::<A>(entities[5], false);
+        commands.set_enabled::<A>(world.spawn(()), false);
+        assert_eq!(commands.apply(&mut world).skipped, 1);
+        assert_eq!(numbers::<Disabled<A>>(&world), [0, 5]);
+        assert_eq!(numbers::<Enabled<A>>(&world), [1, 2, 3, 4]);
+        assert_eq!(numbers::<With<A>>(&world).len(), 6);
+
+        world.despawn(entities[0])?;
+        world.insert(entities[5], (A(50), Tag))?;
+        world.spawn((A(6),));
+        assert_eq!(numbers::<Disabled<A>>(&world), [50]);
+        world.exchange::<(A,)>(entities[5], (A(51),))?;
+        assert!(world.is_enabled::<A>(entities[5])?, "a new value starts switched on");
+    }
+    Ok(())
+}
+
+#[test]
+fn pieces_of_a_parallel_loop_switch_neighbouring_bits() -> Outcome {
+    let mut world = small_world();
+    world.configure(ComponentConfig::<A>::new().switchable())?;
+    spawn_numbered(&mut world, 200);
+    let mut query = world.query_mut::<(&A, Switch<A>)>().filtered::<Enabled<A>>();
+    on_pool(3, || query.batch_size(5).par_for_each(|(a, mut bit)| bit.set_enabled(a.0 % 3 == 0)));
+    assert_eq!(numbers::<Enabled<A>>(&world), Vec::from_iter((0..200).step_by(3)));
+    world.query_mut::<Switch<A>>().chunks(|mut bits| bits.set_enabled(true));
+    assert!(world.query_mut::<Switch<A>>().iter().all(|enabled| enabled));
+    Ok(())
+}
