@@ -14,9 +14,11 @@ mod options;
 mod panic;
 mod pod;
 mod query;
+mod registry;
 mod relations;
 mod runner;
 mod schedule;
+mod snapshot;
 mod storage;
 mod system;
 mod tick;
@@ -35,9 +37,11 @@ pub use query::{
     Added, Changed, Disabled, DynamicColumn, DynamicQuery, Enabled, Has, Iter, IterMut, Mut, Or,
     Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
 };
+pub use registry::Registration;
 pub use relations::{ChildOf, OnTargetDespawn, Relation, Relations};
 pub use runner::{Inbox, Pacing, Runner, Time};
 pub use schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats};
+pub use snapshot::{Difference, DifferenceKind, Snapshot};
 pub use system::{
     Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch, System, SystemLabel,
     SystemParam,

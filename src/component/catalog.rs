@@ -1,6 +1,6 @@
 use std::{any::TypeId, ops::Index};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ComponentId, ValueType};
 use crate::error::Misuse;
@@ -31,6 +31,12 @@ impl Descriptor {
             immutable: false,
             tracked: false,
         }
+    }
+
+    /// Whether tables made for either descriptor have the same shape.
+    pub fn stores_like(&self, other: &Self) -> bool {
+        (self.value.layout, self.sparse_set.is_some(), self.switchable)
+            == (other.value.layout, other.sparse_set.is_some(), other.switchable)
     }
 
     #[inline]
@@ -65,6 +71,9 @@ pub(crate) struct Catalog {
     by_type: FxHashMap<TypeId, ComponentId>,
     /// Components defined at run time.
     by_name: FxHashMap<String, ComponentId>,
+    /// Types that go in a sparse set even if they are not configured to.
+    pub always_sparse: FxHashSet<TypeId>,
+    sparse_sets: u32,
 }
 
 impl Catalog {
@@ -90,7 +99,8 @@ impl Catalog {
         self.descriptors.get(id.index()).ok_or_else(unknown)
     }
 
-    /// The id of `value`, which becomes a plain table component if it is new.
+    /// The id of `value`, which gets the default descriptor if it is new. Go through
+    /// `Storage::meet`, which also makes its sparse set.
     pub fn meet(&mut self, value: &ValueType) -> Result<ComponentId, Misuse> {
         match self.find(value) {
             Some(id) if self[id].value.layout == value.layout => Ok(id),
@@ -98,8 +108,19 @@ impl Catalog {
                 "`{}` is defined with {:?} here, not {:?}",
                 value.name, self[id].value.layout, value.layout
             ))),
-            None => self.add(Descriptor::new(value.clone())),
+            None => self.add(self.default_descriptor(value)),
         }
+    }
+
+    pub fn default_descriptor(&self, value: &ValueType) -> Descriptor {
+        self.place(Descriptor::new(value.clone()), false)
+    }
+
+    /// Decides where the values of the next component to be added go.
+    pub fn place(&self, descriptor: Descriptor, sparse: bool) -> Descriptor {
+        let sparse =
+            sparse || descriptor.value.id.is_some_and(|id| self.always_sparse.contains(&id));
+        Descriptor { sparse_set: sparse.then_some(self.sparse_sets), ..descriptor }
     }
 
     /// The one way in, for a type that `find` does not know.
@@ -114,6 +135,7 @@ impl Catalog {
             Some(type_id) => self.by_type.insert(type_id, id),
             None => self.by_name.insert(descriptor.value.name.to_string(), id),
         };
+        self.sparse_sets += u32::from(descriptor.sparse_set.is_some());
         self.descriptors.push(descriptor);
         Ok(id)
     }

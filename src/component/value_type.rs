@@ -46,6 +46,14 @@ impl ValueType {
         if std::mem::needs_drop::<T>() { Some(drop_values::<T>) } else { None }
     }
 
+    /// Empty for a run-time component, which no resource slot holds.
+    pub(crate) fn static_name(&self) -> &'static str {
+        match self.name {
+            Cow::Borrowed(name) => name,
+            Cow::Owned(_) => "",
+        }
+    }
+
     pub(crate) fn short_name(&self) -> String {
         match self.id {
             Some(_) => names::short(&self.name),

@@ -22,10 +22,6 @@ pub(crate) struct Channel {
     pub readers: Vec<(StateKey, AtomicU64)>,
 }
 
-#[allow(unsafe_code)]
-// SAFETY: a channel is only made for events that are `Sync`.
-unsafe impl Sync for Channel {}
-
 impl Channel {
     pub fn new<T: Send + Sync + 'static>() -> Self {
         Self {
@@ -52,10 +48,14 @@ impl Channel {
         })
     }
 
+    pub fn forget_readers(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
+        self.first_kept = self.first_unread();
+        self.readers.retain(|(key, _)| !is_gone(key));
+    }
+
     /// The events from number `first` on, which must still be stored.
     pub fn events_from<T: 'static>(&self, first: u64) -> &[T] {
-        let stored = (&*self.stored as &dyn Any).downcast_ref::<Vec<T>>();
-        &stored.expect("a channel holds its own type")[(first - self.first_stored) as usize..]
+        &self.stored.as_slice().typed()[(first - self.first_stored) as usize..]
     }
 
     /// `add` appends to the stored events.
@@ -83,7 +83,7 @@ impl Channel {
     /// changes nothing that a reader can observe.
     pub fn trim(&mut self) {
         let finished = self.first_unread().saturating_sub(self.first_stored) as usize;
-        if finished > 0 && finished * 2 >= self.stored.len() {
+        if finished > 0 && finished * 2 >= self.stored.as_slice().len() {
             self.first_stored += finished as u64;
             self.stored.drop_front(finished);
         }

@@ -219,10 +219,31 @@ impl World {
     /// are recorded from the first call on.
     #[track_caller]
     pub fn removed<T: Component>(&mut self, name: &str) -> EventReader<'_, Entity> {
-        let component = self.catalog.meet(&ValueType::of::<T>()).or_raise();
+        let component = self.meet(&ValueType::of::<T>()).or_raise();
         let feed = self.removal_feed(component);
         let reader = feed.reader(outside_reader(name));
         EventReader::new(feed, reader)
+    }
+
+    /// Forgets the reader `name` of [`events`](Self::events) and [`removed`](Self::removed), so that
+    /// nothing waits for it any more.
+    pub fn forget_reader(&mut self, name: &str) {
+        let reader = outside_reader(name);
+        self.forget_state(|key| *key == reader);
+    }
+
+    /// Drops the `Local`s, cursors and last-run ticks of every system in the schedule `name`. Call it
+    /// for a schedule that will not run again, or events wait for its readers up to the capacity.
+    pub fn forget_schedule(&mut self, name: &str) {
+        self.forget_state(|key| *key.system.schedule == *name);
+    }
+
+    fn forget_state(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
+        let channels = self.resources.channels().chain(self.observers.feeds.values_mut());
+        channels.for_each(|channel| channel.forget_readers(&is_gone));
+        // Schedules know their readers by position, so they must bind again.
+        self.identity.epoch += 1;
+        self.resources.take_all(|slot| matches!(&slot.owner, Owner::System(key) if is_gone(key)));
     }
 
     /// Sets how many unread events of type `T` may wait: 1,048,576 at first. Beyond that the
@@ -234,7 +255,7 @@ impl World {
     /// [`set_event_capacity`](Self::set_event_capacity) for the removals of the component `T`.
     #[track_caller]
     pub fn set_removal_capacity<T: Component>(&mut self, capacity: usize) {
-        let component = self.catalog.meet(&ValueType::of::<T>()).or_raise();
+        let component = self.meet(&ValueType::of::<T>()).or_raise();
         self.removal_feed(component).set_capacity(capacity);
     }
 

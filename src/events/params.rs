@@ -66,7 +66,7 @@ impl<T: Component> SystemParam for Removed<'_, T> {
 
     fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         let key = binder.next_key::<Removed<'static, T>>();
-        let component = binder.world.catalog.meet(&ValueType::of::<T>())?;
+        let component = binder.world.meet(&ValueType::of::<T>())?;
         *state = Some((component, binder.world.removal_feed(component).reader(key)));
         Ok(())
     }

@@ -101,6 +101,12 @@ impl DynamicQuery {
         self.filter(component, Test::Absent)
     }
 
+    /// Adds a filter like [`Enabled`](crate::Enabled), or like [`Disabled`](crate::Disabled).
+    #[must_use]
+    pub fn enabled(self, component: ComponentId, enabled: bool) -> Self {
+        self.filter(component, if enabled { Test::Enabled } else { Test::Disabled })
+    }
+
     /// Calls `visit` with each run of matching entities and its columns, in the order that they
     /// were added. A query that aliases, or names an unsuitable component, is an error.
     pub fn chunks(

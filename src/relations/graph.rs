@@ -19,6 +19,11 @@ impl Side {
         self.range(entity).map(|(_, &neighbour)| neighbour)
     }
 
+    /// Each entity with each of its neighbours, by entity and then oldest link first.
+    pub fn pairs(&self) -> impl Iterator<Item = [Entity; 2]> {
+        self.0.iter().map(|(&(entity, _), &neighbour)| [entity, neighbour])
+    }
+
     /// Everything reachable from `start`, depth first, each once, and without recursion.
     pub fn reachable(&self, start: Entity) -> impl Iterator<Item = Entity> {
         let mut path = vec![self.range(start)];

@@ -164,6 +164,13 @@ impl World {
         }
     }
 
+    /// Removes the links from `source` to all its targets. For [`ChildOf`], it leaves its parent.
+    pub fn unlink_all<R: Relation>(&mut self, source: Entity) {
+        while let Some(target) = self.relations::<R>().target(source) {
+            self.unlink::<R>(source, target);
+        }
+    }
+
     /// The links of the relation `R`.
     pub fn relations<R: Relation>(&self) -> Relations<'_, R> {
         let graph = self.relations.find(TypeId::of::<R>()).map(|kind| &*kind.graph);
@@ -182,6 +189,14 @@ impl CommandBuffer {
         let target = target.into();
         self.record_call(source.into(), move |source, world| {
             world.link::<R>(source, world.resolve_target(target)).is_ok()
+        });
+    }
+
+    /// Records a [`World::unlink_all`].
+    pub fn unlink_all<R: Relation>(&mut self, source: impl Into<CommandTarget>) {
+        self.record_call(source.into(), |source, world| {
+            world.unlink_all::<R>(source);
+            world.contains(source)
         });
     }
 

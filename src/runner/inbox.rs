@@ -55,6 +55,10 @@ impl Inbox {
         self.0.state.lock().stopping
     }
 
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(super) fn collect(&self, into: &mut VecDeque<Work>) {
         into.append(&mut self.0.state.lock().posted);
     }

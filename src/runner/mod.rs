@@ -149,6 +149,16 @@ impl Runner {
         self
     }
 
+    /// [Prepares](Schedule::prepare) the schedules that have yet to run. The first step does this
+    /// too, so that a fault in any shows at once and every reader sees what start-up does.
+    pub fn prepare(&mut self) -> Result<(), Error> {
+        if self.phase == Phase::New {
+            self.startup.prepare(&mut self.world)?;
+        }
+        self.update.prepare(&mut self.world)?;
+        self.shutdown.prepare(&mut self.world)
+    }
+
     /// Steps until something asks it to stop or a step fails, then [`finish`](Self::finish)es.
     pub fn run(&mut self, pacing: Pacing) -> Result<(), Error> {
         let stepped = self.start().and_then(|()| match pacing {
@@ -204,24 +214,27 @@ impl Runner {
         self.inbox.close();
         self.run_posted_work();
         match std::mem::replace(&mut self.phase, Phase::ShutDown) {
-            Phase::Started => self.shutdown.run(&mut self.world),
+            Phase::Started => {
+                self.time();
+                self.shutdown.run(&mut self.world)
+            }
             Phase::New | Phase::ShutDown => Ok(()),
         }
     }
 
-    /// Prepares all three schedules first, so that a fault in any shows at once and every reader
-    /// sees what start-up does.
     fn start(&mut self) -> Result<(), Error> {
         match self.phase {
             Phase::Started => return Ok(()),
             Phase::ShutDown => return Err(Error::RunnerStopped),
             Phase::New => {}
         }
-        for schedule in [&mut self.startup, &mut self.update, &mut self.shutdown] {
-            schedule.prepare(&mut self.world)?;
-        }
+        self.prepare()?;
         self.phase = Phase::Started;
-        self.startup.run(&mut self.world)
+        self.time();
+        let outcome = self.startup.run(&mut self.world);
+        // Its readers would keep every later event waiting.
+        self.world.forget_schedule("startup");
+        outcome
     }
 
     fn step_in_real_time(&mut self) -> Result<(), Error> {
@@ -257,7 +270,7 @@ impl Runner {
 
     /// Puts the runner's resources back too, should the world have been replaced.
     fn time(&mut self) -> &mut Time {
-        if self.world.resource::<Inbox>().is_err() {
+        if !self.world.resource::<Inbox>().is_ok_and(|found| found.is(&self.inbox)) {
             self.world.insert_resource(self.inbox.clone());
         }
         if self.world.resource::<Time>().is_err() {

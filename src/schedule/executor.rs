@@ -124,6 +124,9 @@ struct Pool<'a> {
     first_tick: u64,
     timing: Timing,
     panicked: AtomicBool,
+    /// The parent of the systems' spans, on whichever thread they run.
+    #[cfg(feature = "tracing")]
+    caller: tracing::Span,
 }
 
 impl<'a> Pool<'a> {
@@ -142,7 +145,16 @@ impl<'a> Pool<'a> {
             waiting: AtomicUsize::new(waiting),
         };
         let tasks = nodes.iter_mut().zip(&segment.waits_for).map(task).collect();
-        Self { segment, tasks, world, first_tick, timing, panicked: AtomicBool::new(false) }
+        Self {
+            segment,
+            tasks,
+            world,
+            first_tick,
+            timing,
+            panicked: AtomicBool::new(false),
+            #[cfg(feature = "tracing")]
+            caller: tracing::Span::current(),
+        }
     }
 
     fn run(&self) {
@@ -153,6 +165,8 @@ impl<'a> Pool<'a> {
     /// Runs the cheap systems that become ready and one costly one, and offers the other costly
     /// ones to the pool.
     fn work<'s>(&'s self, scope: &rayon::Scope<'s>, ready: impl Iterator<Item = usize>) {
+        #[cfg(feature = "tracing")]
+        let _in_caller = self.caller.enter();
         let (mut cheap, mut costly) = (Vec::new(), None);
         let take_on = |index: usize, cheap: &mut Vec<usize>, costly: &mut Option<usize>| {
             if self.tasks[index].cheap {

@@ -151,7 +151,9 @@ impl Node {
     #[inline]
     fn observe(&mut self, timing: Timing, run: impl FnOnce(&mut Self) -> Outcome) -> bool {
         #[cfg(feature = "tracing")]
-        let _span = tracing::info_span!("system", name = self.name()).entered();
+        let _span =
+            tracing::info_span!("system", name = self.name(), schedule = &*self.key.schedule)
+                .entered();
         let start = (timing != Timing::Off).then(Instant::now);
         let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
         if let Some(spent) = start.map(|start| start.elapsed()) {

@@ -12,10 +12,12 @@
 mod archetype;
 mod block;
 mod bulk;
+mod image;
 mod locations;
 mod marks;
 mod moves;
 mod pool;
+mod rebuild;
 mod slabs;
 mod sparse;
 mod table;
@@ -26,17 +28,20 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use archetype::{Archetype, ArchetypeId, Ledger};
 pub(crate) use block::Block;
+pub(crate) use image::{Copier, TableImage};
 pub(crate) use locations::Location;
 pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};
 pub(crate) use moves::Values;
+pub(crate) use rebuild::StorageImage;
 pub(crate) use sparse::{SparseSet, VALUE_COLUMN};
 pub(crate) use table::{Position, Table};
 pub(crate) use transition::{Field, Transition};
 
 use crate::{
     Entity, WorldOptions,
-    component::{Catalog, ComponentId},
+    component::{Catalog, ComponentId, ValueType},
     entity::Allocator,
+    error::Misuse,
     panic::HeldPanic,
 };
 
@@ -52,6 +57,10 @@ pub(crate) struct Storage {
     pub tick: u64,
     pub panic: HeldPanic,
     chunk_shift: u32,
+    /// Made by the first snapshot.
+    pub recycler: Option<image::SharedRecycler>,
+    /// The free list of the last snapshot.
+    free_blocks: Vec<std::sync::Weak<[Entity]>>,
     /// Reused by runs, and meaningless between them.
     moves: Vec<moves::Move>,
     gaps: Vec<table::Gap>,
@@ -122,6 +131,8 @@ impl Storage {
             tick: 1,
             panic: HeldPanic::default(),
             chunk_shift: options.chunk_shift,
+            recycler: None,
+            free_blocks: Vec::new(),
             moves: Vec::new(),
             gaps: Vec::new(),
         };
@@ -140,6 +151,29 @@ impl Storage {
         self.by_components.insert(components.into(), id);
         self.ledger.version += 1;
         id
+    }
+
+    /// The id of `value`, which becomes a component if it is new.
+    pub fn meet(
+        &mut self,
+        catalog: &mut Catalog,
+        value: &ValueType,
+    ) -> Result<ComponentId, Misuse> {
+        let id = catalog.meet(value)?;
+        if catalog[id].sparse_set == Some(self.sparse.len() as u32) {
+            self.open_sparse_sets(catalog);
+        }
+        Ok(id)
+    }
+
+    /// Makes the sets that the catalog has given out since the last call.
+    pub fn open_sparse_sets(&mut self, catalog: &Catalog) {
+        for (id, descriptor) in catalog.iter() {
+            if descriptor.sparse_set == Some(self.sparse.len() as u32) {
+                self.sparse.push(SparseSet::new(id, descriptor, self.chunk_shift));
+            }
+        }
+        self.ledger.version += 1;
     }
 
     pub fn find_archetype(&self, components: &[ComponentId]) -> Option<ArchetypeId> {

@@ -58,6 +58,8 @@ pub(crate) struct Table {
     /// Set by any write since the last snapshot. The entity column's flag means that rows moved,
     /// and so stands for every column of its chunk.
     pub(super) dirty: Vec<AtomicBool>,
+    /// The snapshot that each chunk last equalled.
+    pub(super) images: Vec<std::sync::Weak<super::image::ChunkImage>>,
     pub(super) slabs: Vec<Slab>,
     pub(super) len: usize,
     pub(super) capacity: usize,
@@ -94,6 +96,7 @@ impl Table {
             columns: columns.into(),
             bases: Vec::new(),
             dirty: Vec::new(),
+            images: Vec::new(),
             slabs: Vec::new(),
             len: 0,
             capacity: 0,

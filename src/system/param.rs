@@ -117,7 +117,7 @@ impl QueryState {
     fn bind(&mut self, mut plan: Plan, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         let mut reads_ticks = false;
         for term in &plan.shape.terms {
-            let id = binder.world.catalog.meet(&term.value)?;
+            let id = binder.world.meet(&term.value)?;
             if term.usage == Usage::ReadTicks {
                 binder.world.set_tracked(id, true);
                 reads_ticks = true;

@@ -77,7 +77,7 @@ impl World {
     /// [`Changed`](crate::Changed) or [`Added`](crate::Added) outside a system.
     #[track_caller]
     pub fn track_changes<T: Component>(&mut self) {
-        let id = self.catalog.meet(&ValueType::of::<T>()).or_raise();
+        let id = self.meet(&ValueType::of::<T>()).or_raise();
         self.set_tracked(id, true);
     }
 

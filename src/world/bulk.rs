@@ -143,7 +143,7 @@ impl World {
         edit: &EditType,
         selection: Selection,
     ) -> (Vec<Entity>, Vec<ArchetypeId>) {
-        self.edges.fields(edit, &mut self.catalog).or_raise();
+        self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
         let Selection::Archetypes(archetypes) = selection else {
             return (self.list(selection), Vec::new());
         };

@@ -30,6 +30,11 @@ impl World {
         self.catalog.id_named(name)
     }
 
+    /// Every component that the world has met, oldest first.
+    pub fn component_ids(&self) -> impl Iterator<Item = ComponentId> {
+        self.catalog.iter().map(|(id, _)| id)
+    }
+
     /// A component's run-time name or full type name.
     pub fn component_name(&self, id: ComponentId) -> Result<&str, Error> {
         Ok(&self.catalog.get(id)?.value.name)
@@ -84,6 +89,18 @@ impl World {
         Ok(())
     }
 
+    /// [`set_enabled`](Self::set_enabled) by id. It works for any switchable component.
+    pub fn set_enabled_by_id(
+        &mut self,
+        entity: Entity,
+        id: ComponentId,
+        enabled: bool,
+    ) -> Result<(), Error> {
+        self.catalog.get(id)?.check_switchable()?;
+        self.existing_cell(entity, id)?.set_enabled(enabled);
+        Ok(())
+    }
+
     /// [`get`](Self::get) as bytes, aligned as the component is.
     pub fn get_bytes(&self, entity: Entity, id: ComponentId) -> Result<&[u8], Error> {
         let size = self.plain(id)?.value.layout.size();
@@ -131,7 +148,7 @@ impl World {
             }
         }
         let (fields, layout) = lay_out(values.iter().map(|&(id, _)| &self.catalog[id].value));
-        let inserted = resolve_fields(&fields, &mut self.catalog)?;
+        let inserted = resolve_fields(&fields, &mut self.storage, &mut self.catalog)?;
         let bundle = Block::new(layout);
         for (field, &(_, bytes)) in inserted.iter().zip(values) {
             // SAFETY: the layout has room for this component's size at this offset.

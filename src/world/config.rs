@@ -7,7 +7,6 @@ use crate::{
     CommandBuffer, Component, Entity, Error, With,
     component::{ComponentId, Descriptor, ValueType},
     error::Misuse,
-    storage::SparseSet,
 };
 
 /// The settings of one component type, for [`World::configure`].
@@ -171,7 +170,7 @@ impl World {
 
     fn add_component(
         &mut self,
-        mut descriptor: Descriptor,
+        descriptor: Descriptor,
         sparse: bool,
         hooks: Hooks,
     ) -> Result<ComponentId, Misuse> {
@@ -182,14 +181,9 @@ impl World {
                 descriptor.value.short_name()
             )));
         }
-        descriptor.sparse_set = sparse.then_some(self.storage.sparse.len() as u32);
-        let id = self.catalog.add(descriptor)?;
-        if sparse {
-            let set = SparseSet::new(id, &self.catalog[id], self.options.chunk_shift);
-            self.storage.sparse.push(set);
-        }
+        let id = self.catalog.add(self.catalog.place(descriptor, sparse))?;
+        self.storage.open_sparse_sets(&self.catalog);
         self.observers.set_hooks(id, hooks);
-        self.storage.ledger.version += 1;
         Ok(id)
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     bundle::{EditType, Fields},
     component::Catalog,
     error::Misuse,
-    storage::{ArchetypeId, Field, Transition},
+    storage::{ArchetypeId, Field, Storage, Transition},
 };
 
 /// A transition of one world. It is good until the cache is cleared.
@@ -46,13 +46,14 @@ impl Edges {
     pub fn fields(
         &mut self,
         edit: &EditType,
+        storage: &mut Storage,
         catalog: &mut Catalog,
     ) -> Result<&EditFields, Misuse> {
         Ok(match self.fields.entry(edit.key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(EditFields {
-                removed: resolve(edit.removed, catalog)?,
-                inserted: resolve(edit.inserted, catalog)?,
+                removed: resolve(edit.removed, storage, catalog)?,
+                inserted: resolve(edit.inserted, storage, catalog)?,
             }),
         })
     }
@@ -71,19 +72,24 @@ impl Index<Edge> for Edges {
     }
 }
 
-fn resolve(list: fn(usize, &mut Fields), catalog: &mut Catalog) -> Result<Box<[Field]>, Misuse> {
+fn resolve(
+    list: fn(usize, &mut Fields),
+    storage: &mut Storage,
+    catalog: &mut Catalog,
+) -> Result<Box<[Field]>, Misuse> {
     let mut fields = Fields::default();
     list(0, &mut fields);
-    resolve_fields(&fields, catalog)
+    resolve_fields(&fields, storage, catalog)
 }
 
 pub(super) fn resolve_fields(
     fields: &Fields,
+    storage: &mut Storage,
     catalog: &mut Catalog,
 ) -> Result<Box<[Field]>, Misuse> {
     let mut resolved: Vec<Field> = Vec::with_capacity(fields.0.len());
     for &(ref value, offset) in &fields.0 {
-        let component = catalog.meet(value)?;
+        let component = storage.meet(catalog, value)?;
         if resolved.iter().any(|field| field.component == component) {
             return Err(Misuse(format!(
                 "a bundle holds `{}` twice, but an entity has at most one of each component; \
@@ -108,7 +114,7 @@ impl World {
 
     #[cold]
     fn new_typed_edge(&mut self, edit: &EditType, source: ArchetypeId) -> Result<Edge, Misuse> {
-        let fields = self.edges.fields(edit, &mut self.catalog)?.clone();
+        let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog)?.clone();
         let edge = self.new_edge(fields, source);
         self.edges.by_type.insert((edit.key, source), edge);
         Ok(edge)

@@ -118,7 +118,7 @@ impl World {
         entity: Entity,
         at: Location,
     ) -> Result<Edge, Error> {
-        let fields = self.edges.fields(edit, &mut self.catalog).or_raise();
+        let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
         match first_missing(&fields.removed, entity, at, &self.storage, &self.catalog) {
             Some(component) => Err(self.missing_component(entity, component)),
             None => Ok(self.edge(edit, at.archetype).or_raise()),

@@ -27,8 +27,10 @@ pub use stats::{ArchetypeStats, WorldStats};
 use crate::{
     Entity, Error, WorldOptions,
     commands::PendingTable,
-    component::Catalog,
+    component::{Catalog, ComponentId, ValueType},
+    error::Misuse,
     query::PlanCache,
+    registry::Registry,
     relations::RelationStore,
     storage::{Location, Storage},
 };
@@ -59,6 +61,7 @@ pub struct World {
     pub(crate) edges: edges::Edges,
     pub(crate) observers: observers::Observers,
     pub(crate) resources: Resources,
+    pub(crate) registry: Registry,
     pub(crate) relations: RelationStore,
     pub(crate) switches: switches::Switches,
     /// What clears each one-frame component, in the order that they were configured.
@@ -74,7 +77,7 @@ pub struct World {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Identity {
     pub world: u64,
-    /// Changes when the archetype list is replaced.
+    /// Changes when the archetype list or the state of systems is replaced.
     pub epoch: u64,
 }
 
@@ -99,6 +102,7 @@ impl World {
             edges: edges::Edges::default(),
             observers: observers::Observers::default(),
             resources: Resources::default(),
+            registry: Registry::default(),
             relations: RelationStore::default(),
             switches: switches::Switches::default(),
             end_of_step: Vec::new(),
@@ -133,6 +137,10 @@ impl World {
             Some(location) => Ok(location),
             None => Err(Error::DeadEntity(entity)),
         }
+    }
+
+    pub(crate) fn meet(&mut self, value: &ValueType) -> Result<ComponentId, Misuse> {
+        self.storage.meet(&mut self.catalog, value)
     }
 
     /// Ends every public call that changes rows: applies what hooks queued, then resumes any

@@ -70,6 +70,10 @@ impl Observers {
         }
     }
 
+    pub fn same_hooks(&self) -> Self {
+        Self { hooks: self.hooks.clone(), on_despawn: self.on_despawn.clone(), ..Self::default() }
+    }
+
     pub fn watches(&self, component: ComponentId) -> bool {
         self.hooks.contains_key(&component) || self.feeds.contains_key(&component)
     }

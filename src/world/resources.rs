@@ -15,7 +15,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::World;
-use crate::{Error, panic::HeldPanic};
+use crate::{Error, events::Channel, panic::HeldPanic};
 
 /// Identifies a system across rebuilt schedules, forks and saves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +32,14 @@ pub(crate) struct StateKey {
     pub system: SystemKey,
     /// Counts the system's stateful parameters of the same type.
     pub parameter: u32,
+}
+
+impl std::fmt::Display for StateKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let SystemKey { schedule, system, unnamed } = &self.system;
+        let repeats = unnamed.map_or(0, |(_, repeats)| repeats);
+        write!(f, "system {schedule}/{system}#{repeats}.{}", self.parameter)
+    }
 }
 
 /// What a slot for some type `T` is for.
@@ -51,6 +59,8 @@ pub struct SlotId(usize);
 pub(crate) type BoxedValue = Box<dyn Any + Send>;
 
 pub(crate) struct Slot {
+    pub id: TypeId,
+    pub owner: Owner,
     pub name: &'static str,
     value: UnsafeCell<Option<BoxedValue>>,
 }
@@ -76,17 +86,39 @@ impl Resources {
         self.erased_slot(TypeId::of::<T>(), type_name::<T>(), owner)
     }
 
-    fn erased_slot(&mut self, id: TypeId, name: &'static str, owner: Owner) -> SlotId {
+    pub fn erased_slot(&mut self, id: TypeId, name: &'static str, owner: Owner) -> SlotId {
         let next = SlotId(self.slots.len());
-        let slot = match owner {
+        let slot = match owner.clone() {
             Owner::World => *self.resources.entry(id).or_insert(next),
             owner => *self.others.entry((id, owner)).or_insert(next),
         };
         if slot == next {
             let value = UnsafeCell::new(None);
-            self.slots.push(Slot { name, value });
+            self.slots.push(Slot { id, owner, name, value });
         }
         slot
+    }
+
+    /// Each slot that holds a value. Only a value that is `Sync` may be looked into, which `Any`
+    /// leaves to the caller: it downcasts to registered types alone.
+    pub fn filled(&self) -> impl Iterator<Item = (&Slot, &dyn Any)> {
+        // SAFETY: it is called through a user's `&World`, so no system is writing.
+        self.slots
+            .iter()
+            .filter_map(|slot| Some((slot, &**unsafe { &*slot.value.get() }.as_ref()? as &dyn Any)))
+    }
+
+    pub fn channels(&mut self) -> impl Iterator<Item = &mut Channel> {
+        self.slots.iter_mut().filter_map(|slot| slot.value.get_mut().as_mut()?.downcast_mut())
+    }
+
+    /// Empties the `wanted` slots.
+    pub fn take_all(&mut self, wanted: impl Fn(&Slot) -> bool) -> Vec<BoxedValue> {
+        self.slots
+            .iter_mut()
+            .filter(|slot| wanted(slot))
+            .filter_map(|slot| slot.value.get_mut().take())
+            .collect()
     }
 
     pub fn name(&self, slot: SlotId) -> &'static str {

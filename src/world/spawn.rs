@@ -34,7 +34,8 @@ impl World {
     ///
     /// It equals a loop of [`spawn`](Self::spawn), but writes whole chunks and is several times
     /// faster. The iterator's size hint only reserves memory. If the iterator panics, the
-    /// entities before the panic stay.
+    /// entities before the panic stay. Even an empty batch creates its archetype, and so fixes that
+    /// archetype's place in the order of iteration.
     ///
     /// # Panics
     /// As `spawn` does.
@@ -44,8 +45,7 @@ impl World {
         let plan = self.spawn_edge::<B>();
         let plan = &self.edges[plan];
         if !plan.plain {
-            let listed: Vec<_> = bundles.map(|bundle| self.spawn(bundle)).collect();
-            return Spawned(SpawnedIn::List(listed.into_iter()));
+            return Spawned(SpawnedIn::List(self.spawn_each(bundles).into_iter()));
         }
         let archetype = plan.target.index();
         let first = self.storage.archetypes[archetype].table.len();
@@ -70,6 +70,21 @@ impl World {
     /// Despawns every entity. Resources stay, and old handles stay dead.
     pub fn clear(&mut self) {
         self.despawn_where::<()>();
+    }
+
+    fn spawn_each<B: Bundle>(&mut self, mut bundles: impl Iterator<Item = B>) -> Vec<Entity> {
+        let mut spawned = Vec::new();
+        while let Some(bundle) = self.storage.panic.catch(|| bundles.next()).flatten() {
+            // What a hook queued may have cleared the edges.
+            let edge = self.spawn_edge::<B>();
+            let mut bundle = ManuallyDrop::new(bundle);
+            // SAFETY: the edge is that of `B`, and the bundle is not used again.
+            spawned
+                .push(unsafe { self.spawn_unsettled(edge, NonNull::from(&mut bundle).cast(), 1) });
+            self.flush_hook_commands();
+        }
+        self.settle();
+        spawned
     }
 
     #[inline]

@@ -20,7 +20,7 @@ pub struct WorldStats {
     pub bytes: usize,
     /// Bytes of live component values.
     pub component_bytes: usize,
-    /// Bytes of empty slabs kept for reuse.
+    /// Bytes of empty slabs and snapshot blocks kept for reuse.
     pub pooled_bytes: usize,
 }
 
@@ -51,6 +51,8 @@ impl World {
             archetypes.iter().map(|one| one.capacity.min(one.chunks * one.chunk_rows)).sum();
         let pool = &storage.ledger.pool;
         let tables = || storage.tables().map(|(table, _)| table);
+        let recycled = storage.recycler.as_ref().map_or(0, |recycler| recycler.lock().bytes);
+        let pooled_bytes = pool.spare_bytes() + recycled;
         let bookkeeping = storage.ledger.locations.bytes()
             + storage.allocator.lock().bytes()
             + storage.archetypes.capacity() * size_of::<Archetype>()
@@ -63,16 +65,17 @@ impl World {
                 0 => 1.0,
                 rows => self.len() as f64 / rows as f64,
             },
-            bytes: pool.lent_bytes() + pool.spare_bytes() + bookkeeping,
+            bytes: pool.lent_bytes() + pooled_bytes + bookkeeping,
             component_bytes: tables().map(|table| table.component_bytes()).sum(),
-            pooled_bytes: pool.spare_bytes(),
+            pooled_bytes,
             archetypes,
         }
     }
 
-    /// Returns pooled slabs to the system. Emptied slabs beyond a bounded pool go back without it.
+    /// Returns pooled slabs and the blocks of dropped snapshots to the system. Emptied slabs beyond a bounded pool go back without it.
     pub fn shrink_to_fit(&mut self) {
         self.storage.ledger.pool.release_down_to(0);
+        self.storage.recycler = None;
         self.storage.allocator.get_mut().free.shrink_to_fit();
     }
 

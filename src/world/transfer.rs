@@ -87,8 +87,8 @@ impl World {
     fn transfer_unsettled(&mut self, entity: Entity, at: Location, other: &mut World) -> Entity {
         let components = self.components_of(entity, at);
         let (fields, layout) = lay_out(components.iter().map(|&id| &self.catalog[id].value));
-        let inserted = resolve_fields(&fields, &mut other.catalog).or_raise();
-        let removed = resolve_fields(&fields, &mut self.catalog).or_raise();
+        let inserted = resolve_fields(&fields, &mut other.storage, &mut other.catalog).or_raise();
+        let removed = resolve_fields(&fields, &mut self.storage, &mut self.catalog).or_raise();
         let is_off = |id| {
             let cell = self.storage.cell(entity, at, id, &self.catalog);
             cell.is_some_and(|cell| !cell.is_enabled())
