@@ -60,6 +60,9 @@ pub enum Error {
     },
     /// The [`Runner`](crate::Runner) has shut down, and takes no more steps or work.
     RunnerStopped,
+    /// A save or a scene could not be written or read.
+    #[cfg(feature = "save")]
+    Save(Box<crate::SaveError>),
     /// The program asked for something that can never work. The text names the fix.
     Misuse(String),
     /// [`World::validate`](crate::World::validate) found an internal invariant broken.
@@ -123,6 +126,8 @@ impl fmt::Display for Error {
                 short(relation)
             ),
             Self::RunnerStopped => f.write_str("the runner has shut down"),
+            #[cfg(feature = "save")]
+            Self::Save(error) => error.fmt(f),
             Self::Misuse(message) => f.write_str(message),
             Self::Invariant { invariant, detail } => {
                 write!(f, "broken invariant \"{invariant}\": {detail}")

@@ -17,6 +17,8 @@ mod query;
 mod registry;
 mod relations;
 mod runner;
+#[cfg(feature = "save")]
+mod save;
 mod schedule;
 mod snapshot;
 mod storage;
@@ -40,6 +42,8 @@ pub use query::{
 pub use registry::Registration;
 pub use relations::{ChildOf, OnTargetDespawn, Relation, Relations};
 pub use runner::{Inbox, Pacing, Runner, Time};
+#[cfg(feature = "save")]
+pub use save::{LoadLimits, SaveError, SaveFormat};
 pub use schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats};
 pub use snapshot::{Difference, DifferenceKind, Snapshot};
 pub use system::{

@@ -18,6 +18,8 @@ pub struct WorldOptions {
     pub(crate) portable: bool,
     pub(crate) huge_pages: bool,
     pub(crate) inline_below: Duration,
+    #[cfg(feature = "save")]
+    pub(crate) load_limits: crate::LoadLimits,
 }
 
 impl WorldOptions {
@@ -28,6 +30,8 @@ impl WorldOptions {
             portable: false,
             huge_pages: true,
             inline_below: Duration::from_micros(30),
+            #[cfg(feature = "save")]
+            load_limits: crate::LoadLimits::new(),
         }
     }
 
@@ -58,6 +62,14 @@ impl WorldOptions {
     #[must_use]
     pub const fn huge_pages(mut self, huge_pages: bool) -> Self {
         self.huge_pages = huge_pages;
+        self
+    }
+
+    /// What a save or a scene may cost to load.
+    #[cfg(feature = "save")]
+    #[must_use]
+    pub const fn load_limits(mut self, limits: crate::LoadLimits) -> Self {
+        self.load_limits = limits;
         self
     }
 

@@ -3,4 +3,5 @@
 ///
 /// The default is earlier than everything. Ticks have 64 bits and do not wrap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub struct Tick(pub(crate) u64);

@@ -75,6 +75,9 @@ impl ValueType {
         } else if id == TypeId::of::<Entity>() {
             "is a handle, not a component. Query it as `Entity`, without `&`; to store one, \
              wrap it: `struct Target(Entity)`"
+        } else if self.name.starts_with("shoal_ecs::query::") {
+            "is a query term, not a component. Put a filter in the query's second parameter, without \
+             `&` and not inside `With` or `Without`"
         } else if self.name.starts_with("shoal_ecs::bundle::Joined<") {
             "is a bundle, not a component. Extend it with `.and((C,))` instead of putting it \
              in a tuple"

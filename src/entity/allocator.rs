@@ -12,7 +12,7 @@ pub(crate) struct Allocator {
     /// How many slots have ever been handed out.
     pub slots: u32,
     /// Slots whose generations ran out.
-    pub retired: u32,
+    pub retired: Vec<u32>,
     /// Ids promised to systems, which become live at the next sync point.
     pub reserved: Vec<Entity>,
 }
@@ -42,8 +42,15 @@ impl Allocator {
     pub fn free(&mut self, entity: Entity) {
         match entity.generation().checked_add(1) {
             Some(next) => self.free.push(Entity::new(entity.index(), next)),
-            None => self.retired += 1,
+            None => self.retired.push(entity.index()),
         }
+    }
+
+    /// The next ids, without giving them out. There are fewer than `count` if the slots run out.
+    #[cfg(feature = "save")]
+    pub fn upcoming(&self, count: usize) -> Vec<Entity> {
+        let fresh = (self.slots..u32::MAX).map(|index| Entity::new(index, NonZeroU32::MIN));
+        self.free.iter().rev().copied().chain(fresh).take(count).collect()
     }
 
     /// Index `u32::MAX` is never handed out: it belongs to [`Entity::DEAD`].

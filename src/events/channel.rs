@@ -18,6 +18,8 @@ pub(crate) struct Channel {
     /// Events before this were pushed out by the capacity, though some may still be stored.
     pub first_kept: u64,
     pub capacity: usize,
+    /// How many stored events make the next push look for finished ones.
+    pub trim_at: usize,
     /// Each reader's next event. Atomic only so that readers can share the channel.
     pub readers: Vec<(StateKey, AtomicU64)>,
 }
@@ -30,6 +32,7 @@ impl Channel {
             end: 0,
             first_kept: 0,
             capacity: DEFAULT_CAPACITY,
+            trim_at: 0,
             readers: Vec::new(),
         }
     }
@@ -63,12 +66,12 @@ impl Channel {
     pub fn push<T: 'static>(&mut self, add: impl FnOnce(&mut Vec<T>)) {
         let stored = (&mut *self.stored as &mut dyn Any).downcast_mut::<Vec<T>>();
         let stored = stored.expect("a channel holds its own type");
-        let room = stored.capacity();
+
         add(stored);
-        let has_grown = stored.capacity() != room;
+        let is_due = stored.len() >= self.trim_at;
         self.end = self.first_stored + stored.len() as u64;
         self.set_capacity(self.capacity);
-        if has_grown {
+        if is_due {
             self.trim();
         }
     }
@@ -87,5 +90,6 @@ impl Channel {
             self.first_stored += finished as u64;
             self.stored.drop_front(finished);
         }
+        self.trim_at = self.stored.as_slice().len() * 3 / 2 + 32;
     }
 }

@@ -31,7 +31,7 @@ pub trait SealedReadOnly {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not query data",
     label = "expected `&T`, `&mut T`, `Entity`, `Option<..>`, `Has<T>`, `Mut<T>` or a tuple of them",
-    note = "borrow a component as `&{Self}` or `&mut {Self}`; it must be `Send + Sync + 'static`",
+    note = "borrow a component as `&T` or `&mut T`; it must be `Send + Sync + 'static`",
     note = "filters such as `With<T>` go in the second parameter, or in `.filtered::<..>()`"
 )]
 pub trait QueryData: Sealed {

@@ -7,7 +7,7 @@
 use super::{
     Query, QueryData, QueryFilter,
     cursor::Cursor,
-    pieces::run_pieces,
+    pieces::{Cuts, run_pieces},
     sink::{Reduction, Sink},
     sweep::{fold_items, fold_runs},
 };
@@ -66,7 +66,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         visit: impl Fn(&mut S::Part, D::Item<'q>) + Sync,
     ) {
         let (portable, visit) = (self.portable(), &visit);
-        self.in_pieces(sink, |mut part, rows| {
+        let cuts = if size_of::<S::Part>() == 0 { Cuts::Invisible } else { Cuts::Visible };
+        self.in_pieces(cuts, sink, |mut part, rows| {
             let into = &mut part;
             // SAFETY: the piece has its rows to itself for `'q`.
             unsafe {
@@ -87,7 +88,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn par_chunks<'q>(&'q mut self, visit: impl Fn(D::Slices<'q>) + Sync) {
         let (portable, visit) = (self.portable(), &visit);
         // SAFETY: the piece has its rows to itself for `'q`.
-        self.in_pieces((), |(), rows| unsafe {
+        self.in_pieces(Cuts::Visible, (), |(), rows| unsafe {
             fold_runs::<D, ()>(
                 rows,
                 portable,
@@ -122,7 +123,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let (portable, fold) = (self.portable(), &fold);
         let mut reduction = Reduction { identity, combine, result: None };
         // SAFETY: the piece has its rows to itself for `'q`.
-        self.in_pieces(&mut reduction, |init, rows| unsafe {
+        self.in_pieces(Cuts::Visible, &mut reduction, |init, rows| unsafe {
             fold_items::<D, A>(
                 rows,
                 portable,
@@ -135,8 +136,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline]
-    fn in_pieces<S: Sink>(&self, sink: S, work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync) {
+    fn in_pieces<S: Sink>(
+        &self,
+        cuts: Cuts,
+        sink: S,
+        work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
+    ) {
         let inline_below = self.world.options.inline_below;
-        run_pieces(self.view(), self.batch_size, inline_below, sink, work);
+        run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, work);
     }
 }

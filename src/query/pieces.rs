@@ -18,10 +18,18 @@ const MOST_ROWS: usize = 8192;
 /// No loop is faster than this, so a long enough one needs no timing.
 const MOST_ROWS_PER_MICROSECOND: u128 = 4000;
 
+/// Whether the user's code can tell where one piece ends and the next begins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cuts {
+    Visible,
+    Invisible,
+}
+
 /// Runs `work` on each piece of the view, and joins the parts in order.
 pub(super) fn run_pieces<'w, S: Sink>(
     view: View<'w>,
     batch_size: Option<usize>,
+    cuts: Cuts,
     inline_below: Duration,
     mut sink: S,
     work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
@@ -33,9 +41,11 @@ pub(super) fn run_pieces<'w, S: Sink>(
     let mut pace = Pace::new(rows, pieces, inline_below);
     let mut done = 0;
     while done < pieces && !pace.is_worth_the_pool(done) {
-        let part = work(sink.fork(), cursor.split_off(piece_rows));
+        let span =
+            if cuts == Cuts::Visible { 1 } else { pace.next_review(done).min(pieces) - done };
+        let part = work(sink.fork(), cursor.split_off(span.saturating_mul(piece_rows)));
         sink.join(part);
-        done += 1;
+        done += span;
     }
     if done == pieces {
         return;
@@ -104,12 +114,21 @@ impl Pace {
         }
     }
 
+    /// After how many pieces the clock is next read. That costs as much as a small piece, so it
+    /// happens ever more rarely.
+    fn next_review(&self, done: usize) -> usize {
+        match (self, done) {
+            (Self::Timing { .. }, 0) => 1,
+            (Self::Timing { .. }, _) => 4 << (done.ilog2() & !1),
+            _ => usize::MAX,
+        }
+    }
+
     fn is_worth_the_pool(&mut self, done: usize) -> bool {
         match *self {
             Self::Inline => false,
             Self::Pool => true,
-            // Reading the clock costs as much as a small piece, so it is read ever more rarely.
-            Self::Timing { .. } if !done.is_power_of_two() || done.ilog2() % 2 == 1 => false,
+            Self::Timing { .. } if done == 0 || self.next_review(done - 1) != done => false,
             Self::Timing { start, pieces, inline_below } => {
                 let spent = start.elapsed();
                 let left = spent.as_nanos() * (pieces - done) as u128 / done as u128;

@@ -158,7 +158,6 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     }
 
     /// Snapshots clone it, each time unless it is also [`frozen`](Self::frozen).
-
     pub fn clone(self) -> Self
     where
         T: Clone,

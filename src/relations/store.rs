@@ -64,6 +64,19 @@ impl RelationStore {
         &mut self.0[index]
     }
 
+    /// Takes over links between entities that had none.
+    #[cfg(feature = "save")]
+    pub fn absorb(&mut self, other: Self) {
+        for kind in other.0 {
+            let own = self.kind_mut(kind.id, || Kind { graph: Arc::default(), ..kind });
+            let graph = Arc::make_mut(&mut own.graph);
+            kind.graph
+                .links()
+                .into_iter()
+                .for_each(|(source, target)| graph.insert(source, target));
+        }
+    }
+
     /// Removes every link of `entity`, and lists the entities that should die with it.
     pub fn detach(&mut self, entity: Entity, doomed: &mut VecDeque<Entity>) {
         for kind in self.0.iter_mut().filter(|kind| kind.graph.touches(entity)) {

@@ -4,6 +4,7 @@ use std::time::Duration;
 ///
 /// It never reads the clock, so it is the same on every run at any pace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub struct Time {
     step: u64,
     delta: Duration,

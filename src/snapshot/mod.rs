@@ -11,6 +11,8 @@ pub(crate) mod state;
 use std::{fmt, sync::Arc};
 
 pub use diff::{Difference, DifferenceKind};
+#[cfg(feature = "save")]
+pub(crate) use hash::NamedTable;
 
 use self::state::StateImage;
 use crate::{

@@ -47,6 +47,7 @@ impl Channel {
             first_kept: first,
             end,
             capacity,
+            trim_at: 0,
             readers,
         };
         channel.set_capacity(capacity);

@@ -30,6 +30,8 @@ pub(crate) use archetype::{Archetype, ArchetypeId, Ledger};
 pub(crate) use block::Block;
 pub(crate) use image::{Copier, TableImage};
 pub(crate) use locations::Location;
+#[cfg(feature = "save")]
+pub(crate) use marks::RowMarks;
 pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};
 pub(crate) use moves::Values;
 pub(crate) use rebuild::StorageImage;

@@ -24,7 +24,7 @@ pub(crate) struct StorageImage {
     sparse: Vec<Option<TableImage>>,
     free: Vec<Arc<[Entity]>>,
     slots: u32,
-    retired: u32,
+    retired: Vec<u32>,
     pub len: usize,
     tick: u64,
     /// Sorted.
@@ -76,7 +76,7 @@ impl Storage {
                 .push(known.filter(|known| **known == *block).unwrap_or_else(|| block.into()));
         }
         self.free_blocks = image.free.iter().map(Arc::downgrade).collect();
-        (image.slots, image.retired) = (allocator.slots, allocator.retired);
+        (image.slots, image.retired) = (allocator.slots, allocator.retired.clone());
         image.tracked = catalog.iter().filter(|(_, one)| one.tracked).map(|(id, _)| id).collect();
         Ok(image)
     }
@@ -148,7 +148,8 @@ impl Storage {
         let allocator = self.allocator.get_mut();
         allocator.free.clear();
         image.free.iter().for_each(|block| allocator.free.extend_from_slice(block));
-        (allocator.slots, allocator.retired, self.len) = (image.slots, image.retired, image.len);
+        (allocator.slots, allocator.retired, self.len) =
+            (image.slots, image.retired.clone(), image.len);
         self.ledger.version += 1;
     }
 
@@ -188,6 +189,14 @@ impl Storage {
         }
     }
 
+    #[cfg(feature = "save")]
+    pub fn empty_sparse_sets(&mut self) {
+        for set in &mut self.sparse {
+            (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
+            set.table.release(&mut self.ledger.pool, &mut self.panic);
+        }
+    }
+
     pub fn retrack(&mut self, tracked: &[ComponentId], catalog: &mut Catalog) {
         let differs = catalog.iter().filter(|(id, one)| one.tracked != tracked.contains(id));
         for (id, wanted) in differs.map(|(id, one)| (id, !one.tracked)).collect::<Vec<_>>() {
@@ -208,6 +217,22 @@ impl Storage {
 }
 
 impl Table {
+    /// Writes `entities` into the next spare rows, for [`extend`](Self::extend) to make live.
+    #[cfg(feature = "save")]
+    pub fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
+        let rows = self.len()..self.len() + entities.len();
+        self.set_vacant(rows.clone(), false);
+        // SAFETY: there is a handle for each row, and handles are `Copy`.
+        unsafe {
+            self.copy_in(
+                rows.clone(),
+                super::table::ENTITY_COLUMN,
+                std::ptr::NonNull::from(entities).cast(),
+            )
+        };
+        rows
+    }
+
     /// A column's live values, a chunk at a time.
     ///
     /// # Safety

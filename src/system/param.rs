@@ -104,6 +104,7 @@ impl std::fmt::Debug for Binder<'_> {
 
 /// When a query with a change filter last ran. It lives in the world.
 #[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LastRun(pub u64);
 
 #[derive(Default)]

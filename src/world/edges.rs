@@ -82,7 +82,7 @@ fn resolve(
     resolve_fields(&fields, storage, catalog)
 }
 
-pub(super) fn resolve_fields(
+pub(crate) fn resolve_fields(
     fields: &Fields,
     storage: &mut Storage,
     catalog: &mut Catalog,

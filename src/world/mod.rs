@@ -23,6 +23,11 @@ pub use config::ComponentConfig;
 pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
 pub use spawn::Spawned;
 pub use stats::{ArchetypeStats, WorldStats};
+#[cfg(feature = "save")]
+pub(crate) use {
+    edges::{EditFields, resolve_fields},
+    transfer::lay_out,
+};
 
 use crate::{
     Entity, Error, WorldOptions,

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Lays `values` out one after another, as a struct would.
-pub(super) fn lay_out<'a>(values: impl Iterator<Item = &'a ValueType>) -> (Fields, Layout) {
+pub(crate) fn lay_out<'a>(values: impl Iterator<Item = &'a ValueType>) -> (Fields, Layout) {
     let (mut fields, mut layout) = (Fields::default(), Layout::new::<()>());
     for value in values {
         let (longer, offset) = layout.extend(value.layout).expect("a row is too large for memory");

@@ -106,10 +106,10 @@ impl World {
         }
         let unclaimed = seen.iter().filter(|&&seen| !seen).count();
         ensure!(
-            unclaimed == allocator.retired as usize,
+            unclaimed == allocator.retired.len(),
             "a slot is live, free, reserved or retired",
             "{unclaimed} slots are unclaimed, but {} are retired",
-            allocator.retired
+            allocator.retired.len()
         );
         let renters = self.storage.archetypes.iter().map(|archetype| &archetype.pages);
         let shared_out = locations.pages_are_shared_out(renters);

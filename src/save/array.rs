@@ -1,0 +1,119 @@
+//! What the two formats have in common: writing and reading one array.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    SaveError,
+    fault::require,
+    schema::{self, Allowance, Encoded},
+};
+use crate::{Entity, component::Slice, registry::Entry};
+
+pub(super) trait ArrayWriter {
+    /// What stands for an array in the manifest.
+    type Array: Serialize;
+
+    /// Raw values: `count` of `size` bytes each, given in pieces.
+    fn bytes(
+        &mut self,
+        pieces: &[&[u8]],
+        count: usize,
+        size: usize,
+    ) -> Result<Self::Array, SaveError>;
+
+    /// A registered type's values, through serde.
+    fn serde(
+        &mut self,
+        encoders: schema::Encoders,
+        values: &[Slice<'_>],
+        count: usize,
+    ) -> Result<Self::Array, SaveError>;
+
+    /// The engine's own numbers or handles.
+    fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Self::Array, SaveError>;
+
+    /// Whether a type that has both abilities is written as bytes.
+    const PREFERS_BYTES: bool;
+
+    fn values(&mut self, entry: &Entry, values: &[Slice<'_>]) -> Result<Self::Array, SaveError> {
+        let count = values.iter().map(|slice| slice.len()).sum();
+        let size = entry.value.layout.size();
+        let written = match (entry.bytes, entry.schema.encoders) {
+            (Some(bytes), serde) if Self::PREFERS_BYTES || serde.is_none() => self.bytes(
+                &values.iter().map(|&slice| bytes(slice)).collect::<Vec<_>>(),
+                count,
+                size,
+            ),
+            (_, Some(encoders)) => self.serde(encoders, values, count),
+            (_, None) => return Err(entry.lacks("saved", "`.pod()` or `.serde()`").into()),
+        };
+        written.map_err(|error| match error.io {
+            Some(_) => error,
+            None => SaveError::new(format_args!("`{}` cannot be saved: {error}", entry.name)),
+        })
+    }
+}
+
+pub(super) trait ArrayReader<'a> {
+    type Array;
+
+    fn encoded<'s>(&'s self, array: &'s Self::Array) -> Result<Encoded<'s>, SaveError>;
+
+    /// Turns a position within `array`, or none, into one in the file.
+    fn locate(&self, array: &Self::Array, within: Option<(usize, usize)>)
+    -> Option<(usize, usize)>;
+}
+
+/// A type that the manifest's own arrays hold.
+pub(super) trait Plain: Serialize + DeserializeOwned + Sync + 'static {
+    fn as_bytes(values: &[Self]) -> &[u8];
+    fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError>;
+}
+
+impl Plain for u64 {
+    fn as_bytes(values: &[Self]) -> &[u8] {
+        bytemuck::cast_slice(values)
+    }
+
+    fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError> {
+        schema::decode_pod(encoded, allowance)
+    }
+}
+
+impl Plain for Entity {
+    fn as_bytes(values: &[Self]) -> &[u8] {
+        Entity::as_bytes(values)
+    }
+
+    fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError> {
+        let pairs = schema::decode_pod::<[u32; 2]>(encoded, allowance)?;
+        require!(
+            pairs.iter().all(|&[_, generation]| generation != 0),
+            "an entity has generation 0"
+        );
+        let entity = |[index, generation]: [u32; 2]| {
+            generation.try_into().map_or(Entity::DEAD, |generation| Entity::new(index, generation))
+        };
+        Ok(pairs.into_iter().map(entity).collect())
+    }
+}
+
+/// Checks what a file says about raw values against the bytes that are really there.
+pub(super) fn raw<'a>(
+    bytes: impl Into<std::borrow::Cow<'a, [u8]>>,
+    count: usize,
+    size: usize,
+    big_endian: bool,
+) -> Result<Encoded<'a>, SaveError> {
+    let bytes = bytes.into();
+    require!(
+        big_endian == cfg!(target_endian = "big"),
+        "it holds raw values in the other byte order; save it as RON, with `.serde()` types"
+    );
+    require!(
+        count.checked_mul(size) == Some(bytes.len()),
+        "{count} values of {size} bytes do not make the {} bytes that are there",
+        bytes.len()
+    );
+    Ok(Encoded::Bytes { bytes, count, size })
+}

@@ -1,0 +1,153 @@
+//! The binary format: a magic number, the version, sections that each start with their length, and
+//! a checksum. Each array is a section, and the manifest is the last one.
+
+use std::{hash::Hasher, io::Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    SaveError,
+    array::{self, ArrayReader, ArrayWriter, Plain},
+    fault::require,
+    manifest::{Manifest, VERSION},
+    schema::{Encoded, Encoders},
+    text,
+};
+use crate::{component::Slice, registry::StableHasher};
+
+/// As in PNG, the odd bytes show a file that was taken for text on its way.
+pub(super) const MAGIC: &[u8; 8] = b"\x89SHOAL\r\n";
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) enum Array {
+    Bytes { section: usize, count: usize, size: usize, big_endian: bool },
+    Postcard { section: usize, count: usize, fields: Vec<String> },
+    Ron { section: usize },
+}
+
+pub(super) struct BinaryWriter<'a> {
+    output: &'a mut dyn Write,
+    checksum: StableHasher,
+    sections: usize,
+}
+
+impl<'a> BinaryWriter<'a> {
+    pub fn new(output: &'a mut dyn Write) -> Result<Self, SaveError> {
+        let mut writer = Self { output, checksum: StableHasher::default(), sections: 0 };
+        writer.write(MAGIC)?;
+        writer.write(&VERSION.to_le_bytes())?;
+        Ok(writer)
+    }
+
+    pub fn finish(mut self, manifest: &Manifest<Array>) -> Result<(), SaveError> {
+        self.section(&[text::write_manifest(manifest, false)?.as_bytes()])?;
+        Ok(self.output.write_all(&self.checksum.finish().to_le_bytes())?)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), SaveError> {
+        self.checksum.write(bytes);
+        Ok(self.output.write_all(bytes)?)
+    }
+
+    fn section(&mut self, pieces: &[&[u8]]) -> Result<usize, SaveError> {
+        let len: usize = pieces.iter().map(|piece| piece.len()).sum();
+        self.write(&(len as u64).to_le_bytes())?;
+        pieces.iter().try_for_each(|piece| self.write(piece))?;
+        self.sections += 1;
+        Ok(self.sections - 1)
+    }
+}
+
+impl ArrayWriter for BinaryWriter<'_> {
+    type Array = Array;
+    const PREFERS_BYTES: bool = true;
+
+    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Array, SaveError> {
+        Ok(Array::Bytes {
+            section: self.section(pieces)?,
+            count,
+            size,
+            big_endian: cfg!(target_endian = "big"),
+        })
+    }
+
+    fn serde(
+        &mut self,
+        encoders: Encoders,
+        values: &[Slice<'_>],
+        count: usize,
+    ) -> Result<Array, SaveError> {
+        Ok(match (encoders.postcard)(values) {
+            Some((bytes, fields)) => {
+                Array::Postcard { section: self.section(&[&bytes])?, count, fields }
+            }
+            None => {
+                Array::Ron { section: self.section(&[(encoders.text)(values, false)?.as_bytes()])? }
+            }
+        })
+    }
+
+    fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Array, SaveError> {
+        let bytes: Vec<_> = pieces.iter().map(|piece| T::as_bytes(piece)).collect();
+        self.bytes(&bytes, pieces.iter().map(|piece| piece.len()).sum(), size_of::<T>())
+    }
+}
+
+pub(super) struct BinaryReader<'a> {
+    sections: Vec<&'a [u8]>,
+}
+
+impl<'a> BinaryReader<'a> {
+    pub fn open(file: &'a [u8], depth: usize) -> Result<(Self, Manifest<Array>), SaveError> {
+        let cut_short = || SaveError::new("the save is cut short");
+        let (covered, checksum) = file.split_last_chunk().ok_or_else(cut_short)?;
+        let (version, mut rest) =
+            covered.get(MAGIC.len()..).and_then(<[u8]>::split_first_chunk).ok_or_else(cut_short)?;
+        super::check_version(u32::from_le_bytes(*version))?;
+        let mut sections = Vec::new();
+        while !rest.is_empty() {
+            let (len, after) = rest.split_first_chunk().ok_or_else(cut_short)?;
+            let len = usize::try_from(u64::from_le_bytes(*len)).unwrap_or(usize::MAX);
+            let (section, after) = after.split_at_checked(len).ok_or_else(cut_short)?;
+            sections.push(section);
+            rest = after;
+        }
+        let intact = xxhash_rust::xxh3::xxh3_64(covered) == u64::from_le_bytes(*checksum);
+        require!(intact, "the checksum does not match: the save is damaged or cut short");
+        let manifest = text::decode(sections.pop().ok_or_else(cut_short)?)
+            .and_then(|text| text::read_manifest(text, depth));
+        let manifest = manifest
+            .map_err(|error| SaveError::new(format_args!("the manifest is malformed: {error}")))?;
+        Ok((Self { sections }, manifest))
+    }
+
+    fn section(&self, index: usize) -> Result<&'a [u8], SaveError> {
+        self.sections
+            .get(index)
+            .copied()
+            .ok_or_else(|| SaveError::new(format_args!("section {index} is missing")))
+    }
+}
+
+impl<'a> ArrayReader<'a> for BinaryReader<'a> {
+    type Array = Array;
+
+    fn encoded<'s>(&'s self, array: &'s Array) -> Result<Encoded<'s>, SaveError> {
+        match *array {
+            Array::Bytes { section, count, size, big_endian } => {
+                array::raw(self.section(section)?, count, size, big_endian)
+            }
+            Array::Postcard { section, count, ref fields } => {
+                Ok(Encoded::Postcard { bytes: self.section(section)?, count, fields })
+            }
+            Array::Ron { section } => Ok(Encoded::Text(
+                std::str::from_utf8(self.section(section)?).map_err(SaveError::new)?,
+            )),
+        }
+    }
+
+    fn locate(&self, _: &Array, _: Option<(usize, usize)>) -> Option<(usize, usize)> {
+        None
+    }
+}

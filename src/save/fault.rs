@@ -1,0 +1,96 @@
+use std::fmt;
+
+use crate::{Error, error::Misuse};
+
+/// Why a save could not be read or written, and where.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct SaveError {
+    /// The file, if the call was given a path.
+    pub path: Option<std::path::PathBuf>,
+    /// The line and column in a text save, from 1.
+    pub position: Option<(usize, usize)>,
+    /// What is wrong, and how to mend it where that is known.
+    pub cause: String,
+    /// The kind of the I/O error behind it, if there is one.
+    pub io: Option<std::io::ErrorKind>,
+}
+
+impl SaveError {
+    pub(super) fn new(cause: impl fmt::Display) -> Self {
+        Self { path: None, position: None, cause: cause.to_string(), io: None }
+    }
+
+    pub(super) fn at(self, position: Option<(usize, usize)>) -> Self {
+        Self { position: self.position.or(position), ..self }
+    }
+
+    pub(super) fn in_file(self, path: &std::path::Path) -> Self {
+        Self { path: Some(path.into()), ..self }
+    }
+
+    /// For a name that is not among `known`.
+    pub(super) fn unknown<'a>(
+        what: &str,
+        name: &str,
+        known: impl Iterator<Item = &'a str>,
+        fix: &str,
+    ) -> Self {
+        let scored = known.map(|known| {
+            (strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()), known)
+        });
+        // Comparing costs the product of the lengths, and a real name is short.
+        let nearest = (name.len() <= 256).then(|| scored.min()).flatten();
+        match nearest.filter(|&(edits, _)| edits <= name.len().div_ceil(3)) {
+            Some((_, near)) => {
+                Self::new(format!("unknown {what} `{name}`; did you mean `{near}`? If not, {fix}"))
+            }
+            None => Self::new(format!("unknown {what} `{name}`; {fix}")),
+        }
+    }
+}
+
+impl fmt::Display for SaveError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.path, self.position) {
+            (Some(path), Some((line, column))) => {
+                write!(f, "{}:{line}:{column}: ", path.display())?
+            }
+            (Some(path), None) => write!(f, "{}: ", path.display())?,
+            (None, Some((line, column))) => write!(f, "line {line}, column {column}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for SaveError {}
+
+impl From<std::io::Error> for SaveError {
+    fn from(error: std::io::Error) -> Self {
+        Self { io: Some(error.kind()), ..Self::new(error) }
+    }
+}
+
+impl From<Misuse> for SaveError {
+    fn from(misuse: Misuse) -> Self {
+        Self::new(misuse.0)
+    }
+}
+
+impl From<SaveError> for Error {
+    fn from(error: SaveError) -> Self {
+        Self::Save(Box::new(error))
+    }
+}
+
+/// Fails with a formatted cause unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($cause:tt)+) => {
+        if !$holds {
+            return Err($crate::save::SaveError::new(format_args!($($cause)+)));
+        }
+    };
+}
+
+pub(super) use require;

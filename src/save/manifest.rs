@@ -1,0 +1,116 @@
+//! The outline of a save, version 1. Both formats write it as RON; they differ in `A`, which
+//! stands for an array of values.
+//!
+//! Its field names are the file format: a change here needs a new version.
+
+use serde::{Deserialize, Serialize};
+
+pub(super) const VERSION: u32 = 1;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "A: Deserialize<'de>"))]
+pub(super) struct Manifest<A> {
+    /// The format's version.
+    pub shoal: u32,
+    /// In iteration order.
+    #[serde(default)]
+    pub archetypes: Vec<Table<A>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sparse: Vec<Table<A>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub relations: Vec<Links<A>>,
+    /// Absent from a scene.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state: Option<State<A>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "A: Deserialize<'de>"))]
+pub(super) struct Table<A> {
+    pub entities: A,
+    #[serde(default)]
+    pub columns: Vec<Column<A>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "A: Deserialize<'de>"))]
+pub(super) struct Column<A> {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub version: u32,
+    pub values: A,
+    /// The rows that are switched off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disabled: Option<A>,
+    /// Each row's added tick, then its changed tick.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ticks: Option<A>,
+}
+
+/// Oldest link first.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Links<A> {
+    pub name: String,
+    pub sources: A,
+    pub targets: A,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, bound(deserialize = "A: Deserialize<'de>"))]
+pub(super) struct State<A> {
+    pub tick: u64,
+    /// The ids that freed slots will have; the last is given out first.
+    pub free: A,
+    /// The indices of slots whose generations ran out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retired: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tracked: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub switched_off: Vec<String>,
+    #[serde(default)]
+    pub held: Vec<Held<A>>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Held<A> {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub version: u32,
+    pub role: Role,
+    pub values: A,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) enum Role {
+    Resource,
+    Local(Parameter),
+    Events(Queue),
+    /// The name is a component's, and the values are entities.
+    Removals(Queue),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Queue {
+    pub capacity: u64,
+    /// Each reader, and how many events it is behind.
+    pub readers: Vec<(Parameter, u64)>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Parameter {
+    pub schedule: String,
+    pub system: String,
+    /// Among the system's parameters of the same type.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub index: u32,
+}

@@ -1,0 +1,214 @@
+//! The RON format: the manifest, with every array written in place.
+
+use ron::{
+    Options, error::SpannedError, extensions::Extensions, ser::PrettyConfig, value::RawValue,
+};
+use serde::{Deserialize, Serialize, de::DeserializeSeed};
+
+use super::{
+    SaveError,
+    array::{self, ArrayReader, ArrayWriter, Plain},
+    fault::require,
+    manifest::{Manifest, VERSION},
+    schema::{self, Encoded, Encoders},
+};
+use crate::component::Slice;
+
+/// Levels that the manifest itself adds around a value.
+const MANIFEST_DEPTH: usize = 16;
+
+/// An array of a type that has no serde form.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Hex {
+    count: usize,
+    size: usize,
+    big_endian: bool,
+    hex: String,
+}
+
+fn manifest_options() -> Options {
+    Options::default()
+        .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)
+}
+
+fn config(depth: usize) -> PrettyConfig {
+    PrettyConfig::new().new_line("\n").indentor("  ").depth_limit(depth)
+}
+
+pub(super) fn write_manifest<A: Serialize>(
+    manifest: &Manifest<A>,
+    pretty: bool,
+) -> Result<String, SaveError> {
+    let options = manifest_options().without_recursion_limit();
+    let text = if pretty {
+        options.to_string_pretty(manifest, config(5))
+    } else {
+        options.to_string(manifest)
+    };
+    Ok(text.map_err(SaveError::new)? + "\n")
+}
+
+/// A value a line, indented to sit inside the manifest.
+pub(super) fn write_list(list: &impl Serialize, a_value_a_line: bool) -> Result<String, SaveError> {
+    let config = config(usize::from(a_value_a_line)).new_line("\n          ");
+    ron::ser::to_string_pretty(list, config).map_err(SaveError::new)
+}
+
+fn spanned(error: SpannedError) -> SaveError {
+    let cause = match &error.code {
+        ron::Error::NoSuchStructField { expected, found, .. } => SaveError::unknown(
+            "field",
+            found,
+            expected.iter().copied(),
+            &format!("use one of {expected:?}"),
+        ),
+        ron::Error::ExceededRecursionLimit => {
+            SaveError::new("it nests too deeply; raise `LoadLimits::depth` if the file is trusted")
+        }
+        code => SaveError::new(code),
+    };
+    cause.at(Some((error.span.start.line, error.span.start.col)))
+}
+
+/// A field that the type does not know is an error, since its value would be lost.
+pub(super) fn read_list<'a, S: DeserializeSeed<'a>>(
+    list: &'a str,
+    depth: usize,
+    fields: &[&str],
+    seed: S,
+) -> Result<S::Value, SaveError> {
+    let options = Options::default().with_recursion_limit(depth);
+    let mut input = ron::Deserializer::from_str_with_options(list, &options).map_err(spanned)?;
+    let mut unknown = None;
+    let mut note = |path: serde_ignored::Path<'_>| {
+        unknown.get_or_insert_with(|| path.to_string());
+    };
+    let values = seed.deserialize(serde_ignored::Deserializer::new(&mut input, &mut note));
+    if let Some(path) = unknown {
+        let field = path.rsplit('.').next().unwrap_or_default();
+        let is_key = |&(at, _): &(usize, &str)| {
+            list[at + field.len()..].trim_start().starts_with(':')
+                && !list[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
+        };
+        let position =
+            list.match_indices(field).find(is_key).map(|(at, _)| position_after(&list[..at]));
+        return Err(
+            SaveError::unknown("field", field, fields.iter().copied(), "remove it").at(position)
+        );
+    }
+    values
+        .and_then(|values| input.end().map(|()| values))
+        .map_err(|error| spanned(input.span_error(error)))
+}
+
+fn position_after(text: &str) -> (usize, usize) {
+    let line = text.rsplit('\n').next().unwrap_or_default();
+    (text.matches('\n').count() + 1, line.chars().count() + 1)
+}
+
+/// The text of a file as editors save it.
+pub(super) fn decode(bytes: &[u8]) -> Result<&str, SaveError> {
+    let start = Some((1, 1));
+    if matches!(
+        bytes,
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, 1..=127, 0, ..] | [1..=127, 0, 1..=127, 0, ..]
+    ) {
+        return Err(SaveError::new("the file is UTF-16; save it as UTF-8").at(start));
+    }
+    let text = std::str::from_utf8(bytes).map_err(|error| {
+        let position = position_after(&String::from_utf8_lossy(&bytes[..error.valid_up_to()]));
+        SaveError::new("it is neither a binary save nor UTF-8 text").at(Some(position))
+    })?;
+    let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+    match text.trim().is_empty() {
+        true => Err(SaveError::new("the file is empty").at(start)),
+        false => Ok(text),
+    }
+}
+
+pub(super) fn read_manifest<'a, A: Deserialize<'a>>(
+    text: &'a str,
+    depth: usize,
+) -> Result<Manifest<A>, SaveError> {
+    #[derive(Deserialize)]
+    struct AnyVersion {
+        shoal: u32,
+    }
+    let options = manifest_options().with_recursion_limit(depth.saturating_add(MANIFEST_DEPTH));
+    let manifest = options.from_str::<Manifest<A>>(text);
+    // A later version is the likeliest reason that a file does not parse.
+    let version = match &manifest {
+        Ok(manifest) => manifest.shoal,
+        Err(_) => options.from_str::<AnyVersion>(text).map_or(VERSION, |any| any.shoal),
+    };
+    super::check_version(version)?;
+    manifest.map_err(spanned)
+}
+
+pub(super) struct TextWriter;
+
+fn in_place(text: String) -> Result<Box<RawValue>, SaveError> {
+    RawValue::from_boxed_ron(text.into()).map_err(spanned)
+}
+
+impl ArrayWriter for TextWriter {
+    type Array = Box<RawValue>;
+    const PREFERS_BYTES: bool = false;
+
+    fn bytes(
+        &mut self,
+        pieces: &[&[u8]],
+        count: usize,
+        size: usize,
+    ) -> Result<Self::Array, SaveError> {
+        let hex = pieces.iter().map(hex::encode).collect();
+        in_place(write_list(
+            &Hex { count, size, big_endian: cfg!(target_endian = "big"), hex },
+            false,
+        )?)
+    }
+
+    fn serde(
+        &mut self,
+        encoders: Encoders,
+        values: &[Slice<'_>],
+        _: usize,
+    ) -> Result<Self::Array, SaveError> {
+        in_place((encoders.text)(values, true)?)
+    }
+
+    fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Self::Array, SaveError> {
+        let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
+        in_place(schema::to_text::<T>(&slices, false)?)
+    }
+}
+
+pub(super) struct TextReader<'a>(pub &'a str);
+
+impl<'a> ArrayReader<'a> for TextReader<'a> {
+    type Array = &'a RawValue;
+
+    fn encoded<'s>(&'s self, array: &'s &'a RawValue) -> Result<Encoded<'s>, SaveError> {
+        let text = array.trim().get_ron();
+        if text.starts_with('[') {
+            return Ok(Encoded::Text(text));
+        }
+        require!(text.starts_with('('), "expected a list in `[` and `]`");
+        let Hex { count, size, big_endian, hex } = ron::from_str(text).map_err(spanned)?;
+        array::raw(hex::decode(hex).map_err(SaveError::new)?, count, size, big_endian)
+    }
+
+    fn locate(
+        &self,
+        array: &&'a RawValue,
+        within: Option<(usize, usize)>,
+    ) -> Option<(usize, usize)> {
+        let offset = array.trim().get_ron().as_ptr().addr().checked_sub(self.0.as_ptr().addr())?;
+        let (line, column) = position_after(self.0.get(..offset)?);
+        Some(match within.unwrap_or((1, 1)) {
+            (1, further) => (line, column + further - 1),
+            (lower, column) => (line + lower - 1, column),
+        })
+    }
+}
