@@ -14,13 +14,31 @@ use proptest::{
     test_runner::{RngAlgorithm, RngSeed},
 };
 
+type Words = [u64; 16];
+
+fn decode<T: for<'a> Arbitrary<'a>>(words: Words) -> T {
+    Unstructured::new(words.map(u64::to_le_bytes).as_flattened()).arbitrary().unwrap()
+}
+
 /// Values decoded from random bytes, as a fuzzer makes them. Lists of them shrink by leaving
 /// entries out.
 fn decoded<T: for<'a> Arbitrary<'a> + Debug>() -> impl Strategy<Value = T> {
-    let decode = |words: [u64; 16]| {
-        Unstructured::new(words.map(u64::to_le_bytes).as_flattened()).arbitrary().unwrap()
-    };
-    any::<[u64; 16]>().no_shrink().prop_map(decode)
+    any::<Words>().no_shrink().prop_map(decode)
+}
+
+/// Each case keeps to a few kinds of operation. That reaches deeper than an even mix, in which
+/// one operation keeps undoing what another has built up.
+fn operations() -> impl Strategy<Value = Vec<structural::Op>> {
+    let ops = vec(any::<Words>().no_shrink(), 0..=structural::MOST_OPS);
+    (decoded::<[u32; 7]>(), ops).prop_map(|(mut kinds, ops)| {
+        // The first four bytes pick the variant, and zero is a batch of spawns.
+        kinds[0] = 0;
+        let restrict = |mut words: Words| {
+            words[0] = words[0] << 32 | u64::from(kinds[(words[0] >> 32) as usize % kinds.len()]);
+            decode(words)
+        };
+        ops.into_iter().map(restrict).collect()
+    })
 }
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override the number of cases and the seed.
@@ -34,13 +52,17 @@ fn config() -> ProptestConfig {
 }
 
 fn structural_cases() -> impl Strategy<Value = structural::Case> {
-    (decoded(), decoded(), vec(decoded(), 0..64))
-        .prop_map(|(setups, ending, ops)| structural::Case { setups, ending, ops })
+    (decoded(), decoded(), operations()).prop_map(|(setups, ending, ops)| structural::Case {
+        setups,
+        ending,
+        ops,
+    })
 }
 
 fn schedule_cases() -> impl Strategy<Value = schedule::Case> {
     // The long ones cross a word of the scheduler's bit sets.
-    let systems = prop_oneof![15 => vec(decoded(), 0..12), 1 => vec(decoded(), 0..90)];
+    let systems =
+        prop_oneof![15 => vec(decoded(), 0..12), 1 => vec(decoded(), 0..=schedule::MOST_SYSTEMS)];
     (decoded(), systems).prop_map(|(setup, systems)| schedule::Case { setup, systems })
 }
 

@@ -19,7 +19,7 @@ use self::{
     systems::{BODIES, Body, GATES, Gate, Use},
 };
 
-const MOST_SYSTEMS: usize = 80;
+pub const MOST_SYSTEMS: usize = 90;
 const RUNS: usize = 3;
 const STAGES: [&str; 3] = ["default", "second", "third"];
 

@@ -39,6 +39,9 @@ impl Driver {
     }
 
     pub fn step(&mut self, op: &Op) {
+        if self.here.model.setup.watchful {
+            self.here.checkpoint();
+        }
         self.perform(op);
         self.here.compare();
         self.compare_drops();
@@ -108,8 +111,11 @@ impl Driver {
             Op::Track(kind) => self.here.track(kind),
             Op::Checkpoint => self.here.checkpoint(),
             Op::Link(link, sources, targets) if self.here.model.setup.links => {
-                for (source, target) in
-                    self.here.handles(sources).into_iter().zip(self.here.handles(targets))
+                for (source, target) in self
+                    .here
+                    .handles(sources)
+                    .into_iter()
+                    .zip(self.here.handles(targets).into_iter().cycle())
                 {
                     let result = self.here.model.link(link, source, target);
                     self.here.expect(result, |world| {

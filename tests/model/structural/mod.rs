@@ -18,13 +18,10 @@ use std::{fmt, mem::ManuallyDrop};
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 
-use self::{
-    driver::Driver,
-    ops::{FailingClone, Op},
-    setup::Setup,
-};
+pub use self::ops::Op;
+use self::{driver::Driver, ops::FailingClone, setup::Setup};
 
-const MOST_OPS: usize = 64;
+pub const MOST_OPS: usize = 64;
 
 #[derive(Clone)]
 pub struct Case {

@@ -14,8 +14,9 @@ use super::{
 
 #[derive(Arbitrary, Clone, Debug)]
 pub enum Op {
-    Spawn(Choice<Spawn>),
+    /// First, so that zero bytes decode to it.
     SpawnBatch(Choice<Spawn>, Count),
+    Spawn(Choice<Spawn>),
     /// A batch whose iterator lies about its length, and may panic instead of ending.
     SpawnBadBatch {
         bundle: Choice<Spawn>,
@@ -42,7 +43,7 @@ pub enum Op {
     Watch(Kind),
     Track(Kind),
     Checkpoint,
-    /// Pairs the first list with the second.
+    /// Pairs the first list with the second, which repeats.
     Link(Link, Targets, Targets),
     Unlink(Link, Targets),
     Feed(FeedOp),
@@ -102,10 +103,10 @@ impl Arbitrary<'_> for Count {
     fn arbitrary(input: &mut Unstructured) -> Result<Self> {
         let byte = usize::from(input.arbitrary::<u8>()?);
         Ok(Self(match byte {
-            0..64 => 1,
-            64..208 => byte % 10,
-            208..248 => byte - 198,
-            _ => [63, 64, 65, 127, 128, 129, 130, 260][byte - 248],
+            0..32 => 1,
+            32..192 => byte % 10,
+            192..240 => byte - 182,
+            _ => [63, 64, 65, 127, 128, 129, 130, 260][byte % 8],
         }))
     }
 }
@@ -118,6 +119,9 @@ pub struct Targets {
     #[arbitrary(with = |input: &mut Unstructured| input.choose(&[1, 1, 1, -1, -1, 2, 7, 0]).copied())]
     pub step: isize,
     pub count: Count,
+    /// Goes on to a whole round of the list, if `count` is less.
+    #[arbitrary(with = |input: &mut Unstructured| Ok(input.int_in_range(0..=3)? == 3))]
+    pub whole_list: bool,
 }
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -134,7 +138,8 @@ pub enum Among {
 
 impl Targets {
     pub fn pick<T: Copy>(self, list: &[T]) -> Vec<T> {
-        let count = if list.is_empty() { 0 } else { self.count.0 as isize };
+        let least = if self.whole_list { list.len() } else { 0 };
+        let count = if list.is_empty() { 0 } else { self.count.0.max(least) as isize };
         let place = |nth: isize| {
             (isize::from(self.first) + nth * self.step).rem_euclid(list.len() as isize)
         };
@@ -143,5 +148,5 @@ impl Targets {
 }
 
 fn commands(input: &mut Unstructured) -> Result<Vec<(Command, Targets)>> {
-    (0..input.int_in_range(1..=5)?).map(|_| input.arbitrary()).collect()
+    (0..input.int_in_range(1..=6)?).map(|_| input.arbitrary()).collect()
 }

@@ -81,8 +81,12 @@ impl Shape {
         let handles = match form {
             Form::Get(targets) => side.handles(targets),
             // One lookup, since a write may change what the filter lets the next one find.
-            Form::GetMut(targets) => side.handles(Targets { count: Count(1), ..targets }),
-            Form::GetManyMut(targets) => side.handles(Targets { count: Count(2), ..targets }),
+            Form::GetMut(targets) => {
+                side.handles(Targets { count: Count(1), whole_list: false, ..targets })
+            }
+            Form::GetManyMut(targets) => {
+                side.handles(Targets { count: Count(2), whole_list: false, ..targets })
+            }
             _ => Vec::new(),
         };
         let required = self.terms.iter().filter(|term| term.required);
