@@ -2,14 +2,22 @@
 
 #[path = "../examples/swarm/cli.rs"]
 mod cli;
+#[path = "../examples/swarm/picture.rs"]
+mod picture;
+#[path = "../examples/swarm/report.rs"]
+mod report;
 #[path = "../examples/swarm/rules/mod.rs"]
 mod rules;
+#[path = "../examples/swarm/run.rs"]
+mod run;
+#[path = "../examples/swarm/save.rs"]
+mod save;
 #[path = "../examples/swarm/state.rs"]
 mod state;
 #[path = "../examples/swarm/systems.rs"]
 mod systems;
 
-use std::time::Duration;
+use std::{env, process::Command, time::Duration};
 
 use rules::{
     agent::{self, Adult, Age, Body, Energy, Genes, Position, Scout, Sick, Velocity},
@@ -206,10 +214,14 @@ fn parse(line: &str) -> Result<Option<cli::Flags>, String> {
 
 #[test]
 fn flags_are_read_and_documented() {
-    let line = "--entities 10_000 --steps=3 --threads 7 --seed 9 --png a.png";
+    let line = "--entities 10_000 --steps=3 --threads 7 --seed 9 --png a.png --save b --load c";
     let flags = parse(line).unwrap().unwrap();
-    assert_eq!((flags.entities, flags.steps, flags.threads, flags.seed), (10_000, 3, Some(7), 9));
+    assert_eq!(
+        (flags.entities, flags.steps, flags.threads, flags.seed),
+        (Some(10_000), 3, Some(7), Some(9))
+    );
     assert_eq!(flags.png, Some("a.png".into()));
+    assert_eq!((flags.save, flags.load), (Some("b".into()), Some("c".into())));
     assert!(parse("--steps 3 --help").unwrap().is_none());
     for flag in line.split([' ', '=']).filter(|word| word.starts_with("--")) {
         assert!(cli::HELP.contains(flag), "{flag}");
@@ -230,5 +242,75 @@ fn bad_flags_are_named() {
     ] {
         let message = parse(line).unwrap_err();
         assert!(message.contains(expected), "`{line}` gave: {message}");
+    }
+}
+
+/// What the example prints for these flags.
+fn output_of(line: &str) -> Result<String, String> {
+    let mut printed = Vec::new();
+    run::simulate(&parse(line)?.unwrap(), &mut printed).map_err(|error| error.to_string())?;
+    Ok(String::from_utf8(printed).unwrap())
+}
+
+#[test]
+fn a_save_carries_on_in_a_new_process_at_another_thread_count() {
+    // The new processes are this test again, told by the variable to be the example.
+    const FLAGS: &str = "SWARM_TEST_FLAGS";
+    if let Ok(line) = env::var(FLAGS) {
+        return print!("{}", output_of(&line).unwrap());
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let checksum = |line: &str| {
+        let child = Command::new(env::current_exe().unwrap())
+            .args(["a_save_carries_on_in_a_new_process", "--nocapture"])
+            .env(FLAGS, line)
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        assert!(child.status.success(), "{}", String::from_utf8_lossy(&child.stderr));
+        let printed = String::from_utf8(child.stdout).unwrap();
+        printed.lines().find(|line| line.starts_with("checksum ")).unwrap().to_owned()
+    };
+    let unbroken = checksum("--entities 3000 --steps 100 --threads 2");
+    assert_ne!(checksum("--entities 3000 --steps 50 --threads 2 --save half"), unbroken);
+    assert_eq!(checksum("--load half --steps 50 --threads 2"), unbroken);
+    assert_eq!(checksum("--load half --steps 50 --threads 5 --save half"), unbroken);
+    assert_eq!(checksum("--load half --steps 0 --entities 3000 --seed 1"), unbroken);
+}
+
+#[test]
+fn bad_saves_and_flags_that_contradict_a_save_are_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |line: &str, file: &str| {
+        let mut flags = parse(line).unwrap().unwrap();
+        for path in [&mut flags.save, &mut flags.load].into_iter().flatten() {
+            *path = folder.path().join(file);
+        }
+        run::simulate(&flags, &mut Vec::new()).map_err(|error| error.to_string())
+    };
+    run("--entities 50 --steps 1 --save _", "good").unwrap();
+    std::fs::write(folder.path().join("empty"), "").unwrap();
+    for (line, file, expected) in [
+        ("--load _ --seed 2", "good", "was made with --seed 1"),
+        ("--load _ --entities 51", "good", "was made with --entities 50"),
+        ("--load _", "absent", "absent"),
+        ("--load _", "empty", "the file is empty"),
+        ("--save _", "absent/save", "a folder that exists"),
+    ] {
+        let message = run(line, file).unwrap_err();
+        assert!(message.contains(expected), "`{line}` gave: {message}");
+    }
+}
+
+/// The value changes only if the rules or the definition of the hash do.
+#[test]
+#[cfg(target_endian = "little")]
+fn the_state_hash_is_the_same_in_every_build() {
+    let eager = WorldOptions::new().inline_below(Duration::ZERO);
+    for (threads, options) in [(1, WorldOptions::new()), (3, eager), (2, eager.portable(true))] {
+        let (mut world, mut schedule) = (state::build_world(1500, 1, options), systems::schedule());
+        save::register(&mut world);
+        on_threads(threads, || (0..30).for_each(|_| schedule.run(&mut world).unwrap()));
+        assert_eq!(format!("{:016x}", world.state_hash().unwrap()), "630be171675ef431");
     }
 }

@@ -14,17 +14,21 @@ Usage: cargo run --release --example swarm -- [FLAGS]
   --threads N    worker threads [one for each core]
   --seed N       chooses the terrain, the founders and every roll [1]
   --png FILE     write a picture of the final density
+  --save FILE    save the world after the last step
+  --load FILE    carry on from a save; --steps counts further steps
   -h, --help     print this text
 
 The last line printed is a checksum, which is the same at any thread count.";
 
 #[derive(Debug)]
 pub struct Flags {
-    pub entities: u32,
+    pub entities: Option<u32>,
     pub steps: u64,
     pub threads: Option<usize>,
-    pub seed: u64,
+    pub seed: Option<u64>,
     pub png: Option<PathBuf>,
+    pub save: Option<PathBuf>,
+    pub load: Option<PathBuf>,
 }
 
 impl Flags {
@@ -34,11 +38,13 @@ impl Flags {
             return Ok(None);
         }
         let flags = Self {
-            entities: number(&mut arguments, "--entities", 1..=1_000_000_000)?.unwrap_or(1_000_000),
+            entities: number(&mut arguments, "--entities", 1..=1_000_000_000)?,
             steps: number(&mut arguments, "--steps", 0..=u64::MAX)?.unwrap_or(200),
             threads: number(&mut arguments, "--threads", 1..=1024)?,
-            seed: number(&mut arguments, "--seed", 0..=u64::MAX)?.unwrap_or(1),
+            seed: number(&mut arguments, "--seed", 0..=u64::MAX)?,
             png: value(&mut arguments, "--png")?.map(PathBuf::from),
+            save: value(&mut arguments, "--save")?.map(PathBuf::from),
+            load: value(&mut arguments, "--load")?.map(PathBuf::from),
         };
         match arguments.finish().first() {
             Some(extra) => Err(format!("unknown argument `{}`; try --help", extra.display())),
