@@ -59,6 +59,12 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
     registry
 });
 
+#[track_caller]
+fn refuse_built_in_name<T: 'static>(name: &str) {
+    let taken = BUILT_IN.names.get(name).is_some_and(|&id| id != TypeId::of::<T>());
+    assert!(!taken, "`{name}` is the name of a built-in type; choose another");
+}
+
 impl Registry {
     #[track_caller]
     fn add<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
@@ -112,8 +118,11 @@ impl Registry {
         self.layers().flat_map(|layer| &layer.relations)
     }
 
+    /// Every name of a type gives the same entry, also when a built-in type is registered anew.
+    /// Loading relies on that to tell types apart by their entries' names.
     pub fn named(&self, name: &str) -> Option<&Arc<Entry>> {
-        self.layers().find_map(|layer| layer.entries.get(layer.names.get(name)?))
+        let id = self.layers().find_map(|layer| layer.names.get(name))?;
+        self.layers().find_map(|layer| layer.entries.get(id))
     }
 
     #[cfg(feature = "save")]
@@ -191,6 +200,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     /// If another type has that name.
     #[track_caller]
     pub fn alias(self, name: &str) -> Self {
+        refuse_built_in_name::<T>(name);
         self.registry.claim_name::<T>(name);
         self
     }
@@ -224,8 +234,7 @@ impl World {
     /// If another type has the name, or this type has another name.
     #[track_caller]
     pub fn register<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
-        let built_in = BUILT_IN.names.get(name).is_some_and(|&id| id != TypeId::of::<T>());
-        assert!(!built_in, "`{name}` is the name of a built-in type; choose another");
+        refuse_built_in_name::<T>(name);
         self.registry.add(name)
     }
 

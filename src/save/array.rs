@@ -4,8 +4,9 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     SaveError,
+    decode::{Allowance, Encoded, decode_pod},
+    encode::Encoders,
     fault::require,
-    schema::{self, Allowance, Encoded},
 };
 use crate::{Entity, component::Slice, registry::Entry};
 
@@ -24,7 +25,7 @@ pub(super) trait ArrayWriter {
     /// A registered type's values, through serde.
     fn serde(
         &mut self,
-        encoders: schema::Encoders,
+        encoders: Encoders,
         values: &[Slice<'_>],
         count: usize,
     ) -> Result<Self::Array, SaveError>;
@@ -76,7 +77,7 @@ impl Plain for u64 {
     }
 
     fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError> {
-        schema::decode_pod(encoded, allowance)
+        decode_pod(encoded, allowance)
     }
 }
 
@@ -86,7 +87,7 @@ impl Plain for Entity {
     }
 
     fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError> {
-        let pairs = schema::decode_pod::<[u32; 2]>(encoded, allowance)?;
+        let pairs = decode_pod::<[u32; 2]>(encoded, allowance)?;
         require!(
             pairs.iter().all(|&[_, generation]| generation != 0),
             "an entity has generation 0"

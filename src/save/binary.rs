@@ -3,14 +3,16 @@
 
 use std::{hash::Hasher, io::Write};
 
+use ron::extensions::Extensions;
 use serde::{Deserialize, Serialize};
 
 use super::{
     SaveError,
     array::{self, ArrayReader, ArrayWriter, Plain},
+    decode::Encoded,
+    encode::Encoders,
     fault::require,
     manifest::{Manifest, VERSION},
-    schema::{Encoded, Encoders},
     text,
 };
 use crate::{component::Slice, registry::StableHasher};
@@ -143,6 +145,7 @@ impl<'a> ArrayReader<'a> for BinaryReader<'a> {
             }
             Array::Ron { section } => Ok(Encoded::Text(
                 std::str::from_utf8(self.section(section)?).map_err(SaveError::new)?,
+                Extensions::empty(),
             )),
         }
     }

@@ -6,11 +6,11 @@ use super::{
     LoadLimits, SaveError,
     array::ArrayReader,
     binary::{BinaryReader, MAGIC},
+    decode::Allowance,
     entity::{EntityMap, with_map},
     fault::require,
     manifest::Manifest,
     read::Reader,
-    schema::Allowance,
     text::{self, TextReader},
 };
 use crate::{Entity, World, relations::RelationStore};
@@ -43,7 +43,12 @@ pub(super) fn load(
         mode.apply(world, &arrays, &manifest, allowance)
     } else {
         let text = text::decode(file)?;
-        mode.apply(world, &TextReader(text), &text::read_manifest(text, limits.depth)?, allowance)
+        mode.apply(
+            world,
+            &TextReader::new(text),
+            &text::read_manifest(text, limits.depth)?,
+            allowance,
+        )
     }
 }
 

@@ -2,8 +2,11 @@
 
 mod array;
 mod binary;
+mod bounded;
 mod census;
 mod commit;
+mod decode;
+mod encode;
 mod entity;
 mod fault;
 mod fields;
@@ -16,7 +19,7 @@ mod write;
 
 use std::{
     io::{BufWriter, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use atomic_write_file::AtomicWriteFile;
@@ -65,7 +68,7 @@ impl LoadLimits {
         Self { expansion, ..self }
     }
 
-    /// How deeply RON may nest: 128 by default.
+    /// How deeply a value may nest: 128 by default.
     #[must_use]
     pub const fn depth(self, depth: usize) -> Self {
         Self { depth, ..self }
@@ -94,6 +97,14 @@ fn check_version(version: u32) -> Result<(), SaveError> {
         "it has format version {version}, and this build of Shoal reads version {known}; upgrade Shoal"
     );
     Ok(())
+}
+
+/// The file that a save to `path` takes the place of. A rename would replace a link instead of its
+/// target, and a device or a pipe with an ordinary file.
+fn replaceable(path: &Path) -> Result<PathBuf, SaveError> {
+    let Ok(existing) = path.metadata() else { return Ok(path.into()) };
+    require!(existing.is_file(), "it is not an ordinary file; to write to a stream, use `save`");
+    Ok(path.canonicalize()?)
 }
 
 impl World {
@@ -200,7 +211,7 @@ impl World {
 
     fn write_file(&self, extent: Extent, format: SaveFormat, path: &Path) -> Result<(), Error> {
         let write = || -> Result<(), SaveError> {
-            let mut file = AtomicWriteFile::open(path)?;
+            let mut file = AtomicWriteFile::open(replaceable(path)?)?;
             self.write(extent, format, &mut BufWriter::with_capacity(1 << 20, &mut file))?;
             Ok(file.commit()?)
         };
@@ -213,7 +224,10 @@ impl World {
             let file = std::fs::File::open(path)?;
             let size = file.metadata()?.len();
             limits.check_size(size)?;
-            let mut bytes = Vec::with_capacity(size as usize);
+            let mut bytes = Vec::new();
+            bytes
+                .try_reserve_exact(usize::try_from(size).unwrap_or(usize::MAX))
+                .map_err(SaveError::new)?;
             // A pipe or a device has no size to check beforehand.
             file.take(limits.file_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
             load::load(self, &bytes, mode, limits)

@@ -1,66 +1,24 @@
-//! Turning one type's values into bytes or text and back, across versions of the type.
+//! What a registration says about saving a type, across its versions.
 
-use std::{fmt, hash::Hasher, marker::PhantomData, sync::Arc};
+use std::sync::Arc;
 
 use bytemuck::Pod;
-use serde::{
-    Serialize, Serializer,
-    de::{
-        self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor, value::MapAccessDeserializer,
-    },
-};
+use serde::{Serialize, de::DeserializeOwned};
 
-use super::{SaveError, fault::require, fields, text};
+use super::{
+    SaveError,
+    decode::{Allowance, Decoded, Encoded, TOO_DEEP, TOO_LARGE, decode_pod, decode_serde},
+    encode::Encoders,
+    fault::require,
+};
 use crate::{
     Registration,
     component::{Slice, Values},
     registry::{Entry, StableHasher},
 };
 
-/// An array as a save holds it.
-pub(super) enum Encoded<'a> {
-    /// `count` values of `size` bytes each, in this machine's byte order.
-    Bytes {
-        bytes: std::borrow::Cow<'a, [u8]>,
-        count: usize,
-        size: usize,
-    },
-    Postcard {
-        bytes: &'a [u8],
-        count: usize,
-        fields: &'a [String],
-    },
-    /// A RON list.
-    Text(&'a str),
-}
-
-/// What decoding may still use.
-#[derive(Clone, Copy)]
-pub(super) struct Allowance {
-    pub bytes: usize,
-    pub depth: usize,
-}
-
-impl Allowance {
-    pub fn most_of_size(self, size: usize) -> usize {
-        self.bytes / size.max(1)
-    }
-}
-
-pub(super) const TOO_LARGE: &str =
-    "it expands beyond the limit; raise `LoadLimits::expansion` if the file is trusted";
-
-type Decoded<T> = Result<Vec<T>, SaveError>;
 type Decode =
     Arc<dyn Fn(&Encoded<'_>, Allowance) -> Result<Box<dyn Values>, SaveError> + Send + Sync>;
-
-#[derive(Clone, Copy)]
-pub(super) struct Encoders {
-    pub text: fn(&[Slice<'_>], bool) -> Result<String, SaveError>,
-    /// The bytes and the field names; `None` for values that postcard cannot read back.
-    pub postcard: fn(&[Slice<'_>]) -> Option<(Vec<u8>, Vec<String>)>,
-    hash: fn(Slice<'_>, &mut StableHasher) -> Result<(), String>,
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct Schema {
@@ -122,9 +80,15 @@ impl Entry {
                 "`{name}` was saved through `.{ability}()`, which its registration lacks"
             )));
         };
-        decode(encoded, allowance).map_err(|error| SaveError {
-            cause: format!("`{name}`: {}. If the type has changed, raise its `.version(..)` and register `.{migrate}({version}, ..)`", error.cause),
-            ..error
+        decode(encoded, allowance).map_err(|error| {
+            let cause = match error.cause.as_str() {
+                limit @ (TOO_DEEP | TOO_LARGE) => format!("`{name}`: {limit}"),
+                cause => format!(
+                    "`{name}`: {cause}. If the type has changed, raise its `.version(..)` and \
+                     register `.{migrate}({version}, ..)`"
+                ),
+            };
+            SaveError { cause, ..error }
         })
     }
 }
@@ -139,8 +103,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         T: Serialize + DeserializeOwned,
     {
         self.with(|entry| {
-            entry.schema.encoders =
-                Some(Encoders { text: to_text::<T>, postcard: to_postcard::<T>, hash: hash::<T> });
+            entry.schema.encoders = Some(Encoders::of::<T>());
             entry.schema.add_decoder(None, false, decode_serde::<T>, |value| value);
         })
     }
@@ -169,160 +132,5 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
         self.with(|entry| entry.schema.add_decoder(Some(version), true, decode_pod::<Old>, upgrade))
-    }
-}
-
-fn each<'a, T: 'static>(slices: &[Slice<'a>]) -> impl Iterator<Item = &'a T> {
-    slices.iter().flat_map(|slice| slice.typed())
-}
-
-struct List<'a, T>(&'a [Slice<'a>], PhantomData<T>);
-
-impl<T: Serialize + 'static> Serialize for List<'_, T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(each::<T>(self.0))
-    }
-}
-
-pub(super) fn to_text<T: Serialize + 'static>(
-    slices: &[Slice<'_>],
-    pretty: bool,
-) -> Result<String, SaveError> {
-    text::write_list(&List::<T>(slices, PhantomData), pretty)
-}
-
-/// Postcard cannot read what some serde attributes write, so the bytes are tried here and now.
-fn to_postcard<T: Serialize + DeserializeOwned + 'static>(
-    slices: &[Slice<'_>],
-) -> Option<(Vec<u8>, Vec<String>)> {
-    let fields = each::<T>(slices).next().map(fields::written_by).unwrap_or_default();
-    let (mut bytes, mut again) = (Vec::new(), Vec::new());
-    for value in each::<T>(slices) {
-        let start = bytes.len();
-        bytes = postcard::to_extend(value, bytes).ok()?;
-        let (read_back, rest) = postcard::take_from_bytes::<T>(&bytes[start..]).ok()?;
-        again.clear();
-        again = postcard::to_extend(&read_back, again).ok()?;
-        if !rest.is_empty() || again.len() != bytes.len() - start {
-            return None;
-        }
-    }
-    Some((bytes, fields))
-}
-
-fn hash<T: Serialize + 'static>(
-    values: Slice<'_>,
-    hasher: &mut StableHasher,
-) -> Result<(), String> {
-    let mut bytes = Vec::new();
-    for value in values.typed::<T>() {
-        bytes.clear();
-        bytes = match postcard::to_extend(value, bytes) {
-            Ok(bytes) => bytes,
-            Err(_) => ron::to_string(value).map_err(|error| error.to_string())?.into(),
-        };
-        hasher.write_usize(bytes.len());
-        hasher.write(&bytes);
-    }
-    Ok(())
-}
-
-pub(super) fn decode_pod<T: Pod>(encoded: &Encoded<'_>, allowance: Allowance) -> Decoded<T> {
-    let &Encoded::Bytes { ref bytes, count, size } = encoded else {
-        return Err(SaveError::new("expected raw bytes"));
-    };
-    require!(
-        size == size_of::<T>(),
-        "a value takes {size} bytes in the save and {} here",
-        size_of::<T>()
-    );
-    require!(count <= allowance.most_of_size(size), "{TOO_LARGE}");
-    Ok(if size == 0 {
-        vec![T::zeroed(); count]
-    } else {
-        bytes.chunks_exact(size).map(bytemuck::pod_read_unaligned).collect()
-    })
-}
-
-pub(super) fn decode_serde<T: DeserializeOwned>(
-    encoded: &Encoded<'_>,
-    allowance: Allowance,
-) -> Decoded<T> {
-    let most = allowance.most_of_size(size_of::<T>());
-    match *encoded {
-        Encoded::Bytes { .. } => Err(SaveError::new("expected a list of values")),
-        Encoded::Text(list) => text::read_list(
-            list,
-            allowance.depth,
-            fields::accepted_by::<T>(),
-            AtMost(most, PhantomData),
-        ),
-        Encoded::Postcard { bytes, count, fields } => {
-            require!(count <= most, "{TOO_LARGE}");
-            from_postcard(bytes, count, fields)
-        }
-    }
-}
-
-fn from_postcard<T: DeserializeOwned>(bytes: &[u8], count: usize, saved: &[String]) -> Decoded<T> {
-    let accepted = fields::accepted_by::<T>();
-    let by_name = !saved.is_empty() && saved != accepted;
-    if let Some(lost) = saved.iter().find(|name| !accepted.contains(&name.as_str()))
-        && !accepted.is_empty()
-    {
-        return Err(SaveError::new(format_args!(
-            "the save has a field `{lost}`, which the type lacks"
-        )));
-    }
-    let mut input = postcard::Deserializer::from_bytes(bytes);
-    let mut values = Vec::new();
-    for row in 0..count {
-        let value = match by_name && !accepted.is_empty() {
-            true => T::deserialize(MapAccessDeserializer::new(fields::SavedFields {
-                input: &mut input,
-                saved,
-            })),
-            false => T::deserialize(&mut input),
-        };
-        values.push(value.map_err(|_| {
-            SaveError::new(format_args!(
-                "value {row}, with the fields {saved:?}, does not fit the type"
-            ))
-        })?);
-    }
-    require!(
-        input.finalize().is_ok_and(<[u8]>::is_empty),
-        "bytes are left over after {count} values"
-    );
-    Ok(values)
-}
-
-/// Reads a list, and gives up as soon as it is too long.
-struct AtMost<T>(usize, PhantomData<T>);
-
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for AtMost<T> {
-    type Value = Vec<T>;
-
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Vec<T>, D::Error> {
-        deserializer.deserialize_seq(self)
-    }
-}
-
-impl<'de, T: DeserializeOwned> Visitor<'de> for AtMost<T> {
-    type Value = Vec<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
-        let mut values = Vec::new();
-        while let Some(value) = list.next_element()? {
-            if values.len() == self.0 {
-                return Err(de::Error::custom(TOO_LARGE));
-            }
-            values.push(value);
-        }
-        Ok(values)
     }
 }

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize, de::DeserializeSeed};
 use super::{
     SaveError,
     array::{self, ArrayReader, ArrayWriter, Plain},
+    decode::{Encoded, TOO_DEEP},
+    encode::{self, Encoders},
     fault::require,
     manifest::{Manifest, VERSION},
-    schema::{self, Encoded, Encoders},
 };
 use crate::component::Slice;
 
@@ -63,9 +64,7 @@ fn spanned(error: SpannedError) -> SaveError {
             expected.iter().copied(),
             &format!("use one of {expected:?}"),
         ),
-        ron::Error::ExceededRecursionLimit => {
-            SaveError::new("it nests too deeply; raise `LoadLimits::depth` if the file is trusted")
-        }
+        ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP),
         code => SaveError::new(code),
     };
     cause.at(Some((error.span.start.line, error.span.start.col)))
@@ -74,11 +73,12 @@ fn spanned(error: SpannedError) -> SaveError {
 /// A field that the type does not know is an error, since its value would be lost.
 pub(super) fn read_list<'a, S: DeserializeSeed<'a>>(
     list: &'a str,
+    extensions: Extensions,
     depth: usize,
     fields: &[&str],
     seed: S,
 ) -> Result<S::Value, SaveError> {
-    let options = Options::default().with_recursion_limit(depth);
+    let options = Options::default().with_recursion_limit(depth).with_default_extension(extensions);
     let mut input = ron::Deserializer::from_str_with_options(list, &options).map_err(spanned)?;
     let mut unknown = None;
     let mut note = |path: serde_ignored::Path<'_>| {
@@ -180,11 +180,22 @@ impl ArrayWriter for TextWriter {
 
     fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Self::Array, SaveError> {
         let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
-        in_place(schema::to_text::<T>(&slices, false)?)
+        in_place(encode::to_text::<T>(&slices, false)?)
     }
 }
 
-pub(super) struct TextReader<'a>(pub &'a str);
+pub(super) struct TextReader<'a> {
+    file: &'a str,
+    /// From `#![enable(..)]` lines, which `ron` does not pass on to a fragment.
+    extensions: Extensions,
+}
+
+impl<'a> TextReader<'a> {
+    pub fn new(file: &'a str) -> Self {
+        let header = ron::Deserializer::from_str(file);
+        Self { file, extensions: header.map_or(Extensions::empty(), |header| header.extensions()) }
+    }
+}
 
 impl<'a> ArrayReader<'a> for TextReader<'a> {
     type Array = &'a RawValue;
@@ -192,7 +203,7 @@ impl<'a> ArrayReader<'a> for TextReader<'a> {
     fn encoded<'s>(&'s self, array: &'s &'a RawValue) -> Result<Encoded<'s>, SaveError> {
         let text = array.trim().get_ron();
         if text.starts_with('[') {
-            return Ok(Encoded::Text(text));
+            return Ok(Encoded::Text(text, self.extensions));
         }
         require!(text.starts_with('('), "expected a list in `[` and `]`");
         let Hex { count, size, big_endian, hex } = ron::from_str(text).map_err(spanned)?;
@@ -204,8 +215,9 @@ impl<'a> ArrayReader<'a> for TextReader<'a> {
         array: &&'a RawValue,
         within: Option<(usize, usize)>,
     ) -> Option<(usize, usize)> {
-        let offset = array.trim().get_ron().as_ptr().addr().checked_sub(self.0.as_ptr().addr())?;
-        let (line, column) = position_after(self.0.get(..offset)?);
+        let offset =
+            array.trim().get_ron().as_ptr().addr().checked_sub(self.file.as_ptr().addr())?;
+        let (line, column) = position_after(self.file.get(..offset)?);
         Some(match within.unwrap_or((1, 1)) {
             (1, further) => (line, column + further - 1),
             (lower, column) => (line + lower - 1, column),

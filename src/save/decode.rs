@@ -1,0 +1,158 @@
+//! Reading one type's values from bytes or text, within limits.
+
+use std::{fmt, marker::PhantomData};
+
+use bytemuck::Pod;
+use ron::extensions::Extensions;
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor, value::MapAccessDeserializer,
+};
+
+use super::{SaveError, bounded::Budget, fault::require, fields, text};
+
+/// An array as a save holds it.
+pub(super) enum Encoded<'a> {
+    /// `count` values of `size` bytes each, in this machine's byte order.
+    Bytes {
+        bytes: std::borrow::Cow<'a, [u8]>,
+        count: usize,
+        size: usize,
+    },
+    Postcard {
+        bytes: &'a [u8],
+        count: usize,
+        fields: &'a [String],
+    },
+    /// A RON list, and the extensions that its file switches on.
+    Text(&'a str, Extensions),
+}
+
+/// What decoding may still use.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub bytes: usize,
+    pub depth: usize,
+}
+
+impl Allowance {
+    pub fn most_of_size(self, size: usize) -> usize {
+        self.bytes / size.max(1)
+    }
+}
+
+pub(super) const TOO_LARGE: &str =
+    "it expands beyond the limit; raise `LoadLimits::expansion` if the file is trusted";
+
+pub(super) const TOO_DEEP: &str =
+    "it nests too deeply; raise `LoadLimits::depth` if the file is trusted";
+
+pub(super) type Decoded<T> = Result<Vec<T>, SaveError>;
+
+pub(super) fn decode_pod<T: Pod>(encoded: &Encoded<'_>, allowance: Allowance) -> Decoded<T> {
+    let &Encoded::Bytes { ref bytes, count, size } = encoded else {
+        return Err(SaveError::new("expected raw bytes"));
+    };
+    require!(
+        size == size_of::<T>(),
+        "a value takes {size} bytes in the save and {} here",
+        size_of::<T>()
+    );
+    require!(count <= allowance.most_of_size(size), "{TOO_LARGE}");
+    Ok(if size == 0 {
+        vec![T::zeroed(); count]
+    } else {
+        bytes.chunks_exact(size).map(bytemuck::pod_read_unaligned).collect()
+    })
+}
+
+pub(super) fn decode_serde<T: DeserializeOwned>(
+    encoded: &Encoded<'_>,
+    allowance: Allowance,
+) -> Decoded<T> {
+    let most = allowance.most_of_size(size_of::<T>());
+    match *encoded {
+        Encoded::Bytes { .. } => Err(SaveError::new("expected a list of values")),
+        Encoded::Text(list, extensions) => text::read_list(
+            list,
+            extensions,
+            allowance.depth,
+            fields::accepted_by::<T>(),
+            AtMost(most, PhantomData),
+        ),
+        Encoded::Postcard { bytes, count, fields } => {
+            require!(count <= most, "{TOO_LARGE}");
+            from_postcard(bytes, count, fields, &Budget::new(allowance))
+        }
+    }
+}
+
+fn from_postcard<T: DeserializeOwned>(
+    bytes: &[u8],
+    count: usize,
+    saved: &[String],
+    budget: &Budget,
+) -> Decoded<T> {
+    let accepted = fields::accepted_by::<T>();
+    let by_name = !saved.is_empty() && !accepted.is_empty() && saved != accepted;
+    if let Some(lost) = saved.iter().find(|name| !accepted.contains(&name.as_str()))
+        && by_name
+    {
+        return Err(SaveError::new(format_args!(
+            "the save has a field `{lost}`, which the type lacks"
+        )));
+    }
+    let mut input = postcard::Deserializer::from_bytes(bytes);
+    let mut values = Vec::new();
+    for row in 0..count {
+        let value = if by_name {
+            let named = fields::SavedFields { input: &mut input, saved };
+            T::deserialize(budget.bound(MapAccessDeserializer::new(named)))
+        } else {
+            T::deserialize(budget.bound(&mut input))
+        };
+        values.push(value.map_err(|_| match budget.exceeded.get() {
+            Some(limit) => SaveError::new(limit),
+            None if saved.is_empty() => {
+                SaveError::new(format_args!("value {row} does not fit the type"))
+            }
+            None => SaveError::new(format_args!(
+                "value {row}, with the fields {saved:?}, does not fit the type"
+            )),
+        })?);
+    }
+    require!(
+        input.finalize().is_ok_and(<[u8]>::is_empty),
+        "bytes are left over after {count} values"
+    );
+    Ok(values)
+}
+
+/// Reads a list, and gives up as soon as it is too long.
+struct AtMost<T>(usize, PhantomData<T>);
+
+impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for AtMost<T> {
+    type Value = Vec<T>;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Vec<T>, D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Visitor<'de> for AtMost<T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
+        let mut values = Vec::new();
+        while let Some(value) = list.next_element()? {
+            if values.len() == self.0 {
+                return Err(de::Error::custom(TOO_LARGE));
+            }
+            values.push(value);
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,97 @@
+//! From a manifest to checked, decoded contents. Nothing here changes the world.
+
+mod links;
+mod state;
+mod tables;
+
+use std::{cell::Cell, sync::Arc};
+
+pub(super) use state::State;
+pub(super) use tables::{Column, ColumnValues, Table};
+
+use super::{
+    SaveError,
+    array::{ArrayReader, Plain},
+    decode::{Allowance, Encoded, TOO_LARGE, decode_serde},
+    fault::require,
+};
+use crate::{
+    World,
+    component::{Descriptor, Values},
+    registry::Entry,
+};
+
+pub(super) struct Reader<'w, 'a, R> {
+    pub world: &'w World,
+    pub arrays: &'a R,
+    pub allowance: Cell<Allowance>,
+}
+
+impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
+    /// Gives an error about `array` its place in the file.
+    fn at<T>(
+        &self,
+        array: &R::Array,
+        read: impl FnOnce() -> Result<T, SaveError>,
+    ) -> Result<T, SaveError> {
+        read().map_err(|error| SaveError {
+            position: self.arrays.locate(array, error.position),
+            ..error
+        })
+    }
+
+    fn spend(&self, count: usize, size: usize) -> Result<(), SaveError> {
+        let allowance = self.allowance.get();
+        require!(count <= allowance.most_of_size(size), "{TOO_LARGE}");
+        self.allowance.set(Allowance { bytes: allowance.bytes - count * size.max(1), ..allowance });
+        Ok(())
+    }
+
+    fn plain<T: Plain>(
+        &self,
+        array: &R::Array,
+        check: impl FnOnce(&[T]) -> Result<(), SaveError>,
+    ) -> Result<Vec<T>, SaveError> {
+        self.at(array, || {
+            let values = match self.arrays.encoded(array)? {
+                raw @ Encoded::Bytes { .. } => T::from_bytes(&raw, self.allowance.get())?,
+                other => decode_serde(&other, self.allowance.get())?,
+            };
+            self.spend(values.len(), size_of::<T>())?;
+            check(&values).map(|()| values)
+        })
+    }
+
+    fn decode(
+        &self,
+        entry: &Entry,
+        encoded: &Encoded<'_>,
+        version: u32,
+    ) -> Result<Box<dyn Values>, SaveError> {
+        let values = entry.decode(encoded, version, self.allowance.get())?;
+        self.spend(values.as_slice().len(), entry.value.layout.size())?;
+        Ok(values)
+    }
+
+    fn entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
+        let world = self.world;
+        if let Some(id) = world.catalog.id_named(name) {
+            return Ok(world.entry_of(id)?);
+        }
+        let fix = "register a type under that name before loading, or give it as an `alias`";
+        world
+            .registry
+            .named(name)
+            .cloned()
+            .ok_or_else(|| SaveError::unknown("type", name, world.registry.names(), fix))
+    }
+
+    /// The entry of a component, and how this world stores it or would.
+    fn component(&self, name: &str) -> Result<(Arc<Entry>, Descriptor), SaveError> {
+        let (entry, catalog) = (self.entry(name)?, &self.world.catalog);
+        entry.value.check_spelling()?;
+        let known = catalog.find(&entry.value).map(|id| catalog[id].clone());
+        let descriptor = known.unwrap_or_else(|| catalog.default_descriptor(&entry.value));
+        Ok((entry, descriptor))
+    }
+}

@@ -1,0 +1,125 @@
+//! What a whole save has and a scene lacks: ids, ticks, resources, events and systems' state.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::Reader;
+use crate::{
+    Entity,
+    component::Values,
+    entity::Allocator,
+    registry::Entry,
+    save::{
+        SaveError,
+        array::ArrayReader,
+        census::Census,
+        fault::require,
+        manifest::{self, Parameter, Queue, Role},
+    },
+    snapshot::state::{Held, Readership},
+    world::{Owner, StateKey, SystemKey},
+};
+
+/// Ticks and event numbers stay far from overflow.
+const LARGEST_COUNTER: u64 = 1 << 62;
+
+pub(in crate::save) struct State {
+    pub tick: u64,
+    pub allocator: Allocator,
+    pub tracked: Vec<Arc<Entry>>,
+    pub switched_off: BTreeSet<Arc<str>>,
+    pub held: Vec<Held<Box<dyn Values>>>,
+    pub feeds: Vec<(Arc<Entry>, Vec<Entity>, Readership)>,
+}
+
+impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
+    pub fn state(
+        &self,
+        saved: &manifest::State<R::Array>,
+        mut slots: Census,
+    ) -> Result<State, SaveError> {
+        require!(
+            (1..LARGEST_COUNTER).contains(&saved.tick),
+            "the tick {} is out of range",
+            saved.tick
+        );
+        let free = self.plain(&saved.free, |free| {
+            let retired =
+                saved.retired.iter().map(|&index| Entity::new(index, std::num::NonZeroU32::MAX));
+            free.iter().copied().chain(retired).try_for_each(|entity| slots.add(entity))?;
+            slots.require_dense()
+        })?;
+        let mut state = State {
+            tick: saved.tick,
+            allocator: Allocator {
+                free,
+                slots: slots.count as u32,
+                retired: saved.retired.clone(),
+                reserved: Vec::new(),
+            },
+            tracked: saved
+                .tracked
+                .iter()
+                .map(|name| Ok(self.component(name)?.0))
+                .collect::<Result<_, SaveError>>()?,
+            switched_off: saved.switched_off.iter().map(|name| name.as_str().into()).collect(),
+            held: Vec::new(),
+            feeds: Vec::new(),
+        };
+        let mut seen = BTreeSet::new();
+        for held in &saved.held {
+            let label = if let Role::Removals(queue) = &held.role {
+                let (entry, readers) = self
+                    .at(&held.values, || Ok((self.component(&held.name)?.0, readership(queue)?)))?;
+                let label = format!("removals of {}", entry.name);
+                state.feeds.push((entry, self.plain(&held.values, |_| Ok(()))?, readers));
+                label
+            } else {
+                state.held.push_mut(self.at(&held.values, || self.held(held))?).label()
+            };
+            self.at(&held.values, || {
+                require!(seen.insert(label.clone()), "the save has the {label} twice");
+                Ok(())
+            })?;
+        }
+        Ok(state)
+    }
+
+    fn held(&self, saved: &manifest::Held<R::Array>) -> Result<Held<Box<dyn Values>>, SaveError> {
+        let entry = self.entry(&saved.name)?;
+        let values = self.decode(&entry, &self.arrays.encoded(&saved.values)?, saved.version)?;
+        let (owner, readership) = match &saved.role {
+            Role::Resource => (Owner::World, None),
+            Role::Local(parameter) => (Owner::System(state_key(parameter)), None),
+            Role::Events(queue) | Role::Removals(queue) => {
+                (Owner::Events, Some(readership(queue)?))
+            }
+        };
+        let count = values.as_slice().len();
+        require!(
+            readership.is_some() || count == 1,
+            "`{}` has {count} values, not one",
+            saved.name
+        );
+        Ok(Held { entry, owner, values, readership })
+    }
+}
+
+fn state_key(parameter: &Parameter) -> StateKey {
+    let (schedule, system) = (parameter.schedule.as_str().into(), parameter.system.as_str().into());
+    StateKey { system: SystemKey { schedule, system, unnamed: None }, parameter: parameter.index }
+}
+
+fn readership(queue: &Queue) -> Result<Readership, SaveError> {
+    require!(
+        queue.readers.iter().all(|&(_, behind)| behind < LARGEST_COUNTER),
+        "a reader is impossibly far behind"
+    );
+    Ok(Readership {
+        capacity: usize::try_from(queue.capacity).unwrap_or(usize::MAX),
+        readers: queue
+            .readers
+            .iter()
+            .map(|(reader, behind)| (state_key(reader), *behind))
+            .collect(),
+    })
+}
