@@ -30,9 +30,9 @@ fn decoded<T: for<'a> Arbitrary<'a> + Debug>() -> impl Strategy<Value = T> {
 /// one operation keeps undoing what another has built up.
 fn operations() -> impl Strategy<Value = Vec<structural::Op>> {
     let ops = vec(any::<Words>().no_shrink(), 0..=structural::MOST_OPS);
-    (decoded::<[u32; 7]>(), ops).prop_map(|(mut kinds, ops)| {
-        // The first four bytes pick the variant, and zero is a batch of spawns.
-        kinds[0] = 0;
+    (decoded::<[u32; 8]>(), ops).prop_map(|(mut kinds, ops)| {
+        // The first four bytes pick the variant. Every case has batches of spawns, and queries.
+        (kinds[0], kinds[1]) = (0, u32::MAX);
         let restrict = |mut words: Words| {
             words[0] = words[0] << 32 | u64::from(kinds[(words[0] >> 32) as usize % kinds.len()]);
             decode(words)

@@ -40,6 +40,8 @@ pub struct Setup {
     #[arbitrary(with = |input: &mut Unstructured| input.int_in_range(4..=40))]
     entities: u8,
     two_threads: bool,
+    /// Each parallel run is first made once and rolled back.
+    rehearses: bool,
     /// Puts every system in one stretch between sync points.
     one_segment: bool,
 }
@@ -206,6 +208,13 @@ impl Rig {
         Self { world, schedule, probes, parallel }
     }
 
+    fn rehearse(&mut self) {
+        let before = self.world.snapshot().unwrap();
+        self.run();
+        self.world.restore(&before).unwrap();
+        self.probes.iter().for_each(|probe| _ = probe.take_trace());
+    }
+
     /// `None` if a system panicked as planned.
     fn run(&mut self) -> Option<Report> {
         let run = if self.parallel { Schedule::run } else { Schedule::run_serial };
@@ -236,6 +245,9 @@ impl Case {
         let [mut serial, mut parallel] = [false, true].map(|it| Rig::new(self.setup, &rules, it));
         let pool = &POOLS[usize::from(self.setup.two_threads)];
         for _ in 0..RUNS {
+            if self.setup.rehearses {
+                pool.install(|| parallel.rehearse());
+            }
             let (expected, found) =
                 (ONE_THREAD.install(|| serial.run()), pool.install(|| parallel.run()));
             assert_eq!(found.is_none(), expected.is_none(), "only one of the runs panicked");

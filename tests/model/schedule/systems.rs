@@ -8,15 +8,22 @@ use shoal_ecs::{ComponentConfig, System, WorldOptions, prelude::*};
 
 use super::probe::{Journal, Probe};
 
+#[derive(Clone, Copy)]
 struct A(u64);
 /// Switchable.
+#[derive(Clone, Copy)]
 struct B(u64);
 /// Sparse.
+#[derive(Clone, Copy)]
 struct S(u64);
+#[derive(Clone, Copy)]
 struct Mark;
+#[derive(Clone, Copy)]
 struct Total(u64);
+#[derive(Clone, Copy)]
 struct Ping(u64);
 /// Lasts one frame.
+#[derive(Clone, Copy)]
 struct Flash;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +80,14 @@ pub fn new_world(chunk_rows: usize, entities: u8) -> World {
     world.configure(ComponentConfig::<S>::new().sparse()).unwrap();
     world.configure(ComponentConfig::<Flash>::new().one_frame()).unwrap();
     world.set_event_capacity::<Ping>(50);
+    world.register::<A>("A").copy();
+    world.register::<B>("B").copy();
+    world.register::<S>("S").copy();
+    world.register::<Mark>("Mark").copy();
+    world.register::<Total>("Total").copy();
+    world.register::<Ping>("Ping").copy();
+    world.register::<Flash>("Flash").copy();
+    world.register::<Journal>("Journal").clone();
     world.insert_resource(Total(0));
     world.insert_resource(Journal::default());
     for number in 0..u64::from(entities) {

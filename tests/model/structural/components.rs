@@ -78,7 +78,7 @@ impl Kind {
 
 thread_local! {
     static LIVE: [Cell<isize>; Kind::ALL.len()] = Default::default();
-    /// How many more clones of a `Heap` succeed before one panics.
+    /// How many more clones of a `Heap` succeed before one panics. The panic clears it.
     pub static CLONES_LEFT: Cell<Option<u8>> = const { Cell::new(None) };
 }
 
@@ -103,21 +103,24 @@ pub trait Numbered: Component + Clone {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 #[repr(align(256))]
 pub struct Aligned(u32);
 /// Its destructor panics for some numbers.
+#[derive(Hash)]
 pub struct Bomb(u32);
-#[derive(Clone)]
+#[derive(Clone, Copy, Hash)]
 pub struct Byte(u8);
 /// Zero-sized, over-aligned and with a destructor.
+#[derive(Hash)]
 #[repr(align(64))]
 pub struct Ghost(());
+#[derive(Hash)]
 pub struct Heap(Box<u32>);
-#[derive(Clone)]
+#[derive(Clone, Copy, Hash)]
 pub struct Tag;
 /// Wide enough to shorten its archetype's chunks.
-#[derive(Clone)]
+#[derive(Clone, Copy, Hash)]
 pub struct Wide([u32; 301]);
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -185,7 +188,7 @@ impl Clone for Ghost {
 
 impl Clone for Heap {
     fn clone(&self) -> Self {
-        match CLONES_LEFT.get() {
+        match CLONES_LEFT.take() {
             Some(0) => planned_panic(),
             left => CLONES_LEFT.set(left.map(|left| left - 1)),
         }

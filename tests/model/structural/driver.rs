@@ -135,6 +135,7 @@ impl Driver {
                     );
                 }
             }
+            Op::Rollback(op) => self.here.roll(op),
             Op::Feed(op) => self.use_feed(op),
             Op::Bytes(op) => self.use_bytes(op),
             Op::Rare(RareOp::Clear) => {
@@ -202,7 +203,13 @@ impl Driver {
     fn compare_drops(&self) {
         for kind in Kind::COUNTED {
             let held = |side: &Side| side.model.select(&[Test::With(kind)], 0).len() as isize;
-            assert_eq!(kind.live(), held(&self.here) + held(&self.there), "undropped {kind:?}s");
+            let (live, held) = (kind.live(), held(&self.here) + held(&self.there));
+            // How many clones the snapshots share is not specified.
+            let has_clones = !self.here.saved.is_empty() || !self.there.saved.is_empty();
+            assert!(
+                live == held || (has_clones && live > held),
+                "{live} {kind:?}s live, not {held}"
+            );
         }
     }
 

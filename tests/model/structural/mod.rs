@@ -10,6 +10,7 @@ mod menu;
 mod ops;
 mod queries;
 mod reference;
+mod rollback;
 mod setup;
 mod side;
 mod terms;

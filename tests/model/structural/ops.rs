@@ -10,6 +10,7 @@ use super::{
     links::Link,
     menu::{Choice, Edit, Filter, Spawn},
     queries::{Form, Shape},
+    rollback::RollbackOp,
 };
 
 #[derive(Arbitrary, Clone, Debug)]
@@ -33,12 +34,7 @@ pub enum Op {
     Transfer(Targets),
     TransferWhere(Filter),
     Buffer(#[arbitrary(with = commands)] Vec<(Command, Targets)>, Fate),
-    Query {
-        shape: Choice<Shape>,
-        form: Form,
-        since: u8,
-        batch_size: u8,
-    },
+
     /// Runs a system that filters on `Changed` and `Added`.
     Watch(Kind),
     Track(Kind),
@@ -48,7 +44,15 @@ pub enum Op {
     Unlink(Link, Targets),
     Feed(FeedOp),
     Bytes(BytesOp),
+    Rollback(RollbackOp),
     Rare(RareOp),
+    /// Last, so that bytes of all ones decode to it.
+    Query {
+        shape: Choice<Shape>,
+        form: Form,
+        since: u8,
+        batch_size: u8,
+    },
 }
 
 /// Operations that would keep worlds small if they were as likely as the others.

@@ -57,6 +57,8 @@ pub struct Shape {
 
 menu! { Shape:
     &mut Word, Option<&Heap>, ();
+    &mut Word, Option<&mut Byte>, Without<Heap>;
+    &mut Word, Has<Byte>, Or<(Added<Word>, Disabled<Word>)>;
     Mut<Word>, Has<Tag>, Or<(Changed<Word>, Added<Byte>)>;
     Option<&mut Byte>, &mut Heap, Without<Tag>;
     &mut Word, Switch<Word>, (Enabled<Word>, Changed<Word>);

@@ -86,7 +86,7 @@ pub struct Reference {
     /// Each archetype's kinds and rows, in order of creation.
     archetypes: Vec<(Vec<Kind>, Vec<Entity>)>,
     sparse_rows: BTreeMap<Kind, Vec<Entity>>,
-    /// Every despawned handle, oldest first.
+    /// Every handle that was despawned or rolled back, oldest first.
     pub dead: Vec<Entity>,
     /// Despawned handles whose slots are still free.
     free: Vec<Entity>,

@@ -113,6 +113,7 @@ impl Setup {
                 }
             }
         }
+        super::rollback::register(&mut world);
         world
     }
 }

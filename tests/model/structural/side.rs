@@ -14,6 +14,7 @@ use super::{
     menu::Described,
     ops::{Among, Targets},
     reference::{Reference, Refusal, Test},
+    rollback::Saved,
     setup::{HookLog, Setup},
 };
 
@@ -24,7 +25,8 @@ pub struct Side {
     /// The latest few, as the world and the model name them.
     pub checkpoints: Vec<(Tick, u64)>,
     /// When each watching system last ran.
-    watched: BTreeMap<Kind, u64>,
+    pub watched: BTreeMap<Kind, u64>,
+    pub saved: Vec<Saved>,
 }
 
 /// `None` if `work` ended in a planned panic. Any other panic goes on.
@@ -56,6 +58,7 @@ impl Side {
             hook_calls,
             checkpoints: Vec::new(),
             watched: BTreeMap::new(),
+            saved: Vec::new(),
         }
     }
 
@@ -123,7 +126,11 @@ impl Side {
         assert_eq!(self.world.len(), self.model.entities.len(), "number of entities");
         self.compare_filter::<()>(None);
         for &entity in self.model.dead.iter().rev().take(32) {
-            assert!(!self.world.contains(entity), "{entity} is still alive");
+            assert_eq!(
+                self.world.contains(entity),
+                self.model.is_alive(entity),
+                "is {entity} alive"
+            );
         }
         self.model.links.compare(&self.world);
         self.compare_scripts();

@@ -1,0 +1,132 @@
+//! Snapshots. A restore puts back a copy of the model that never saw the discarded future, so
+//! every later operation checks that the future left no trace.
+
+use std::collections::BTreeMap;
+
+use arbitrary::Arbitrary;
+use shoal_ecs::{Snapshot, Tick, World};
+
+use super::{
+    components::{Aligned, Bomb, Byte, CLONES_LEFT, Ghost, Heap, Kind, Tag, Wide, Word},
+    feeds::Event,
+    links::{Follows, Needs, Owes},
+    reference::Reference,
+    side::{Side, catch_planned},
+};
+
+const MOST_SNAPSHOTS: usize = 3;
+
+#[derive(Arbitrary, Clone, Copy, Debug)]
+pub enum RollbackOp {
+    Snapshot,
+    Restore(u8),
+    /// Restores and then lets go of the snapshot.
+    RestoreOnce(u8),
+    /// Goes on in a fork, and drops the original.
+    Fork,
+    /// A snapshot or a restore in which a `Clone` may panic.
+    FailingClone {
+        restore: Option<u8>,
+        after: u8,
+    },
+}
+
+pub struct Saved {
+    snapshot: Snapshot,
+    hash: u64,
+    model: Reference,
+    checkpoints: Vec<(Tick, u64)>,
+    watched: BTreeMap<Kind, u64>,
+}
+
+/// Uses every way of copying.
+pub fn register(world: &mut World) {
+    world.register::<Aligned>("Aligned").clone().hash();
+    world.register::<Bomb>("Bomb").clone().hash();
+    world.register::<Byte>("Byte").copy().hash();
+    world.register::<Ghost>("Ghost").clone().frozen().hash();
+    world.register::<Heap>("Heap").clone().frozen().hash();
+    world.register::<Tag>("Tag").copy().hash();
+    world.register::<Wide>("Wide").copy().hash();
+    world.register::<Word>("Word").pod();
+    world.register::<Event>("Event").clone().hash();
+    world.register_relation::<Follows>("Follows");
+    world.register_relation::<Needs>("Needs");
+    world.register_relation::<Owes>("Owes");
+}
+
+impl Side {
+    pub fn roll(&mut self, op: RollbackOp) {
+        match op {
+            RollbackOp::Snapshot => self.snapshot(None),
+            RollbackOp::Restore(pick) => self.restore(pick, None),
+            RollbackOp::RestoreOnce(pick) => {
+                self.restore(pick, None);
+                if let Some(index) = usize::from(pick).checked_rem(self.saved.len()) {
+                    catch_planned(|| drop(self.saved.remove(index)));
+                }
+            }
+            RollbackOp::Fork => {
+                // It drops a snapshot of its own, and a `Bomb` in that may go off.
+                let Some(fork) = catch_planned(|| self.world.fork().unwrap()) else {
+                    return assert!(self.holds_a_live_bomb(), "the fork panicked");
+                };
+                assert_eq!(fork.state_hash().unwrap(), self.hash(), "the hash of a fork");
+                let original = std::mem::replace(&mut self.world, fork);
+                catch_planned(|| drop(original));
+            }
+            RollbackOp::FailingClone { restore: None, after } => self.snapshot(Some(after % 16)),
+            RollbackOp::FailingClone { restore: Some(pick), after } => {
+                self.restore(pick, Some(after % 16));
+            }
+        }
+    }
+
+    fn hash(&self) -> u64 {
+        self.world.state_hash().unwrap()
+    }
+
+    fn holds_a_live_bomb(&self) -> bool {
+        let mut values = self.model.entities.values().flatten();
+        values.any(|(kind, value)| kind.explodes(value.number))
+    }
+
+    fn snapshot(&mut self, clones_left: Option<u8>) {
+        CLONES_LEFT.set(clones_left);
+        let snapshot = catch_planned(|| self.world.snapshot().unwrap());
+        let clone_failed = clones_left.is_some() && CLONES_LEFT.take().is_none();
+        assert_eq!(snapshot.is_none(), clone_failed, "whether the snapshot panicked");
+        let Some(snapshot) = snapshot else { return };
+        self.saved.push(Saved {
+            snapshot,
+            hash: self.hash(),
+            model: self.model.clone(),
+            checkpoints: self.checkpoints.clone(),
+            watched: self.watched.clone(),
+        });
+        if self.saved.len() > MOST_SNAPSHOTS {
+            catch_planned(|| drop(self.saved.remove(0)));
+        }
+    }
+
+    fn restore(&mut self, pick: u8, clones_left: Option<u8>) {
+        let Some(index) = usize::from(pick).checked_rem(self.saved.len()) else { return };
+        let (saved, hash_before) = (&self.saved[index], self.hash());
+        if saved.model.select(&[], 0) != self.model.select(&[], 0) {
+            assert_ne!(hash_before, saved.hash, "worlds with different rows have one hash");
+        }
+        CLONES_LEFT.set(clones_left);
+        let panicked = catch_planned(|| self.world.restore(&saved.snapshot).unwrap()).is_none();
+        if clones_left.is_some() && CLONES_LEFT.take().is_none() {
+            assert!(panicked, "the restore swallowed a panic");
+            return assert_eq!(self.hash(), hash_before, "the hash after a failed restore");
+        }
+        assert!(!panicked || self.holds_a_live_bomb(), "the restore panicked");
+        assert_eq!(self.hash(), saved.hash, "the hash after a restore");
+        // Handles from the discarded future stay in use as stale ones.
+        let future = std::mem::replace(&mut self.model, saved.model.clone());
+        let gone = future.entities.into_keys().filter(|it| !saved.model.is_alive(*it));
+        self.model.dead.extend(gone);
+        (self.checkpoints, self.watched) = (saved.checkpoints.clone(), saved.watched.clone());
+    }
+}
