@@ -205,3 +205,24 @@ fn threads_that_share_a_world_may_refresh_one_cached_query_at_once() {
         });
     }
 }
+
+#[cfg(feature = "save")]
+#[test]
+fn a_save_that_holds_one_type_under_two_names_is_refused() -> Outcome {
+    for sparse in [true, false] {
+        let (mut world, mut writer, mut save) = (World::new(), World::new(), Vec::new());
+        // The built-in name `u32` still stands beside the new one.
+        world.register::<u32>("Count").pod();
+        writer.register::<i32>("Count").pod();
+        if sparse {
+            world.configure(ComponentConfig::<u32>::new().sparse())?;
+            writer.configure(ComponentConfig::<u32>::new().sparse())?;
+            writer.configure(ComponentConfig::<i32>::new().sparse())?;
+        }
+        writer.spawn((1u32, 2i32));
+        writer.save(shoal_ecs::SaveFormat::Binary, &mut save)?;
+        assert!(world.load(&save).is_err() && world.merge_scene(&save).is_err());
+        assert!(contents(&world).is_empty());
+    }
+    Ok(())
+}
