@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use super::{
     graph::Segment,
-    node::{Node, Timing},
+    node::{Ending, Node, Timing},
 };
 use crate::World;
 
@@ -36,7 +36,12 @@ impl Segment {
     /// # Safety
     /// The nodes are bound to this world in its present epoch, and the edges were built from
     /// their access to it.
-    pub unsafe fn run(&mut self, nodes: &mut [Node], world: &mut World, options: RunOptions) {
+    pub unsafe fn run(
+        &mut self,
+        nodes: &mut [Node],
+        world: &mut World,
+        options: RunOptions,
+    ) -> Ending {
         // Each system has the tick of its position, and commands come after them all.
         let first_tick = world.storage.tick + 1;
         world.storage.tick = first_tick + nodes.len() as u64;
@@ -55,20 +60,21 @@ impl Segment {
         let inline_below = world.options.inline_below;
         let timing = if options.profiling { Timing::ForProfile } else { Timing::ForCost };
         // SAFETY: passed on to the caller.
-        unsafe {
+        let ending = unsafe {
             if self.pace.gain.is_none_or(|gain| gain >= inline_below) {
-                Pool::new(self, nodes, world, first_tick, timing).run();
+                Pool::new(self, nodes, world, first_tick, timing).run()
             } else if self.pace.untimed_runs == 0 || options.profiling {
-                run_inline(nodes, world, first_tick, timing);
+                run_inline(nodes, world, first_tick, timing)
             } else {
                 let start = Instant::now();
-                run_inline(nodes, world, first_tick, Timing::Off);
+                let ending = run_inline(nodes, world, first_tick, Timing::Off);
                 let surprising = start.elapsed() > self.pace.expected + inline_below;
                 self.pace.untimed_runs = if surprising { 0 } else { self.pace.untimed_runs - 1 };
-                return;
+                return ending;
             }
-        }
+        };
         self.review_pace(nodes, inline_below);
+        ending
     }
 
     /// The gain is the work that lies off the longest path, counting only systems that are worth
@@ -101,13 +107,22 @@ fn is_cheap(node: &Node, inline_below: Duration) -> bool {
 
 /// # Safety
 /// The nodes are bound to this world in its present epoch.
-unsafe fn run_inline(nodes: &mut [Node], world: &mut World, first_tick: u64, timing: Timing) {
+unsafe fn run_inline(
+    nodes: &mut [Node],
+    world: &mut World,
+    first_tick: u64,
+    timing: Timing,
+) -> Ending {
+    let mut worst = Ending::Clean;
     for (tick, node) in (first_tick..).zip(nodes) {
         // SAFETY: one system runs at a time.
-        if !unsafe { node.run_shared(world, tick, timing) } {
-            break;
+        match unsafe { node.run_shared(world, tick, timing) } {
+            Ending::Clean => {}
+            Ending::Failed => worst = Ending::Failed,
+            Ending::Panicked => return Ending::Panicked,
         }
     }
+    worst
 }
 
 struct Task<'a> {
@@ -123,6 +138,7 @@ struct Pool<'a> {
     world: &'a World,
     first_tick: u64,
     timing: Timing,
+    failed: AtomicBool,
     panicked: AtomicBool,
     /// The parent of the systems' spans, on whichever thread they run.
     #[cfg(feature = "tracing")]
@@ -151,15 +167,21 @@ impl<'a> Pool<'a> {
             world,
             first_tick,
             timing,
+            failed: AtomicBool::new(false),
             panicked: AtomicBool::new(false),
             #[cfg(feature = "tracing")]
             caller: tracing::Span::current(),
         }
     }
 
-    fn run(&self) {
+    fn run(&self) -> Ending {
         let roots = (0..self.tasks.len()).filter(|&index| self.segment.waits_for[index] == 0);
         rayon::scope(|scope| self.work(scope, roots));
+        match (self.panicked.load(Relaxed), self.failed.load(Relaxed)) {
+            (true, _) => Ending::Panicked,
+            (_, true) => Ending::Failed,
+            _ => Ending::Clean,
+        }
     }
 
     /// Runs the cheap systems that become ready and one costly one, and offers the other costly
@@ -196,11 +218,13 @@ impl<'a> Pool<'a> {
             return false;
         };
         // SAFETY: every system that collides with this one has finished or waits for it.
-        let finished =
+        let ending =
             unsafe { node.run_shared(self.world, self.first_tick + index as u64, self.timing) };
-        if !finished {
-            self.panicked.store(true, Relaxed);
+        match ending {
+            Ending::Clean => {}
+            Ending::Failed => self.failed.store(true, Relaxed),
+            Ending::Panicked => self.panicked.store(true, Relaxed),
         }
-        finished
+        ending != Ending::Panicked
     }
 }

@@ -11,6 +11,7 @@ pub(super) struct Segment {
     /// are ordered are joined by a path, and no edge repeats a longer path.
     pub followers: Vec<Vec<usize>>,
     pub waits_for: Vec<usize>,
+    pub records_commands: bool,
     pub pace: Pace,
 }
 
@@ -90,6 +91,7 @@ impl Segment {
                 }
             }
         }
-        Self { nodes: range, followers, waits_for, pace: Pace::default() }
+        let records_commands = nodes.iter().any(|node| node.records_commands);
+        Self { nodes: range, followers, records_commands, waits_for, pace: Pace::default() }
     }
 }

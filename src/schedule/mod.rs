@@ -20,7 +20,7 @@ pub use plan::{Ambiguity, SchedulePlan};
 use self::{
     executor::RunOptions,
     graph::Segment,
-    node::{Node, Trouble},
+    node::{Ending, Node, Trouble},
     order::Place,
 };
 use crate::{
@@ -151,13 +151,13 @@ impl Schedule {
     }
 
     /// Each system's totals. After a run they are in the total order.
-    pub fn stats(&self) -> impl Iterator<Item = &SystemStats> {
-        self.nodes.iter().map(|node| &node.stats)
+    pub fn stats(&self) -> impl Iterator<Item = SystemStats> {
+        self.nodes.iter().map(|node| SystemStats { runs: node.runs, ..node.stats.clone() })
     }
 
     fn add_system(&mut self, system: System) {
-        let function = system.function;
-        let (name, unnamed) = match &system.name {
+        let function = system.placement.function;
+        let (name, unnamed) = match &system.placement.name {
             Some(name) => (name.as_str().into(), None),
             None => {
                 let count = self.unnamed.entry(function.id).or_default();
@@ -218,8 +218,12 @@ impl Schedule {
             let segment = &mut self.segments[index];
             let range = segment.nodes.clone();
             // SAFETY: `prepare` has just bound the schedule to this world.
-            unsafe { segment.run(&mut self.nodes[range.clone()], world, options) };
-            self.sync(range, world, &mut failures);
+            let ending = unsafe { segment.run(&mut self.nodes[range.clone()], world, options) };
+            if ending == Ending::Clean && !segment.records_commands {
+                world.storage.admit_reserved();
+            } else {
+                self.sync(range, world, &mut failures);
+            }
         }
         let mut cleared = 0;
         while self.ends_step
@@ -239,16 +243,15 @@ impl Schedule {
         let nodes = &mut self.nodes[range];
         for index in 0..nodes.len() {
             let panicked = |trouble: &mut Trouble| matches!(trouble, Trouble::Panicked(_));
-            if let Some(Trouble::Panicked(payload)) = nodes[index].trouble.take_if(panicked) {
+            if let Some(Trouble::Panicked(payload)) = nodes[index].detail.trouble.take_if(panicked)
+            {
                 abandon(nodes, index, payload, world);
             }
         }
         world.storage.admit_reserved();
         for index in 0..nodes.len() {
             let node = &mut nodes[index];
-            if node.trouble.is_some()
-                && let Some(Trouble::Failed(error)) = node.trouble.take()
-            {
+            if let Some(Trouble::Failed(error)) = node.detail.trouble.take() {
                 failures.push(node.failure(error));
             }
             if node.records_commands {

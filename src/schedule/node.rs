@@ -10,7 +10,7 @@ use crate::{
     CommandBuffer, Error, System, SystemFailure, World,
     error::Misuse,
     panic::{self, HeldPanic, Payload},
-    system::{Access, Body, Outcome, param::Binder},
+    system::{Access, Body, Function, Outcome, Placement, param::Binder},
     world::SystemKey,
 };
 
@@ -32,18 +32,43 @@ pub struct SystemStats {
     pub commands_skipped: u64,
 }
 
+/// What every run touches is kept small, so that hundreds of tiny systems stay in the cache.
 pub(super) struct Node {
-    pub system: System,
+    body: Body,
+    conditions: Box<[Box<dyn Function>]>,
+    pub runs: u64,
+    pub detail: Box<Detail>,
+}
+
+pub(super) struct Detail {
+    pub placement: Placement,
     pub key: SystemKey,
     /// Its place in the order of registration.
     pub registered: usize,
     pub access: Access,
     pub records_commands: bool,
+    /// All but `runs`.
     pub stats: SystemStats,
     /// A guess at its next run's time; `None` until it has been timed.
     pub cost: Option<Duration>,
     /// How the last run went wrong, until the schedule collects it.
     pub trouble: Option<Trouble>,
+}
+
+impl std::ops::Deref for Node {
+    type Target = Detail;
+
+    fn deref(&self) -> &Detail {
+        &self.detail
+    }
+}
+
+/// How a system's run ended, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ending {
+    Clean,
+    Failed,
+    Panicked,
 }
 
 pub(super) enum Trouble {
@@ -61,16 +86,17 @@ pub(super) enum Timing {
 
 impl Node {
     pub fn new(system: System, key: SystemKey, registered: usize) -> Self {
-        Self {
+        let detail = Box::new(Detail {
             stats: SystemStats { name: key.system.to_string(), ..SystemStats::default() },
-            system,
+            placement: system.placement,
             key,
             registered,
             access: Access::default(),
             records_commands: false,
             cost: None,
             trouble: None,
-        }
+        });
+        Self { body: system.body, conditions: system.conditions.into(), runs: 0, detail }
     }
 
     pub fn name(&self) -> &str {
@@ -78,68 +104,68 @@ impl Node {
     }
 
     pub fn is_exclusive(&self) -> bool {
-        matches!(self.system.body, Body::Exclusive(_))
+        matches!(self.body, Body::Exclusive(_))
     }
 
     pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
         world.switches.known.insert(self.key.system.clone());
-        let mut binder = Binder::new(world, &self.key);
-        if let Body::Shared(function) = &mut self.system.body {
+        let mut binder = Binder::new(world, &self.detail.key);
+        if let Body::Shared(function) = &mut self.body {
             function.bind(&mut binder)?;
         }
-        for condition in &mut self.system.conditions {
+        for condition in &mut self.conditions {
             condition.bind(&mut binder)?;
         }
-        self.access = binder.access;
+        self.detail.access = binder.access;
         let mut records_commands = false;
         self.buffers(&mut |_| records_commands = true);
-        self.records_commands = records_commands;
+        self.detail.records_commands = records_commands;
         Ok(())
     }
 
-    /// Runs a system that takes parameters. Returns `false` if it panicked.
+    /// Runs a system that takes parameters.
     ///
     /// # Safety
     /// It is bound to this world in its present epoch, and nothing that collides with its access
     /// runs meanwhile.
-    #[inline]
-    pub unsafe fn run_shared(&mut self, world: &World, tick: u64, timing: Timing) -> bool {
+    #[inline(always)]
+    pub unsafe fn run_shared(&mut self, world: &World, tick: u64, timing: Timing) -> Ending {
         // SAFETY: passed on to the caller; conditions and body run one after another.
         self.observe(timing, |node| unsafe {
             if !node.conditions_hold(world, tick)? {
                 return Ok(false);
             }
-            let Body::Shared(function) = &mut node.system.body else {
+            let Body::Shared(function) = &mut node.body else {
                 unreachable!("an exclusive system has a segment of its own")
             };
-            node.stats.runs += 1;
+            node.runs += 1;
             function.run(world, tick)
         })
     }
 
     /// # Safety
     /// It is bound to this world in its present epoch.
-    pub unsafe fn run_exclusive(&mut self, world: &mut World, tick: u64, timing: Timing) {
+    pub unsafe fn run_exclusive(&mut self, world: &mut World, tick: u64, timing: Timing) -> Ending {
         self.observe(timing, |node| {
             // SAFETY: nothing else can run while the world is borrowed mutably.
             let holds = unsafe { node.conditions_hold(world, tick)? };
             world.storage.admit_reserved();
-            let (true, Body::Exclusive(function)) = (holds, &mut node.system.body) else {
+            let (true, Body::Exclusive(function)) = (holds, &mut node.body) else {
                 return Ok(false);
             };
-            node.stats.runs += 1;
+            node.runs += 1;
             function(world)
-        });
+        })
     }
 
     /// # Safety
     /// As for [`run_shared`](Self::run_shared).
     #[inline]
     unsafe fn conditions_hold(&mut self, world: &World, tick: u64) -> Outcome {
-        if world.switches.is_off(&self.key.system) {
+        if !world.switches.off.is_empty() && !world.is_system_enabled(self.name()) {
             return Ok(false);
         }
-        for condition in &mut self.system.conditions {
+        for condition in &mut self.conditions {
             // SAFETY: passed on to the caller.
             if !unsafe { condition.run(world, tick)? } {
                 return Ok(false);
@@ -148,34 +174,39 @@ impl Node {
         Ok(true)
     }
 
-    #[inline]
-    fn observe(&mut self, timing: Timing, run: impl FnOnce(&mut Self) -> Outcome) -> bool {
+    #[inline(always)]
+    fn observe(&mut self, timing: Timing, run: impl FnOnce(&mut Self) -> Outcome) -> Ending {
         #[cfg(feature = "tracing")]
         let _span =
             tracing::info_span!("system", name = self.name(), schedule = &*self.key.schedule)
                 .entered();
         let start = (timing != Timing::Off).then(Instant::now);
         let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
-        if let Some(spent) = start.map(|start| start.elapsed()) {
-            // Quick to rise and slow to fall, since running a costly system inline is the worse slip.
-            self.cost = Some(self.cost.map_or(spent, |cost| spent.max((cost + spent) / 2)));
-            if timing == Timing::ForProfile {
-                self.stats.time += spent;
-            }
+        if let Some(start) = start {
+            self.note_time(start.elapsed(), timing);
         }
-        match outcome {
-            Ok(Ok(_)) => {}
-            Ok(Err(error)) => self.trouble = Some(Trouble::Failed(error)),
-            Err(payload) => self.trouble = Some(Trouble::Panicked(payload)),
+        let (trouble, ending) = match outcome {
+            Ok(Ok(_)) => return Ending::Clean,
+            Ok(Err(error)) => (Trouble::Failed(error), Ending::Failed),
+            Err(payload) => (Trouble::Panicked(payload), Ending::Panicked),
+        };
+        self.detail.trouble = Some(trouble);
+        ending
+    }
+
+    fn note_time(&mut self, spent: Duration, timing: Timing) {
+        // Quick to rise and slow to fall, since running a costly system inline is the worse slip.
+        self.detail.cost = Some(self.cost.map_or(spent, |cost| spent.max((cost + spent) / 2)));
+        if timing == Timing::ForProfile {
+            self.detail.stats.time += spent;
         }
-        !matches!(self.trouble, Some(Trouble::Panicked(_)))
     }
 
     fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
-        for condition in &mut self.system.conditions {
+        for condition in &mut self.conditions {
             condition.buffers(visit);
         }
-        if let Body::Shared(function) = &mut self.system.body {
+        if let Body::Shared(function) = &mut self.body {
             function.buffers(visit);
         }
     }
@@ -198,16 +229,16 @@ impl Node {
                 refused = refused.take().or(misuse);
             });
         }));
-        self.stats.commands_applied += applied;
-        self.stats.commands_skipped += skipped;
-        self.stats.command_time += start.map_or(Duration::ZERO, |start| start.elapsed());
+        self.detail.stats.commands_applied += applied;
+        self.detail.stats.commands_skipped += skipped;
+        self.detail.stats.command_time += start.map_or(Duration::ZERO, |start| start.elapsed());
         outcome.map(|()| refused)
     }
 
     /// Forgets a run that was cut short. Another panic is on its way already.
     pub fn abandon(&mut self) {
         let mut later_panics = HeldPanic::default();
-        let trouble = self.trouble.take();
+        let trouble = self.detail.trouble.take();
         later_panics.catch(|| drop(trouble));
         self.buffers(&mut |buffer| {
             later_panics.catch(|| buffer.clear());

@@ -35,7 +35,7 @@ pub(super) fn sort(nodes: &mut [Node], stages: &[String]) -> Result<Vec<Place>, 
 }
 
 fn find_stage(node: &Node, stages: &[String]) -> Result<usize, Misuse> {
-    let Some(wanted) = &node.system.stage else { return Ok(0) };
+    let Some(wanted) = &node.placement.stage else { return Ok(0) };
     stages.iter().position(|stage| stage == wanted).ok_or_else(|| {
         Misuse(format!(
             "system `{}` is in the stage `{wanted}`, which the schedule lacks; add it with \
@@ -55,8 +55,8 @@ fn constraints(
     let mut by_function: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (index, node) in nodes.iter().enumerate() {
         let namesakes = by_name.entry(node.name()).or_default();
-        if node.system.name.is_some()
-            && namesakes.iter().any(|&other| nodes[other].system.name.is_some())
+        if node.placement.name.is_some()
+            && namesakes.iter().any(|&other| nodes[other].placement.name.is_some())
         {
             return Err(Misuse(format!(
                 "two systems are named `{}`; give each its own name",
@@ -64,14 +64,14 @@ fn constraints(
             )));
         }
         namesakes.push(index);
-        by_function.entry(node.system.function.id).or_default().push(index);
+        by_function.entry(node.placement.function.id).or_default().push(index);
     }
 
     let mut follows = vec![Vec::new(); nodes.len()];
     for (index, node) in nodes.iter().enumerate() {
-        let before = node.system.before.iter().map(|label| ("before", label));
+        let before = node.placement.before.iter().map(|label| ("before", label));
         for (relation, label) in
-            before.chain(node.system.after.iter().map(|label| ("after", label)))
+            before.chain(node.placement.after.iter().map(|label| ("after", label)))
         {
             let others = match label {
                 Label::Name(name) => by_name.get(name.as_str()),
@@ -121,7 +121,7 @@ fn topological_order(
         earlier.iter().for_each(|&earlier| followers[earlier].push(index));
     }
     let mut waiting: Vec<_> = follows.iter().map(Vec::len).collect();
-    let rank = |index: usize| Reverse((stage_of[index], nodes[index].system.priority, index));
+    let rank = |index: usize| Reverse((stage_of[index], nodes[index].placement.priority, index));
     let mut ready: BinaryHeap<_> =
         (0..nodes.len()).filter(|&index| waiting[index] == 0).map(rank).collect();
     let mut order = Vec::with_capacity(nodes.len());

@@ -99,7 +99,7 @@ impl Schedule {
                 // A lower priority that still runs later was held back by a third system.
                 let separated = self.places[earlier].stage != place.stage
                     || ordered.follows(later, earlier)
-                    || first.system.priority != second.system.priority;
+                    || first.placement.priority != second.placement.priority;
                 let conflicts = if separated { continue } else { conflicts(first, second, world) };
                 if !conflicts.is_empty() {
                     let (first, second) = (first.name().into(), second.name().into());

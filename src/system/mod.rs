@@ -25,6 +25,11 @@ use crate::World;
 pub struct System {
     pub(crate) body: Body,
     pub(crate) conditions: Vec<Box<dyn Function>>,
+    pub(crate) placement: Placement,
+}
+
+/// What a system is called, and where it asks to be.
+pub(crate) struct Placement {
     pub(crate) function: FunctionId,
     pub(crate) name: Option<String>,
     pub(crate) stage: Option<String>,
@@ -53,22 +58,26 @@ pub enum Label {
 
 impl System {
     fn new<F: 'static>(body: Body) -> Self {
-        Self {
-            body,
-            conditions: Vec::new(),
+        let placement = Placement {
             function: FunctionId::of::<F>(),
             name: None,
             stage: None,
             priority: 0,
             before: Vec::new(),
             after: Vec::new(),
-        }
+        };
+        Self { body, conditions: Vec::new(), placement }
+    }
+
+    fn placed(mut self, change: impl FnOnce(&mut Placement)) -> Self {
+        change(&mut self.placement);
+        self
     }
 }
 
 impl fmt::Debug for System {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.name.as_deref().unwrap_or(self.function.name);
+        let name = self.placement.name.as_deref().unwrap_or(self.placement.function.name);
         f.debug_struct("System").field("name", &name).finish_non_exhaustive()
     }
 }
@@ -103,31 +112,27 @@ pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
     /// Orders it before `other`, which may be added earlier or later. No commands apply between
     /// the two unless a sync point does separate them.
     fn before<M>(self, other: impl SystemLabel<M>) -> System {
-        let mut system = self.into_system();
-        system.before.push(other.label());
-        system
+        self.into_system().placed(|place| place.before.push(other.label()))
     }
 
     /// Orders it after `other`; see [`before`](Self::before).
     fn after<M>(self, other: impl SystemLabel<M>) -> System {
-        let mut system = self.into_system();
-        system.after.push(other.label());
-        system
+        self.into_system().placed(|place| place.after.push(other.label()))
     }
 
     /// Where `before` and `after` leave a choice, the lowest priority goes first. The default is 0.
     fn priority(self, priority: i32) -> System {
-        System { priority, ..self.into_system() }
+        self.into_system().placed(|place| place.priority = priority)
     }
 
     /// Puts it in a stage that [`Schedule::add_stage`](crate::Schedule::add_stage) adds.
     fn in_stage(self, stage: impl Into<String>) -> System {
-        System { stage: Some(stage.into()), ..self.into_system() }
+        self.into_system().placed(|place| place.stage = Some(stage.into()))
     }
 
     /// Gives it a name, unique in its schedule, in place of its function's.
     fn named(self, name: impl Into<String>) -> System {
-        System { name: Some(name.into()), ..self.into_system() }
+        self.into_system().placed(|place| place.name = Some(name.into()))
     }
 
     /// Runs it only if `condition` returns `true` just beforehand. Several conditions are tried in

@@ -11,13 +11,6 @@ pub(crate) struct Switches {
     pub known: BTreeSet<Arc<str>>,
 }
 
-impl Switches {
-    #[inline]
-    pub fn is_off(&self, system: &str) -> bool {
-        !self.off.is_empty() && self.off.contains(system)
-    }
-}
-
 impl World {
     /// Switches the systems of this name on or off, in every schedule. A system that is off is
     /// passed over, and finds its changes and events waiting when it is back on.
@@ -42,6 +35,6 @@ impl World {
 
     /// Whether systems of this name run, as all do at first.
     pub fn is_system_enabled(&self, name: &str) -> bool {
-        !self.switches.is_off(name)
+        !self.switches.off.contains(name)
     }
 }
