@@ -1,7 +1,19 @@
 //! Shoal is an archetype and chunk based entity-component-system engine whose results repeat bit
-//! for bit at any thread count.
+//! for bit: at any thread count, after a rollback, and after a reload.
 //!
-//! Start with [`World`], [`Query`] and [`Schedule`].
+//! | To | Start at |
+//! |---|---|
+//! | hold entities, components and resources | [`World`], [`Bundle`], [`ComponentConfig`] |
+//! | read and write components | [`Query`], [`QueryData`], [`QueryFilter`] |
+//! | change structure from a system | [`Commands`], [`CommandBuffer`] |
+//! | run systems | [`Schedule`], [`IntoSystem`], [`Runner`] |
+//! | pass messages, or link entities | [`EventReader`], [`Relation`] |
+//! | roll back, hash and save | [`World::register`], [`Snapshot`] |
+//!
+//! | Cargo feature | Adds |
+//! |---|---|
+//! | `save` (default) | saves and scenes through serde, as RON or binary |
+//! | `tracing` | a span around each system |
 
 mod bundle;
 mod commands;
@@ -60,4 +72,21 @@ pub mod prelude {
         EntityIds, EventReader, EventWriter, Has, IntoSystem, Local, Mut, Or, Pending, PodColumn,
         Query, Relations, Removed, Res, ResMut, Schedule, Scratch, Switch, With, Without, World,
     };
+}
+
+/// Compiles and runs the manual's examples.
+#[cfg(all(doctest, feature = "save"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $path:literal)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme "../README.md"
+        queries "../docs/queries.md"
+        commands "../docs/commands.md"
+        scheduling "../docs/scheduling.md"
+    }
 }

@@ -6,6 +6,8 @@ mod bytes;
 mod config;
 mod edges;
 mod edit;
+#[cfg(test)]
+mod internal_tests;
 mod observers;
 mod resources;
 mod spawn;

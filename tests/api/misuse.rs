@@ -175,3 +175,10 @@ fn impossible_sizes_are_refused() {
         &["at least 1"],
     );
 }
+
+#[test]
+fn a_filter_in_the_place_of_a_component_is_refused() {
+    let world = World::new();
+    assert_mentions(panic_message(|| world.query::<&With<B>>().count()), &["`With<B>`"]);
+    assert_mentions(panic_message(|| numbers::<Without<Changed<A>>>(&world)), &["`Changed<A>`"]);
+}
