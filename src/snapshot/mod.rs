@@ -130,6 +130,8 @@ impl World {
         fork.end_of_step = self.end_of_step.clone();
         fork.switches = self.switches.clone();
         fork.restore(&snapshot)?;
+        // If a destructor panicked after the return value was set, the fork would be leaked.
+        drop(snapshot);
         Ok(fork)
     }
 

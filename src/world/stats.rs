@@ -16,7 +16,8 @@ pub struct WorldStats {
     pub chunks: usize,
     /// The share of those chunks' rows that is in use; 1 for an empty world.
     pub fill: f64,
-    /// All bytes: slabs, pooled slabs, entity locations, ticks and other bookkeeping.
+    /// Bytes of slabs, pooled memory, entity locations, ticks and table headers. Cached edges and
+    /// query plans, resources, events and links are not counted.
     pub bytes: usize,
     /// Bytes of live component values.
     pub component_bytes: usize,
