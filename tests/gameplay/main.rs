@@ -1,0 +1,14 @@
+//! Events, relations, run-time components, the runner and observability, through the public API.
+
+mod events;
+mod one_frame;
+mod relations;
+mod removals;
+mod run_time;
+mod runner;
+#[cfg(feature = "tracing")]
+mod spans;
+mod statistics;
+mod support;
+mod switches;
+mod together;
