@@ -1,0 +1,111 @@
+//! A small siege on a `Runner`: events, hooks, relations, change filters and the inbox.
+
+use std::{thread, time::Duration};
+
+use shoal_ecs::{ComponentConfig, Error, Inbox, Pacing, Runner, Time, prelude::*};
+
+struct Name(&'static str);
+struct Health(i32);
+/// Comes and goes often, so it is sparse.
+struct Burning;
+/// An input: the engine removes it at the end of the step.
+#[derive(Clone)]
+struct Doused;
+
+struct Hit {
+    target: Entity,
+    damage: i32,
+}
+
+fn build_castle(mut commands: Commands) {
+    for (tower, flag, health) in [("east tower", "east flag", 8), ("keep", "royal flag", 14)] {
+        let tower = commands.spawn((Name(tower), Health(health)));
+        let flag = commands.spawn((Name(flag),));
+        commands.link::<ChildOf>(flag, tower);
+    }
+}
+
+fn bombard(towers: Query<(Entity, &Health)>, mut hits: EventWriter<Hit>) {
+    if let Some((target, _)) = towers.iter().min_by_key(|(_, health)| health.0) {
+        hits.send(Hit { target, damage: 3 });
+    }
+}
+
+fn take_hits(
+    mut hits: EventReader<Hit>,
+    mut towers: Query<&mut Health>,
+    mut commands: Commands,
+) -> Result<(), Error> {
+    for hit in hits.read() {
+        towers.get_mut(hit.target)?.0 -= hit.damage;
+        commands.insert_one(hit.target, Burning);
+    }
+    Ok(())
+}
+
+/// With `Mut`, a tower that was doused does not count as changed.
+fn burn(
+    mut towers: Query<(Entity, Mut<Health>, Has<Doused>), With<Burning>>,
+    mut commands: Commands,
+) {
+    towers.for_each(|(tower, mut health, doused)| match doused {
+        true => commands.remove_one::<Burning>(tower),
+        false => health.0 -= 1,
+    });
+}
+
+fn report(hurt: Query<(&Name, &Health), Changed<Health>>, time: Res<Time>) {
+    for (name, health) in &hurt {
+        println!("step {:2}: the {} has {} health", time.step(), name.0, health.0);
+    }
+}
+
+/// A tower's flag is its child, and goes with it.
+fn collapse(hurt: Query<(Entity, &Health), Changed<Health>>, mut commands: Commands) {
+    for (tower, _) in hurt.iter().filter(|(_, health)| health.0 <= 0) {
+        commands.despawn(tower);
+    }
+}
+
+fn surrender(mut fallen: Removed<Health>, standing: Query<&Health>, inbox: Res<Inbox>) {
+    if fallen.read().count() > 0 && standing.is_empty() {
+        inbox.stop();
+    }
+}
+
+/// Stands in for a player or a network connection. It ends when the runner does.
+fn fire_brigade(inbox: Inbox) {
+    let douse = |world: &mut World| _ = world.insert_where::<With<Burning>>((Doused,));
+    while inbox.post(douse).is_ok() {
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn main() -> Result<(), Error> {
+    let mut world = World::new();
+    world.configure(ComponentConfig::<Burning>::new().sparse())?;
+    world.configure(ComponentConfig::<Doused>::new().sparse().one_frame())?;
+    let farewell = |_, name: &Name, _: &mut CommandBuffer| println!("the {} falls", name.0);
+    world.configure(ComponentConfig::new().on_remove(farewell))?;
+
+    let mut runner = Runner::new(world, Duration::from_secs(1) / 60);
+    runner.startup().add(build_castle);
+    runner
+        .update()
+        .add(bombard.run_if(|time: Res<Time>| time.step() % 5 == 4))
+        .add(take_hits)
+        .add(burn)
+        .add(report)
+        .add(collapse)
+        .add(surrender);
+    runner.shutdown().add(|time: Res<Time>| println!("the siege took {:.2?}", time.elapsed()));
+
+    let inbox = runner.inbox();
+    thread::spawn(move || fire_brigade(inbox));
+    runner.run(Pacing::RealTime)?;
+
+    for stats in runner.update().stats() {
+        println!("{:10} {:3} runs, {} commands", stats.name, stats.runs, stats.commands_applied);
+    }
+    Ok(())
+}
