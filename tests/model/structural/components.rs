@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, panic::resume_unwind};
 
-use arbitrary::Arbitrary;
+use arbitrary::{Arbitrary, Unstructured};
 use shoal_ecs::Component;
 
 /// The payload of every panic that a case asks for. It bypasses the panic hook, which a fuzzer
@@ -14,7 +14,7 @@ pub fn planned_panic() -> ! {
 }
 
 /// In the order of the type names, which is also the order in which hooks see a despawn.
-#[derive(Arbitrary, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Aligned,
     Bomb,
@@ -25,8 +25,15 @@ pub enum Kind {
     Wide,
     Word,
     /// Defined at run time, so it has no type and is not in `ALL`.
-    #[arbitrary(skip)]
     Script,
+}
+
+impl Arbitrary<'_> for Kind {
+    /// Half are `Word`, which most queries and filters use.
+    fn arbitrary(input: &mut Unstructured) -> arbitrary::Result<Self> {
+        let index = input.choose_index(2 * Self::ALL.len())?;
+        Ok(Self::ALL.get(index).copied().unwrap_or(Self::Word))
+    }
 }
 
 /// Evaluates `$body` with `$T` as the type of `$kind`.

@@ -10,6 +10,7 @@ use super::{
     menu::{Edit, Filter, Spawn, parts},
     ops::{FailingClone, Op, RareOp},
     reference::Test,
+    rollback::RollbackOp,
     setup::Setup,
     side::{Side, catch_planned, refusal},
 };
@@ -41,6 +42,15 @@ impl Driver {
     pub fn step(&mut self, op: &Op) {
         if self.here.model.setup.watchful {
             self.here.checkpoint();
+        }
+        if self.here.model.setup.rehearses
+            && !matches!(op, Op::Rollback(_) | Op::Rare(RareOp::SwapWorlds))
+        {
+            self.here.roll(RollbackOp::Snapshot);
+            self.perform(op);
+            self.here.compare();
+            self.here.roll(RollbackOp::RestoreOnce(self.here.saved.len() as u8 - 1));
+            self.here.compare();
         }
         self.perform(op);
         self.here.compare();

@@ -56,9 +56,9 @@ pub struct Shape {
 }
 
 menu! { Shape:
-    &mut Word, Option<&Heap>, ();
+    &mut Word, Option<&Heap>, Enabled<Word>;
     &mut Word, Option<&mut Byte>, Without<Heap>;
-    &mut Word, Has<Byte>, Or<(Added<Word>, Disabled<Word>)>;
+    &mut Word, Has<Byte>, Or<(Changed<Byte>, Disabled<Word>)>;
     Mut<Word>, Has<Tag>, Or<(Changed<Word>, Added<Byte>)>;
     Option<&mut Byte>, &mut Heap, Without<Tag>;
     &mut Word, Switch<Word>, (Enabled<Word>, Changed<Word>);

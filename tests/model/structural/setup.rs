@@ -22,6 +22,8 @@ pub struct Setup {
     pub use_pool: bool,
     /// Takes a checkpoint before every operation, and tracks every configured kind.
     pub watchful: bool,
+    /// Does each operation once and rolls it back before doing it for good.
+    pub rehearses: bool,
     /// Whether operations may use them. Each turns off the fast paths of despawning for good.
     pub links: bool,
     pub removal_feeds: bool,
@@ -68,14 +70,14 @@ impl Arbitrary<'_> for Setup {
         let [links, removal_feeds, any_one_frame] =
             input.arbitrary::<[u8; 3]>()?.map(|byte| byte % 4 == 3);
         let script = Config { sparse: any_sparse && input.arbitrary()?, ..Config::default() };
-        let watchful = input.arbitrary()?;
+        let (watchful, rehearses) = (input.arbitrary()?, input.int_in_range(0..=7)? == 7);
         let mut configured = BTreeMap::from([(Kind::Script, script)]);
         for kind in Kind::ALL {
             let bits: u8 = input.arbitrary()?;
             let hooked = any_hooks && bits & 0b11_0000 == 0b11_0000;
             let config = Config {
                 sparse: any_sparse && bits & 0b11 == 0b11,
-                switchable: bits & 0b100 != 0,
+                switchable: bits & 0b100 != 0 || (watchful && kind == Kind::Word),
                 tracked: watchful || bits & 0b1000 != 0,
                 one_frame: any_one_frame && bits >> 6 == 0b11,
                 hooks: if hooked { Some(input.arbitrary()?) } else { None },
@@ -84,7 +86,16 @@ impl Arbitrary<'_> for Setup {
                 configured.insert(kind, config);
             }
         }
-        Ok(Self { chunk_rows, portable, use_pool, watchful, links, removal_feeds, configured })
+        Ok(Self {
+            chunk_rows,
+            portable,
+            use_pool,
+            watchful,
+            rehearses,
+            links,
+            removal_feeds,
+            configured,
+        })
     }
 }
 
@@ -124,7 +135,7 @@ impl fmt::Debug for Setup {
         let (portable, pool) = (word(self.portable, ", portable"), word(self.use_pool, ", pool"));
         write!(f, "World: chunks of {}{portable}{pool}", self.chunk_rows)?;
         write!(f, "{}{}", word(self.links, ", links"), word(self.removal_feeds, ", feeds"))?;
-        write!(f, "{}", word(self.watchful, ", watchful"))?;
+        write!(f, "{}{}", word(self.watchful, ", watchful"), word(self.rehearses, ", rehearses"))?;
         for (kind, config) in &self.configured {
             write!(f, "; {kind:?}{}", word(config.sparse, " sparse"))?;
             write!(f, "{}", word(config.switchable, " switchable"))?;
