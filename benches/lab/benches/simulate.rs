@@ -5,12 +5,16 @@ use iai_callgrind::{
     Bench, BinaryBenchmark, BinaryBenchmarkConfig, Callgrind, Command, EntryPoint,
     binary_benchmark_group, main,
 };
-use shoal_lab::{CACHES, GLIBC_TUNABLES, Suite};
+use shoal_lab::{GLIBC_TUNABLES, Suite, caches};
 
 fn every_case() -> BinaryBenchmark {
     let name = std::env::var("SHOAL_LAB_SUITE").unwrap_or_else(|_| Suite::Limits.name().into());
     let suite = Suite::named(&name).unwrap_or_else(|| panic!("there is no suite `{name}`"));
+    let mut callgrind = Callgrind::with_args(caches(suite.last_level_bytes()));
+    callgrind.entry_point(EntryPoint::Custom("*::counted".into()));
+    let (variable, tunables) = GLIBC_TUNABLES;
     let mut benchmark = BinaryBenchmark::new("case");
+    benchmark.config(BinaryBenchmarkConfig::default().env(variable, tunables).tool(callgrind));
     for index in (0..suite.cases().len()).map(|index| index.to_string()) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_trial"));
         benchmark.bench(Bench::new(format!("n{index}")).command(command.args([&name, &index])));
@@ -22,9 +26,4 @@ binary_benchmark_group!(
     name = lab;
     benchmarks = |group: &mut BinaryBenchmarkGroup| group.binary_benchmark(every_case())
 );
-main!(
-    config = BinaryBenchmarkConfig::default()
-        .env(GLIBC_TUNABLES.0, GLIBC_TUNABLES.1)
-        .tool(Callgrind::with_args(CACHES).entry_point(EntryPoint::Custom("*::counted".into())));
-    binary_benchmark_groups = lab
-);
+main!(binary_benchmark_groups = lab);

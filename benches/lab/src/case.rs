@@ -2,15 +2,20 @@
 
 use std::hint::black_box;
 
-/// Valgrind's options for the simulated caches: bytes, ways, bytes in a line.
-pub const CACHES: [&str; 3] = ["--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"];
 /// Keeps glibc's `memcpy` and `memset` off `rep` instructions, which valgrind counts once a byte.
 pub const GLIBC_TUNABLES: (&str, &str) = (
     "GLIBC_TUNABLES",
     "glibc.cpu.x86_rep_movsb_threshold=0x7fffffff:glibc.cpu.x86_rep_stosb_threshold=0x7fffffff",
 );
 const LINE_BYTES: usize = 64;
-const LAST_LEVEL_BYTES: usize = 1 << 20;
+/// Small, so that data can exceed it while simulations stay short.
+pub const LAST_LEVEL_BYTES: usize = 1 << 20;
+
+/// Valgrind's options for the simulated caches: bytes, ways, bytes in a line.
+pub fn caches(last_level_bytes: usize) -> [String; 3] {
+    [("I1", 32 << 10, 8), ("D1", 32 << 10, 8), ("LL", last_level_bytes, 16)]
+        .map(|(cache, bytes, ways)| format!("--{cache}={bytes},{ways},{LINE_BYTES}"))
+}
 
 /// How often a trial has run when it is verified: once to warm up, once to be counted.
 pub(crate) const RUNS: usize = 2;
@@ -52,6 +57,7 @@ pub struct Case {
     pub floor: Option<f64>,
     /// It does not use Shoal, and is there for comparison.
     pub is_baseline: bool,
+    starts_cold: bool,
     build: Box<dyn FnOnce() -> Box<dyn Trial>>,
 }
 
@@ -61,23 +67,41 @@ impl Case {
         units: usize,
         build: impl FnOnce() -> Box<dyn Trial> + 'static,
     ) -> Self {
-        Self { name: name.into(), units, floor: None, is_baseline: false, build: Box::new(build) }
+        Self {
+            name: name.into(),
+            units,
+            floor: None,
+            is_baseline: false,
+            starts_cold: true,
+            build: Box::new(build),
+        }
     }
 
     pub(crate) fn touching(self, bytes_per_unit: usize) -> Self {
         Self { floor: Some(bytes_per_unit as f64 / LINE_BYTES as f64), ..self }
     }
 
-    /// Builds the trial, runs it once to pay its one-off costs, and evicts it from the caches.
+    /// Leaves in the caches what the first run put there.
+    pub(crate) fn warm(self) -> Self {
+        Self { starts_cold: false, ..self }
+    }
+
+    /// Builds the trial and runs it once, to pay its one-off costs.
     pub fn prepare(self) -> Box<dyn Trial> {
         let mut trial = (self.build)();
         trial.run();
-        let mut filler = vec![0_u8; 2 * LAST_LEVEL_BYTES];
-        for byte in black_box(&mut filler).iter_mut().step_by(LINE_BYTES) {
-            *byte = 1;
+        if self.starts_cold {
+            evict_caches();
         }
-        // Freeing it would change the allocator's thresholds.
-        black_box(filler.leak());
         trial
     }
+}
+
+fn evict_caches() {
+    let mut filler = vec![0_u8; 2 * LAST_LEVEL_BYTES];
+    for byte in black_box(&mut filler).iter_mut().step_by(LINE_BYTES) {
+        *byte = 1;
+    }
+    // Freeing it would change the allocator's thresholds.
+    black_box(filler.leak());
 }

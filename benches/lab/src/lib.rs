@@ -7,8 +7,9 @@ mod cost;
 #[cfg(feature = "experiments")]
 pub mod experiments;
 pub mod limits;
+pub mod paced;
 
-pub use case::{CACHES, Case, GLIBC_TUNABLES, Trial};
+pub use case::{Case, GLIBC_TUNABLES, LAST_LEVEL_BYTES, Trial, caches};
 pub use cost::Cost;
 
 /// The cases that one run of the benchmark simulates.
@@ -18,6 +19,9 @@ pub enum Suite {
     Limits,
     /// The sweep limits again, built with `codegen-units = 1`.
     OneUnit,
+    Paced,
+    /// `Paced` with a last-level cache that its data does not fit in.
+    PacedSmallCache,
     #[cfg(feature = "experiments")]
     Experiments,
 }
@@ -26,6 +30,8 @@ impl Suite {
     const ALL: &[Self] = &[
         Self::Limits,
         Self::OneUnit,
+        Self::Paced,
+        Self::PacedSmallCache,
         #[cfg(feature = "experiments")]
         Self::Experiments,
     ];
@@ -34,6 +40,8 @@ impl Suite {
         match self {
             Self::Limits => "limits",
             Self::OneUnit => "one-unit",
+            Self::Paced => "paced",
+            Self::PacedSmallCache => "paced-small-cache",
             #[cfg(feature = "experiments")]
             Self::Experiments => "experiments",
         }
@@ -43,9 +51,14 @@ impl Suite {
         Self::ALL.iter().copied().find(|suite| suite.name() == name)
     }
 
+    pub fn last_level_bytes(self) -> usize {
+        if self == Self::PacedSmallCache { LAST_LEVEL_BYTES / 4 } else { LAST_LEVEL_BYTES }
+    }
+
     pub fn cases(self) -> Vec<Case> {
         match self {
             Self::Limits => limits::all().into_iter().map(|guard| guard.case).collect(),
+            Self::Paced | Self::PacedSmallCache => vec![paced::steady_steps()],
             Self::OneUnit => limits::sweeps().into_iter().map(|guard| guard.case).collect(),
             #[cfg(feature = "experiments")]
             Self::Experiments => experiments::all().into_iter().flat_map(|one| one.cases).collect(),

@@ -17,6 +17,8 @@ pub struct Calls {
 
 pub struct Profile {
     pub total: Cost,
+    /// Reads and writes of data.
+    pub references: f64,
     /// By symbol. It needs `--compress-strings=no`.
     pub calls: BTreeMap<String, Calls>,
 }
@@ -38,7 +40,7 @@ impl Profile {
                     return Err(format!("the events are `{events}`, not `{EVENTS}`").into());
                 }
             } else if let Some(counts) = line.strip_prefix("totals: ") {
-                total = Some(cost(counts)?);
+                total = Some(events(counts)?);
             } else if let Some(symbol) = line.strip_prefix("cfn=") {
                 callee = symbol;
             } else if let Some((count, _)) =
@@ -48,29 +50,39 @@ impl Profile {
                 let next = lines.next().ok_or("it ends inside a call")?;
                 let entry = calls.entry(callee.to_owned()).or_default();
                 entry.count += count.parse::<usize>()?;
-                entry.cost = entry.cost + cost(next.split_once(' ').unwrap_or_default().1)?;
+                entry.cost = entry.cost + cost(events(next.split_once(' ').unwrap_or_default().1)?);
             }
         }
-        Ok(Self { total: total.ok_or("it has no totals")?, calls })
+        let total @ [_, reads, writes, ..] = total.ok_or("it has no totals")?;
+        Ok(Self { total: cost(total), references: reads + writes, calls })
     }
 }
 
 /// Callgrind leaves out trailing zeros.
-fn cost(counts: &str) -> Result<Cost> {
+fn events(counts: &str) -> Result<[f64; 9]> {
     let mut events = [0.0; 9];
     for (event, count) in events.iter_mut().zip(counts.split_whitespace()) {
         *event = count.parse()?;
     }
-    let [instructions, _, _, _, l1_reads, l1_writes, _, ll_reads, ll_writes] = events;
-    Ok(Cost { instructions, l1_misses: l1_reads + l1_writes, ll_misses: ll_reads + ll_writes })
+    Ok(events)
 }
 
-/// The cost per unit of the suite's case at `index`, from where iai-callgrind left it.
-pub fn case_cost(counts: &Path, suite: Suite, index: usize, case: &Case) -> Result<Cost> {
+fn cost(events: [f64; 9]) -> Cost {
+    let [instructions, _, _, _, l1_reads, l1_writes, _, ll_reads, ll_writes] = events;
+    Cost { instructions, l1_misses: l1_reads + l1_writes, ll_misses: ll_reads + ll_writes }
+}
+
+/// The profile of the suite's case at `index`, from where iai-callgrind left it.
+pub fn case_profile(counts: &Path, suite: Suite, index: usize, case: &Case) -> Result<Profile> {
     let file = format!("shoal-lab/simulate/lab/case.n{index}/callgrind.case.n{index}.out");
-    let total = Profile::read(&counts.join(suite.name()).join(file))?.total;
-    if total.instructions == 0.0 {
+    let profile = Profile::read(&counts.join(suite.name()).join(file))?;
+    if profile.total.instructions == 0.0 {
         return Err(format!("callgrind counted nothing for {}", case.name).into());
     }
-    Ok(total / case.units)
+    Ok(profile)
+}
+
+/// That case's cost per unit.
+pub fn case_cost(counts: &Path, suite: Suite, index: usize, case: &Case) -> Result<Cost> {
+    Ok(case_profile(counts, suite, index, case)?.total / case.units)
 }

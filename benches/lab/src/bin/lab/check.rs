@@ -5,11 +5,13 @@ use std::path::Path;
 use shoal_lab::{
     Cost, Suite,
     limits::{self, Guard},
+    paced::MISS_RATE_LIMIT,
 };
 
 use crate::{
     Result,
     callgrind::case_cost,
+    miss_rates::{self, Step},
     table::{figure, markdown},
 };
 
@@ -26,6 +28,11 @@ pub fn run(counts: &Path) -> Result<()> {
             failures.extend(faults(guard, *cost).into_iter().map(describe));
         }
     }
+    let step = Step::read(counts, Suite::Paced)?;
+    if !step.is_within_limit() {
+        failures.push(format!("  `paced`: a miss rate is not under {}%", 100.0 * MISS_RATE_LIMIT));
+    }
+    println!("\na steady step of `paced`\n\n{}", miss_rates::table(&[step]));
     if !failures.is_empty() {
         return Err(format!("limits are broken:\n{}", failures.join("\n")).into());
     }

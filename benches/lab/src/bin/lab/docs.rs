@@ -8,7 +8,9 @@ use crate::{
     Result,
     callgrind::{Profile, case_cost},
     chart::{self, Bar},
-    check, systems,
+    check,
+    miss_rates::{self, Step},
+    systems,
     table::{figure, markdown},
 };
 
@@ -28,6 +30,8 @@ pub fn regenerate(counts: &Path, docs: &Path) -> Result<()> {
     }
     let limits = check::measure(counts, Suite::Limits, limits::all())?;
     fill(&mut page, "limits", &check::table(&limits))?;
+    let steps = [Step::read(counts, Suite::Paced)?, Step::read(counts, Suite::PacedSmallCache)?];
+    fill(&mut page, "paced", &miss_rates::table(&steps))?;
     let swarm = systems::attribute(&Profile::read(&counts.join("systems.out"))?)?;
     fill(&mut page, "swarm", &systems::table(&swarm))?;
     fill(&mut page, "tools", &fs::read_to_string(counts.join("tools.txt"))?)?;

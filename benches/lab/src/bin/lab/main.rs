@@ -6,6 +6,7 @@ mod chart;
 mod check;
 #[cfg(feature = "experiments")]
 mod docs;
+mod miss_rates;
 mod systems;
 mod table;
 

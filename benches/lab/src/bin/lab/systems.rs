@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, path::Path, process::Command};
 
-use shoal_lab::{CACHES, Cost, GLIBC_TUNABLES};
+use shoal_lab::{Cost, GLIBC_TUNABLES, LAST_LEVEL_BYTES, caches};
 
 use crate::{
     Result,
@@ -13,7 +13,7 @@ use crate::{
     table::{grouped, markdown},
 };
 
-pub const COMMANDS: &str = "(applying commands)";
+const COMMANDS: &str = "(applying commands)";
 const HOW_TO_BUILD: &str =
     "build it unstripped with RUSTFLAGS=\"-C symbol-mangling-version=v0\" cargo build --release";
 
@@ -28,7 +28,7 @@ pub fn measure(profile: &Path, command: &[&str]) -> Result<Systems> {
     let status = Command::new("valgrind")
         .args(["--tool=callgrind", "--quiet", "--cache-sim=yes", "--demangle=no"])
         .args(["--compress-strings=no", &format!("--callgrind-out-file={}", profile.display())])
-        .args(CACHES)
+        .args(caches(LAST_LEVEL_BYTES))
         .args(std::env::var("SHOAL_LAB_CALLGRIND").unwrap_or_default().split_whitespace())
         .args(command)
         .envs([GLIBC_TUNABLES, ("RAYON_NUM_THREADS", "1")])
