@@ -165,15 +165,20 @@ fn breed(
 ) {
     let chance = agent::birth_chance(census.agents, *habitat);
     let dice = clock.dice(Purpose::Breeding);
-    parents.par_for_each_with(&mut commands, move |commands, (position, energy, &genes)| {
-        if let Some(child @ (.., genes)) = agent::breed(position, energy, genes, chance, dice) {
-            if genes.is_scout() {
-                commands.spawn(child.and((Scout,)));
-            } else {
-                commands.spawn(child);
+    // A closure this long would otherwise be called, not inlined into the loop.
+    parents.par_for_each_with(
+        &mut commands,
+        #[inline(always)]
+        move |commands, (position, energy, &genes)| {
+            if let Some(child @ (.., genes)) = agent::breed(position, energy, genes, chance, dice) {
+                if genes.is_scout() {
+                    commands.spawn(child.and((Scout,)));
+                } else {
+                    commands.spawn(child);
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 fn die(mut agents: Query<(Entity, &Energy, &Age, &Genes)>, mut commands: Commands) {
