@@ -21,7 +21,8 @@ fn runs_and_commands_are_counted_per_system_in_schedule_order() {
         let mut schedule = Schedule::new();
         schedule.add(decorate.after(reap)).add(reap).add(reap.named("never").run_if(|| false));
         (0..2).for_each(|_| on_threads(threads, || schedule.run(&mut world)).unwrap());
-        let counts = schedule.stats().map(|stats| {
+        let stats = Vec::from_iter(schedule.stats());
+        let counts = stats.iter().map(|stats| {
             (stats.name.as_str(), stats.runs, stats.commands_applied, stats.commands_skipped)
         });
         let expected = [("reap", 2, 501, 0), ("never", 0, 0, 0), ("decorate", 2, 2, 501)];
