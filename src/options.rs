@@ -29,7 +29,7 @@ impl WorldOptions {
             chunk_shift: 10,
             portable: false,
             huge_pages: true,
-            inline_below: Duration::from_micros(30),
+            inline_below: Duration::from_micros(100),
             #[cfg(feature = "save")]
             load_limits: crate::LoadLimits::new(),
         }
@@ -74,7 +74,7 @@ impl WorldOptions {
     }
 
     /// Work that would gain less than this from the thread pool stays on the calling thread:
-    /// 30 µs by default. Zero sends every parallel loop and schedule to the pool, which is what a
+    /// 100 µs by default. Zero sends every parallel loop and schedule to the pool, which is what a
     /// test for races wants.
     #[must_use]
     pub const fn inline_below(mut self, gain: Duration) -> Self {

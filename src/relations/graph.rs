@@ -1,38 +1,114 @@
 //! The links of one kind of relation.
 
-use std::collections::{BTreeMap, VecDeque, btree_map};
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Entity;
 
-/// Each entity's neighbours on one side, by the serial number of the link.
+const NONE: u32 = u32::MAX;
+
+/// One link as one side sees it: a node of its owner's doubly linked list.
+#[derive(Clone, Copy)]
+struct Node {
+    neighbour: Entity,
+    older: u32,
+    newer: u32,
+}
+
+#[derive(Clone, Copy)]
+struct List {
+    oldest: u32,
+    newest: u32,
+}
+
+/// Each entity's neighbours on one side, oldest link first. A link has one index on both sides.
 #[derive(Clone, Default)]
-pub(crate) struct Side(BTreeMap<(Entity, u64), Entity>);
+pub(crate) struct Side {
+    lists: FxHashMap<Entity, List>,
+    nodes: Vec<Node>,
+}
+
+pub(crate) struct Neighbours<'a> {
+    nodes: &'a [Node],
+    left: Option<List>,
+}
+
+impl Iterator for Neighbours<'_> {
+    type Item = Entity;
+
+    #[inline]
+    fn next(&mut self) -> Option<Entity> {
+        let List { oldest, newest } = self.left?;
+        let node = self.nodes[oldest as usize];
+        self.left = (oldest != newest).then_some(List { oldest: node.newer, newest });
+        Some(node.neighbour)
+    }
+}
+
+impl DoubleEndedIterator for Neighbours<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Entity> {
+        let List { oldest, newest } = self.left?;
+        let node = self.nodes[newest as usize];
+        self.left = (oldest != newest).then_some(List { oldest, newest: node.older });
+        Some(node.neighbour)
+    }
+}
 
 impl Side {
-    fn range(&self, entity: Entity) -> btree_map::Range<'_, (Entity, u64), Entity> {
-        self.0.range((entity, 0)..=(entity, u64::MAX))
+    #[inline]
+    pub fn of(&self, entity: Entity) -> Neighbours<'_> {
+        Neighbours { nodes: &self.nodes, left: self.lists.get(&entity).copied() }
     }
 
-    pub fn of(&self, entity: Entity) -> impl DoubleEndedIterator<Item = Entity> {
-        self.range(entity).map(|(_, &neighbour)| neighbour)
+    /// `link` is unused, and at most the next new index.
+    fn append(&mut self, link: u32, owner: Entity, neighbour: Entity) {
+        let list = self.lists.entry(owner).or_insert(List { oldest: link, newest: NONE });
+        let node =
+            Node { neighbour, older: std::mem::replace(&mut list.newest, link), newer: NONE };
+        if node.older != NONE {
+            self.nodes[node.older as usize].newer = link;
+        }
+        match self.nodes.get_mut(link as usize) {
+            Some(unused) => *unused = node,
+            None => self.nodes.push(node),
+        }
+    }
+
+    fn remove(&mut self, link: u32, owner: Entity) {
+        let Node { older, newer, .. } = self.nodes[link as usize];
+        if (older, newer) == (NONE, NONE) {
+            self.lists.remove(&owner);
+            return;
+        }
+        let list = self.lists.get_mut(&owner).expect("a link is in its owner's list");
+        match older {
+            NONE => list.oldest = newer,
+            _ => self.nodes[older as usize].newer = newer,
+        }
+        match newer {
+            NONE => list.newest = older,
+            _ => self.nodes[newer as usize].older = older,
+        }
     }
 
     /// Each entity with each of its neighbours, by entity and then oldest link first.
     pub fn pairs(&self) -> impl Iterator<Item = [Entity; 2]> {
-        self.0.iter().map(|(&(entity, _), &neighbour)| [entity, neighbour])
+        let mut owners: Vec<_> = self.lists.keys().copied().collect();
+        owners.sort_unstable();
+        owners.into_iter().flat_map(|owner| self.of(owner).map(move |neighbour| [owner, neighbour]))
     }
 
     /// Everything reachable from `start`, depth first, each once, and without recursion.
     pub fn reachable(&self, start: Entity) -> impl Iterator<Item = Entity> {
-        let mut path = vec![self.range(start)];
+        let mut path = vec![self.of(start)];
         let mut seen = FxHashSet::from_iter([start]);
         std::iter::from_fn(move || {
             loop {
                 match path.last_mut()?.next() {
-                    Some((_, &next)) if seen.insert(next) => {
-                        path.push(self.range(next));
+                    Some(next) if seen.insert(next) => {
+                        path.push(self.of(next));
                         return Some(next);
                     }
                     Some(_) => {}
@@ -47,17 +123,19 @@ impl Side {
 pub(crate) struct Graph {
     pub targets: Side,
     pub sources: Side,
-    serials: FxHashMap<(Entity, Entity), u64>,
+    /// The index and the serial number of each link.
+    links: FxHashMap<(Entity, Entity), (u32, u64)>,
+    unused: Vec<u32>,
     next_serial: u64,
 }
 
 impl Graph {
     pub fn len(&self) -> usize {
-        self.serials.len()
+        self.links.len()
     }
 
     pub fn contains(&self, source: Entity, target: Entity) -> bool {
-        self.serials.contains_key(&(source, target))
+        self.links.contains_key(&(source, target))
     }
 
     pub fn touches(&self, entity: Entity) -> bool {
@@ -67,27 +145,30 @@ impl Graph {
     /// The link becomes the newest on both sides, even if it was there.
     pub fn insert(&mut self, source: Entity, target: Entity) {
         self.remove(source, target);
-        self.serials.insert((source, target), self.next_serial);
-        self.targets.0.insert((source, self.next_serial), target);
-        self.sources.0.insert((target, self.next_serial), source);
+        let new = || u32::try_from(self.links.len()).ok().filter(|&link| link != NONE);
+        let link = self.unused.pop().or_else(new).expect("a relation has room for 2^32 - 1 links");
+        self.links.insert((source, target), (link, self.next_serial));
+        self.targets.append(link, source, target);
+        self.sources.append(link, target, source);
         self.next_serial += 1;
     }
 
     pub fn remove(&mut self, source: Entity, target: Entity) -> bool {
-        let Some(serial) = self.serials.remove(&(source, target)) else { return false };
-        self.targets.0.remove(&(source, serial));
-        self.sources.0.remove(&(target, serial));
+        let Some((link, _)) = self.links.remove(&(source, target)) else { return false };
+        self.targets.remove(link, source);
+        self.sources.remove(link, target);
+        self.unused.push(link);
         true
     }
 
     pub fn remove_targets(&mut self, source: Entity) {
-        while let Some(target) = { self.targets.of(source).next() } {
+        while let Some(target) = self.targets.of(source).next() {
             self.remove(source, target);
         }
     }
 
     pub fn remove_sources(&mut self, target: Entity) {
-        while let Some(source) = { self.sources.of(target).next() } {
+        while let Some(source) = self.sources.of(target).next() {
             self.remove(source, target);
         }
     }
@@ -104,14 +185,14 @@ impl Graph {
 
     /// Every link as source and target, oldest first.
     pub fn links(&self) -> Vec<(Entity, Entity)> {
-        let mut links: Vec<_> = self.serials.keys().copied().collect();
-        links.sort_by_cached_key(|link| self.serials[link]);
+        let mut links: Vec<_> = self.links.keys().copied().collect();
+        links.sort_by_cached_key(|link| self.links[link].1);
         links
     }
 
     pub fn targets_first(&self) -> Vec<Entity> {
         let mut waiting: BTreeMap<Entity, usize> = BTreeMap::new();
-        for (&(source, _), &target) in &self.targets.0 {
+        for &(source, target) in self.links.keys() {
             *waiting.entry(source).or_default() += 1;
             waiting.entry(target).or_default();
         }
@@ -131,11 +212,17 @@ impl Graph {
 
     /// Whether both sides list exactly the links that the index has.
     pub fn is_consistent(&self) -> bool {
-        let on_both_sides = |(&(source, target), &serial): (&(Entity, Entity), &u64)| {
-            self.targets.0.get(&(source, serial)) == Some(&target)
-                && self.sources.0.get(&(target, serial)) == Some(&source)
+        let lists_all = |side: &Side, link: fn([Entity; 2]) -> (Entity, Entity)| {
+            let serials: Option<Vec<_>> = side
+                .pairs()
+                .take(self.len() + 1)
+                .map(|pair| Some((pair[0], self.links.get(&link(pair))?.1)))
+                .collect();
+            serials.is_some_and(|serials| {
+                serials.len() == self.len() && serials.is_sorted_by(|a, b| a < b)
+            })
         };
-        [self.targets.0.len(), self.sources.0.len()] == [self.len(); 2]
-            && self.serials.iter().all(on_both_sides)
+        lists_all(&self.targets, |[source, target]| (source, target))
+            && lists_all(&self.sources, |[target, source]| (source, target))
     }
 }

@@ -66,7 +66,7 @@ impl Relation for ChildOf {
 /// The links of the relation `R`: a system parameter, or from [`World::relations`].
 ///
 /// Links change only at sync points, so it conflicts with nothing. Every linked entity is alive.
-/// Lookups are O(log links), and list the oldest link first.
+/// Lookups are O(1), and list the oldest link first.
 pub struct Relations<'w, R> {
     graph: Option<&'w Graph>,
     relation: PhantomData<fn() -> R>,
@@ -75,7 +75,7 @@ pub struct Relations<'w, R> {
 impl<'w, R: Relation> Relations<'w, R> {
     /// The first target of `source`. For [`ChildOf`], its parent.
     pub fn target(&self, source: Entity) -> Option<Entity> {
-        self.targets(source).next()
+        self.graph?.targets.of(source).next()
     }
 
     /// The targets of `source`.
@@ -145,7 +145,7 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
 
 impl World {
     /// Links two live entities. A link that is made again moves to the end of both orders, which
-    /// is how children are reordered. O(log links), plus the search for a cycle.
+    /// is how children are reordered. O(1), plus the search for a cycle.
     pub fn link<R: Relation>(&mut self, source: Entity, target: Entity) -> Result<(), Error> {
         self.locate(source)?;
         self.locate(target)?;

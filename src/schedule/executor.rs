@@ -15,7 +15,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    graph::Segment,
+    graph::{Pace, Segment},
     node::{Ending, Node, Timing},
 };
 use crate::World;
@@ -59,10 +59,16 @@ impl Segment {
 
         let inline_below = world.options.inline_below;
         let timing = if options.profiling { Timing::ForProfile } else { Timing::ForCost };
+        self.pace.resting_runs = self.pace.resting_runs.saturating_sub(1);
+        let mut pool_time = None;
         // SAFETY: passed on to the caller.
         let ending = unsafe {
-            if self.pace.gain.is_none_or(|gain| gain >= inline_below) {
-                Pool::new(self, nodes, world, first_tick, timing).run()
+            if self.pace.resting_runs == 0 && self.pace.gain.is_none_or(|gain| gain >= inline_below)
+            {
+                let start = Instant::now();
+                let ending = Pool::new(self, nodes, world, first_tick, timing).run();
+                pool_time = Some(start.elapsed());
+                ending
             } else if self.pace.untimed_runs == 0 || options.profiling {
                 run_inline(nodes, world, first_tick, timing)
             } else {
@@ -74,6 +80,9 @@ impl Segment {
             }
         };
         self.review_pace(nodes, inline_below);
+        if let Some(time) = pool_time.filter(|_| !inline_below.is_zero()) {
+            self.pace.review_pool_run(time, inline_below);
+        }
         ending
     }
 
@@ -97,6 +106,20 @@ impl Segment {
         pace.expected = nodes.iter().filter_map(|node| node.cost).sum();
         let worth_timing = pace.expected > WORTH_TIMING * nodes.len() as u32;
         pace.untimed_runs = if worth_timing { 0 } else { MOST_UNTIMED_RUNS };
+    }
+}
+
+impl Pace {
+    /// Waking a sleeping core can cost far more than usual. If the pool keeps saving nothing, it is
+    /// left alone for ever longer. A long segment is exempt: there the loss is small, and a poor run
+    /// more likely means that its systems' own loops had the other threads.
+    fn review_pool_run(&mut self, time: Duration, inline_below: Duration) {
+        const PATIENCE: u32 = 4;
+        let is_poor = time.saturating_add(inline_below) > self.expected && time / 20 < inline_below;
+        self.poor_runs = if is_poor { (self.poor_runs + 1).min(PATIENCE + 6) } else { 0 };
+        if self.poor_runs >= PATIENCE {
+            self.resting_runs = 1 << self.poor_runs;
+        }
     }
 }
 

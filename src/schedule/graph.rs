@@ -24,6 +24,10 @@ pub(super) struct Pace {
     pub expected: Duration,
     /// Runs left before its systems are timed again.
     pub untimed_runs: u32,
+    /// How many runs on the pool in a row saved less than was hoped.
+    pub poor_runs: u32,
+    /// Runs left before the pool is tried again.
+    pub resting_runs: u32,
     /// Reused by the search for the longest path.
     pub starts: Vec<Duration>,
 }
