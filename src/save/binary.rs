@@ -1,7 +1,7 @@
 //! The binary format: a magic number, the version, sections that each start with their length, and
 //! a checksum. Each array is a section, and the manifest is the last one.
 
-use std::{hash::Hasher, io::Write};
+use std::{cell::Cell, hash::Hasher, io::Write};
 
 use ron::extensions::Extensions;
 use serde::{Deserialize, Serialize};
@@ -97,7 +97,8 @@ impl ArrayWriter for BinaryWriter<'_> {
 }
 
 pub(super) struct BinaryReader<'a> {
-    sections: Vec<&'a [u8]>,
+    /// Each is taken when it is read, or a small file could name one any number of times.
+    sections: Vec<Cell<Option<&'a [u8]>>>,
 }
 
 impl<'a> BinaryReader<'a> {
@@ -121,14 +122,14 @@ impl<'a> BinaryReader<'a> {
             .and_then(|text| text::read_manifest(text, depth));
         let manifest = manifest
             .map_err(|error| SaveError::new(format_args!("the manifest is malformed: {error}")))?;
+        let sections = sections.into_iter().map(Some).map(Cell::new).collect();
         Ok((Self { sections }, manifest))
     }
 
     fn section(&self, index: usize) -> Result<&'a [u8], SaveError> {
-        self.sections
-            .get(index)
-            .copied()
-            .ok_or_else(|| SaveError::new(format_args!("section {index} is missing")))
+        self.sections.get(index).and_then(Cell::take).ok_or_else(|| {
+            SaveError::new(format_args!("section {index} is missing, or is used twice"))
+        })
     }
 }
 

@@ -1,10 +1,14 @@
-//! Limits for postcard, which has none: a few bytes could otherwise nest a recursive type until
-//! the stack overflows, or ask for an endless list of values that take no room.
+//! Checks at every level of a value that is being read.
+//!
+//! Postcard has no limits: a few bytes could nest a recursive type until the stack overflows, or
+//! ask for an endless list of values that take no room. And serde skips a field that it does not
+//! know, which would lose the value of a misspelt one.
 
 use std::{cell::Cell, fmt};
 
 use serde::de::{
-    DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
+    DeserializeSeed, Deserializer, EnumAccess, Error, IntoDeserializer, MapAccess, SeqAccess,
+    VariantAccess, Visitor,
 };
 
 use super::decode::{Allowance, TOO_DEEP, TOO_LARGE};
@@ -23,7 +27,7 @@ impl Budget {
     }
 
     pub fn bound<D>(&self, input: D) -> Bounded<'_, D> {
-        Bounded(input, Level { budget: self, depth_left: self.depth })
+        Bounded(input, Level { budget: self, depth_left: self.depth, fields: &[] })
     }
 
     #[cold]
@@ -37,13 +41,19 @@ impl Budget {
 struct Level<'b> {
     budget: &'b Budget,
     depth_left: usize,
+    /// Empty unless this level is a struct.
+    fields: &'static [Name],
 }
 
 impl Level<'_> {
     #[inline]
-    fn deeper<E: Error>(self) -> Result<Self, E> {
+    fn deeper<E: Error>(self, fields: &'static [Name]) -> Result<Self, E> {
         let depth_left = self.depth_left.checked_sub(1);
-        Ok(Self { depth_left: depth_left.ok_or_else(|| self.budget.refuse(TOO_DEEP))?, ..self })
+        Ok(Self {
+            depth_left: depth_left.ok_or_else(|| self.budget.refuse(TOO_DEEP))?,
+            fields,
+            ..self
+        })
     }
 
     #[inline]
@@ -70,7 +80,7 @@ macro_rules! leaves {
 macro_rules! containers {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, D::Error> {
-            self.0.$method($($argument,)* Bounded(visitor, self.1.deeper()?))
+            self.0.$method($($argument,)* Bounded(visitor, self.1.deeper(&[])?))
         }
     )*};
 }
@@ -79,10 +89,10 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
     type Error = D::Error;
 
     fn is_human_readable(&self) -> bool {
-        false
+        self.0.is_human_readable()
     }
 
-    // Postcard refuses `any` and `ignored_any`, so they lead no deeper.
+    // Postcard refuses `any` and `ignored_any`, and RON limits their depth itself.
     leaves! {
         deserialize_any deserialize_ignored_any deserialize_identifier deserialize_bool
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
@@ -95,8 +105,16 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
         deserialize_option() deserialize_seq() deserialize_map() deserialize_tuple(len: usize)
         deserialize_unit_struct(name: Name) deserialize_newtype_struct(name: Name)
         deserialize_tuple_struct(name: Name, len: usize)
-        deserialize_struct(name: Name, fields: &'static [Name])
         deserialize_enum(name: Name, variants: &'static [Name])
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: Name,
+        fields: &'static [Name],
+        visitor: V,
+    ) -> Result<V::Value, D::Error> {
+        self.0.deserialize_struct(name, fields, Bounded(visitor, self.1.deeper(fields)?))
     }
 }
 
@@ -168,7 +186,11 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Bounded<'_, A> {
         seed: S,
     ) -> Result<Option<S::Value>, A::Error> {
         self.1.count_element()?;
-        self.0.next_key_seed(Bounded(seed, self.1))
+        if self.1.fields.is_empty() {
+            return self.0.next_key_seed(Bounded(seed, self.1));
+        }
+        let field = self.0.next_key_seed(OneOf(self.1.fields))?;
+        field.map(|field| seed.deserialize(field.into_deserializer())).transpose()
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
@@ -208,6 +230,30 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Bounded<'_, A> {
         fields: &'static [Name],
         visitor: V,
     ) -> Result<V::Value, A::Error> {
-        self.0.struct_variant(fields, Bounded(visitor, self.1))
+        self.0.struct_variant(fields, Bounded(visitor, Level { fields, ..self.1 }))
+    }
+}
+
+/// Reads the name of a field.
+struct OneOf(&'static [Name]);
+
+impl<'de> DeserializeSeed<'de> for OneOf {
+    type Value = Name;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Name, D::Error> {
+        input.deserialize_identifier(self)
+    }
+}
+
+impl Visitor<'_> for OneOf {
+    type Value = Name;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the name of a field")
+    }
+
+    fn visit_str<E: Error>(self, found: &str) -> Result<Name, E> {
+        let known = self.0.iter().find(|&&known| known == found);
+        known.copied().ok_or_else(|| E::unknown_field(found, self.0))
     }
 }

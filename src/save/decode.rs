@@ -43,8 +43,7 @@ impl Allowance {
 pub(super) const TOO_LARGE: &str =
     "it expands beyond the limit; raise `LoadLimits::expansion` if the file is trusted";
 
-pub(super) const TOO_DEEP: &str =
-    "it nests too deeply; raise `LoadLimits::depth` if the file is trusted";
+pub(super) const TOO_DEEP: &str = "it nests too deeply; raise `LoadLimits::depth` if the file is trusted (RON stops at 128 levels)";
 
 pub(super) type Decoded<T> = Result<Vec<T>, SaveError>;
 
@@ -72,13 +71,9 @@ pub(super) fn decode_serde<T: DeserializeOwned>(
     let most = allowance.most_of_size(size_of::<T>());
     match *encoded {
         Encoded::Bytes { .. } => Err(SaveError::new("expected a list of values")),
-        Encoded::Text(list, extensions) => text::read_list(
-            list,
-            extensions,
-            allowance.depth,
-            fields::accepted_by::<T>(),
-            AtMost(most, PhantomData),
-        ),
+        Encoded::Text(list, extensions) => {
+            text::read_list(list, extensions, allowance, AtMost(most, PhantomData))
+        }
         Encoded::Postcard { bytes, count, fields } => {
             require!(count <= most, "{TOO_LARGE}");
             from_postcard(bytes, count, fields, &Budget::new(allowance))
@@ -112,11 +107,9 @@ fn from_postcard<T: DeserializeOwned>(
         };
         values.push(value.map_err(|_| match budget.exceeded.get() {
             Some(limit) => SaveError::new(limit),
-            None if saved.is_empty() => {
-                SaveError::new(format_args!("value {row} does not fit the type"))
-            }
+            None if !by_name => SaveError::new(format_args!("value {row} does not fit the type")),
             None => SaveError::new(format_args!(
-                "value {row}, with the fields {saved:?}, does not fit the type"
+                "value {row} has the fields {saved:?}, and does not fit the type with {accepted:?}"
             )),
         })?);
     }

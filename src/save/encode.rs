@@ -2,9 +2,14 @@
 
 use std::{hash::Hasher, marker::PhantomData};
 
+use ron::extensions::Extensions;
 use serde::{Serialize, Serializer, de::DeserializeOwned};
 
-use super::{SaveError, fields, text};
+use super::{
+    SaveError,
+    decode::{Allowance, Encoded, decode_serde},
+    fields, text,
+};
 use crate::{component::Slice, registry::StableHasher};
 
 #[derive(Clone, Copy)]
@@ -17,7 +22,7 @@ pub(super) struct Encoders {
 
 impl Encoders {
     pub fn of<T: Serialize + DeserializeOwned + 'static>() -> Self {
-        Self { text: to_text::<T>, postcard: to_postcard::<T>, hash: hash::<T> }
+        Self { text: to_checked_text::<T>, postcard: to_postcard::<T>, hash: hash::<T> }
     }
 }
 
@@ -38,6 +43,26 @@ pub(super) fn to_text<T: Serialize + 'static>(
     pretty: bool,
 ) -> Result<String, SaveError> {
     text::write_list(&List::<T>(slices, PhantomData), pretty)
+}
+
+/// Some serde attributes write what the type itself cannot read. The first value is tried, so that
+/// this shows at the save and not at the load.
+fn to_checked_text<T: Serialize + DeserializeOwned + 'static>(
+    slices: &[Slice<'_>],
+    pretty: bool,
+) -> Result<String, SaveError> {
+    if let Some(first) = each::<T>(slices).next() {
+        let (trial, unlimited) = (
+            text::write_list(&[first].as_slice(), false)?,
+            Allowance { bytes: usize::MAX, depth: usize::MAX },
+        );
+        decode_serde::<T>(&Encoded::Text(&trial, Extensions::empty()), unlimited).map_err(
+            |error| {
+                SaveError::new(format_args!("it cannot read back what it writes: {}", error.cause))
+            },
+        )?;
+    }
+    to_text::<T>(slices, pretty)
 }
 
 /// Postcard cannot read what some serde attributes write, so the bytes are tried here and now.

@@ -3,9 +3,17 @@
 //!
 //! Its field names are the file format: a change here needs a new version.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub(super) const VERSION: u32 = 1;
+
+/// `ron` spells out `Some(..)` around a raw value, even where it is implicit.
+fn without_some<A: Serialize, S: Serializer>(array: &Option<A>, out: S) -> Result<S::Ok, S::Error> {
+    match array {
+        Some(array) => array.serialize(out),
+        None => out.serialize_none(),
+    }
+}
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -32,22 +40,25 @@ pub(super) struct Manifest<A> {
 #[serde(deny_unknown_fields, bound(deserialize = "A: Deserialize<'de>"))]
 pub(super) struct Table<A> {
     pub entities: A,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub columns: Vec<Column<A>>,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, bound(deserialize = "A: Deserialize<'de>"))]
+#[serde(
+    deny_unknown_fields,
+    bound(serialize = "A: Serialize", deserialize = "A: Deserialize<'de>")
+)]
 pub(super) struct Column<A> {
     pub name: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub version: u32,
     pub values: A,
     /// The rows that are switched off.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "without_some")]
     pub disabled: Option<A>,
     /// Each row's added tick, then its changed tick.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "without_some")]
     pub ticks: Option<A>,
 }
 

@@ -68,7 +68,7 @@ impl LoadLimits {
         Self { expansion, ..self }
     }
 
-    /// How deeply a value may nest: 128 by default.
+    /// How deeply a value may nest: 128 levels by default, which is also the most that RON holds.
     #[must_use]
     pub const fn depth(self, depth: usize) -> Self {
         Self { depth, ..self }

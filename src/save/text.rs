@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize, de::DeserializeSeed};
 use super::{
     SaveError,
     array::{self, ArrayReader, ArrayWriter, Plain},
-    decode::{Encoded, TOO_DEEP},
+    bounded::Budget,
+    decode::{Allowance, Encoded, TOO_DEEP},
     encode::{self, Encoders},
     fault::require,
     manifest::{Manifest, VERSION},
@@ -17,6 +18,14 @@ use crate::component::Slice;
 
 /// Levels that the manifest itself adds around a value.
 const MANIFEST_DEPTH: usize = 16;
+
+/// Marks the further lines of a list. RON escapes it in strings, so it occurs nowhere else.
+const NESTED: char = '\t';
+
+/// A list of up to this many bytes stays on one line.
+const SHORT_LIST: usize = 72;
+
+const TOO_DEEP_TO_WRITE: &str = "it nests too deeply for RON, which stops at 128 levels";
 
 /// An array of a type that has no serde form.
 #[derive(Serialize, Deserialize)]
@@ -43,17 +52,34 @@ pub(super) fn write_manifest<A: Serialize>(
 ) -> Result<String, SaveError> {
     let options = manifest_options().without_recursion_limit();
     let text = if pretty {
-        options.to_string_pretty(manifest, config(5))
+        options.to_string_pretty(manifest, config(5)).map(|text| indent_lists(&text))
     } else {
         options.to_string(manifest)
     };
     Ok(text.map_err(SaveError::new)? + "\n")
 }
 
-/// A value a line, indented to sit inside the manifest.
+/// Gives each line that starts with [`NESTED`] the indentation of the line that its list opens on.
+fn indent_lists(text: &str) -> String {
+    let (mut indented, mut indentation) = (String::with_capacity(text.len()), "");
+    for line in text.split_inclusive('\n') {
+        match line.strip_prefix(NESTED) {
+            Some(nested) => indented.extend([indentation, nested]),
+            None => {
+                indentation = &line[..line.len() - line.trim_start_matches(' ').len()];
+                indented.push_str(line);
+            }
+        }
+    }
+    indented
+}
+
 pub(super) fn write_list(list: &impl Serialize, a_value_a_line: bool) -> Result<String, SaveError> {
-    let config = config(usize::from(a_value_a_line)).new_line("\n          ");
-    ron::ser::to_string_pretty(list, config).map_err(SaveError::new)
+    let config = config(usize::from(a_value_a_line)).new_line(format!("\n{NESTED}"));
+    ron::ser::to_string_pretty(list, config).map_err(|error| match error {
+        ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP_TO_WRITE),
+        error => SaveError::new(error),
+    })
 }
 
 fn spanned(error: SpannedError) -> SaveError {
@@ -64,40 +90,31 @@ fn spanned(error: SpannedError) -> SaveError {
             expected.iter().copied(),
             &format!("use one of {expected:?}"),
         ),
-        ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP),
+        ron::Error::NoSuchEnumVariant { expected, found, .. } => SaveError::unknown(
+            "variant",
+            found,
+            expected.iter().copied(),
+            &format!("use one of {expected:?}"),
+        ),
+        // A value that has been skipped over is no `RawValue` only if it is too deep for one.
+        ron::Error::ExceededRecursionLimit | ron::Error::ExpectedRawValue => {
+            SaveError::new(TOO_DEEP)
+        }
         code => SaveError::new(code),
     };
     cause.at(Some((error.span.start.line, error.span.start.col)))
 }
 
-/// A field that the type does not know is an error, since its value would be lost.
 pub(super) fn read_list<'a, S: DeserializeSeed<'a>>(
     list: &'a str,
     extensions: Extensions,
-    depth: usize,
-    fields: &[&str],
+    allowance: Allowance,
     seed: S,
 ) -> Result<S::Value, SaveError> {
-    let options = Options::default().with_recursion_limit(depth).with_default_extension(extensions);
+    let options =
+        Options::default().with_recursion_limit(allowance.depth).with_default_extension(extensions);
     let mut input = ron::Deserializer::from_str_with_options(list, &options).map_err(spanned)?;
-    let mut unknown = None;
-    let mut note = |path: serde_ignored::Path<'_>| {
-        unknown.get_or_insert_with(|| path.to_string());
-    };
-    let values = seed.deserialize(serde_ignored::Deserializer::new(&mut input, &mut note));
-    if let Some(path) = unknown {
-        let field = path.rsplit('.').next().unwrap_or_default();
-        let is_key = |&(at, _): &(usize, &str)| {
-            list[at + field.len()..].trim_start().starts_with(':')
-                && !list[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
-        };
-        let position =
-            list.match_indices(field).find(is_key).map(|(at, _)| position_after(&list[..at]));
-        return Err(
-            SaveError::unknown("field", field, fields.iter().copied(), "remove it").at(position)
-        );
-    }
-    values
+    seed.deserialize(Budget::new(allowance).bound(&mut input))
         .and_then(|values| input.end().map(|()| values))
         .map_err(|error| spanned(input.span_error(error)))
 }
@@ -149,7 +166,10 @@ pub(super) fn read_manifest<'a, A: Deserialize<'a>>(
 pub(super) struct TextWriter;
 
 fn in_place(text: String) -> Result<Box<RawValue>, SaveError> {
-    RawValue::from_boxed_ron(text.into()).map_err(spanned)
+    RawValue::from_boxed_ron(text.into()).map_err(|error| match error.code {
+        ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP_TO_WRITE),
+        code => SaveError::new(code),
+    })
 }
 
 impl ArrayWriter for TextWriter {
@@ -173,14 +193,27 @@ impl ArrayWriter for TextWriter {
         &mut self,
         encoders: Encoders,
         values: &[Slice<'_>],
-        _: usize,
+        count: usize,
     ) -> Result<Self::Array, SaveError> {
-        in_place((encoders.text)(values, true)?)
+        let one_line =
+            (count <= SHORT_LIST / 3).then(|| (encoders.text)(values, false)).transpose()?;
+        match one_line.filter(|line| line.len() <= SHORT_LIST) {
+            Some(line) => in_place(line),
+            None => in_place((encoders.text)(values, true)?),
+        }
     }
 
     fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Self::Array, SaveError> {
         let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
-        in_place(encode::to_text::<T>(&slices, false)?)
+        let line = encode::to_text::<T>(&slices, false)?;
+        if line.len() <= SHORT_LIST {
+            return in_place(line);
+        }
+        // Numbers and handles hold no comma.
+        let items: Vec<_> = line[1..line.len() - 1].split(", ").collect();
+        let rows: String =
+            items.chunks(8).map(|row| format!("\n{NESTED}  {},", row.join(", "))).collect();
+        in_place(format!("[{rows}\n{NESTED}]"))
     }
 }
 

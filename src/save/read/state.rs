@@ -114,6 +114,10 @@ fn readership(queue: &Queue) -> Result<Readership, SaveError> {
         queue.readers.iter().all(|&(_, behind)| behind < LARGEST_COUNTER),
         "a reader is impossibly far behind"
     );
+    let mut seen = BTreeSet::new();
+    for (Parameter { schedule, system, index }, _) in &queue.readers {
+        require!(seen.insert((schedule, system, index)), "`{system}` is listed twice as a reader");
+    }
     Ok(Readership {
         capacity: usize::try_from(queue.capacity).unwrap_or(usize::MAX),
         readers: queue
