@@ -1,0 +1,18 @@
+//! Snapshots, hashes, saves and scenes, through the public API.
+
+mod bad_files;
+mod checksum;
+mod continuation;
+mod files;
+mod game;
+mod hashes;
+mod limits;
+mod memory;
+mod panics;
+mod registry;
+mod scenes;
+mod schemas;
+mod snapshots;
+mod support;
+mod text;
+mod version_1;

@@ -1,0 +1,207 @@
+//! Old saves in a program whose types have changed, and types that are awkward to encode.
+
+use std::{collections::BTreeMap, fmt::Debug};
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use shoal_ecs::{Component, Error, Registration, SaveFormat, prelude::*};
+
+use crate::support::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Pod, Zeroable)]
+#[repr(C)]
+struct Old {
+    health: u32,
+    armour: u32,
+}
+
+const OLD: Old = Old { health: 3, armour: 400 };
+
+type Abilities<T> = fn(Registration<'_, T>) -> Registration<'_, T>;
+
+/// A save with `value` as a component and as a resource.
+fn save_of<T: Component + Clone>(value: T, format: SaveFormat, abilities: Abilities<T>) -> Vec<u8> {
+    let mut world = World::new();
+    abilities(world.register("Stats"));
+    world.spawn((value.clone(),));
+    world.insert_resource(value);
+    saved(&world, format)
+}
+
+fn open<T: Component + PartialEq + Debug>(
+    file: &[u8],
+    name: &str,
+    abilities: Abilities<T>,
+) -> Result<T, Error> {
+    let mut world = World::new();
+    abilities(world.register(name));
+    world.load(file)?;
+    let value = world.remove_resource()?;
+    assert_eq!(world.query::<&T>().single()?, &value);
+    Ok(value)
+}
+
+#[test]
+fn a_renamed_type_loads_through_its_alias() {
+    for format in FORMATS {
+        let file = save_of(OLD, format, |r| r.pod());
+        assert_says(open::<Old>(&file, "Vitals", |r| r.pod()), "give it as an `alias`");
+        assert_eq!(open::<Old>(&file, "Vitals", |r| r.pod().alias("Stats")).unwrap(), OLD);
+    }
+}
+
+#[test]
+fn fields_may_be_added_with_a_default_reordered_or_renamed_with_an_alias() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct New {
+        armour: u32,
+        #[serde(default)]
+        title: String,
+        #[serde(alias = "health")]
+        life: u32,
+    }
+    for format in FORMATS {
+        let loaded = open::<New>(&save_of(OLD, format, |r| r.serde()), "Stats", |r| r.serde());
+        assert_eq!(loaded.unwrap(), New { armour: 400, title: String::new(), life: 3 });
+    }
+}
+
+#[test]
+fn any_other_change_names_the_type_and_the_way_to_migrate() {
+    #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Pod, Zeroable)]
+    #[repr(C)]
+    struct Wider {
+        health: u32,
+        armour: u32,
+        mana: u32,
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Narrower {
+        health: u32,
+    }
+    for format in FORMATS {
+        let (fields, bytes) =
+            (save_of(OLD, format, |r| r.serde()), save_of(OLD, format, |r| r.pod()));
+        for expected in ["`Stats`", "mana", "`.migrate(0, ..)`"] {
+            assert_says(open::<Wider>(&fields, "Stats", |r| r.serde()), expected);
+        }
+        for expected in ["`Stats`", "`armour`", "`.migrate(0, ..)`"] {
+            assert_says(open::<Narrower>(&fields, "Stats", |r| r.serde()), expected);
+        }
+        for expected in ["`Stats`", "8 bytes in the save and 12 here", "`.migrate_pod(0, ..)`"] {
+            assert_says(open::<Wider>(&bytes, "Stats", |r| r.pod()), expected);
+        }
+    }
+}
+
+#[test]
+fn each_version_has_its_own_migration() {
+    let newest: Abilities<[u64; 1]> = |registration| {
+        let registration = registration.pod().version(3);
+        registration
+            .migrate(0, |old: Old| [old.health.into()])
+            .migrate_pod(1, |old: Old| [old.armour.into()])
+    };
+    for format in FORMATS {
+        let open = |abilities| open(&save_of(OLD, format, abilities), "Stats", newest);
+        assert_eq!(open(|r| r.serde()).unwrap(), [3]);
+        assert_eq!(open(|r| r.pod().version(1)).unwrap(), [400]);
+        assert_says(open(|r| r.pod().version(2)), "register `.migrate_pod(2, ..)`");
+        assert_says(open(|r| r.pod().version(4)), "this program knows only up to 3");
+        assert_says(open(|r| r.serde().version(3)), "`.serde()`, which its registration lacks");
+    }
+}
+
+#[track_caller]
+fn assert_survives<T>(value: T)
+where
+    T: Component + Clone + PartialEq + Debug + Serialize + DeserializeOwned,
+{
+    for format in FORMATS {
+        let file = save_of(value.clone(), format, |r| r.serde());
+        assert_eq!(open::<T>(&file, "Stats", |r| r.serde()).unwrap(), value, "{format:?}");
+    }
+}
+
+#[test]
+fn awkward_serde_forms_survive_both_formats() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Sometimes {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<u8>,
+        #[serde(skip)]
+        cache: u8,
+        r#type: u8,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Flat {
+        #[serde(flatten)]
+        inner: Old,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Tagged {
+        Circle { radius: f32 },
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(rename_all = "kebab-case")]
+    struct Kebab {
+        hit_points: u8,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(transparent)]
+    struct Clear(Old);
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "kind", content = "data")]
+    enum Adjacent {
+        Pair(u8, Old),
+    }
+    assert_survives(Sometimes { note: None, cache: 0, r#type: 0 });
+    assert_survives(Sometimes { note: Some(1), cache: 0, r#type: 2 });
+    assert_survives(Flat { inner: OLD });
+    assert_survives(Tagged::Circle { radius: 0.1 });
+    assert_survives(Kebab { hit_points: 1 });
+    assert_survives(Clear(OLD));
+    assert_survives(vec![None, Some(None), Some(Some(u128::MAX))]);
+    assert_survives(BTreeMap::from([((1, '\''), "]\"\\\n\r\0 /* ü".to_owned())]));
+    assert_survives([f32::MIN_POSITIVE / 4.0, f32::MAX, f32::NEG_INFINITY, 0.1, 16_777_216.0]);
+    assert_survives([f64::MIN_POSITIVE / 4.0, f64::MAX, 0.1 + 0.2]);
+    assert_survives(Adjacent::Pair(1, OLD));
+}
+
+#[test]
+fn a_type_that_cannot_read_what_it_writes_fails_at_the_save() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Derived {
+        side: u8,
+        #[serde(skip_deserializing)]
+        area: u8,
+    }
+    let mut world = World::new();
+    world.register::<Derived>("Derived").serde();
+    world.spawn((Derived { side: 2, area: 4 },));
+    for format in FORMATS {
+        assert_says(
+            world.save(format, Vec::new()),
+            "cannot read back what it writes: unknown field `area`",
+        );
+    }
+}
+
+#[test]
+fn zero_sized_and_highly_aligned_types_survive() {
+    #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+    #[repr(C, align(4096))]
+    struct Page([u8; 4096]);
+    #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
+    #[repr(C, align(64))]
+    struct Nothing;
+    for format in FORMATS {
+        let (page, nothing) = (Page([7; 4096]), save_of(Nothing, format, |r| r.pod()));
+        assert_eq!(
+            open::<Page>(&save_of(page, format, |r| r.pod()), "Stats", |r| r.pod()).unwrap(),
+            page
+        );
+        open::<Nothing>(&nothing, "Stats", |r| r.pod()).unwrap();
+    }
+}
