@@ -39,6 +39,10 @@ pub trait Bundle: Sealed + Send + Sync + Sized + 'static {
         Joined(self, other)
     }
 
+    /// The number of fields.
+    #[doc(hidden)]
+    const LEN: usize;
+
     /// One pointer per field.
     #[doc(hidden)]
     type Columns: Copy;
@@ -85,6 +89,7 @@ macro_rules! tuple_bundle {
 
         #[allow(unused_variables, clippy::unused_unit)]
         impl<$($name: Component),*> Bundle for ($($name,)*) {
+            const LEN: usize = <[usize]>::len(&[$($index),*]);
             type Columns = ($(NonNull<$name>,)*);
 
             fn fields(base: usize, fields: &mut Fields) {
@@ -112,6 +117,7 @@ for_each_tuple!(tuple_bundle);
 impl<A: Bundle, B: Bundle> Sealed for Joined<A, B> {}
 
 impl<A: Bundle, B: Bundle> Bundle for Joined<A, B> {
+    const LEN: usize = A::LEN + B::LEN;
     type Columns = (A::Columns, B::Columns);
 
     fn fields(base: usize, fields: &mut Fields) {

@@ -39,6 +39,21 @@ impl World {
         self.refreshed_plan(key, shape)
     }
 
+    /// [`plan`](Self::plan) without the lock, along with the world that it borrows.
+    #[inline]
+    pub(crate) fn unshared_plan(
+        &mut self,
+        key: TypeId,
+        shape: fn() -> Result<Shape, Misuse>,
+    ) -> (&Self, Result<&Plan, Misuse>) {
+        let cached = self.plans.0.get_mut().get(&key).map(|cached| cached.0.get());
+        // SAFETY: no other thread has the world yet, and a current plan has no writer later.
+        match cached.map(|plan| unsafe { &*plan }) {
+            Some(plan) if plan.is_current(self) => (self, Ok(plan)),
+            _ => (self, self.refreshed_plan(key, shape)),
+        }
+    }
+
     #[cold]
     fn refreshed_plan(
         &self,

@@ -92,7 +92,7 @@ impl World {
     #[track_caller]
     pub fn query<D: ReadOnlyData>(&self) -> Query<'_, D> {
         // SAFETY: it only reads, and nothing writes while users hold `&World`.
-        unsafe { self.query_unchecked() }
+        unsafe { self.query_unchecked(self.plan_of::<D, ()>()) }
     }
 
     /// A query that may write. It is cached as [`query`](Self::query) is.
@@ -102,18 +102,19 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn query_mut<D: QueryData>(&mut self) -> Query<'_, D> {
+        let (world, plan) = self.unshared_plan(TypeId::of::<(D::Key, ())>(), shape_of::<D, ()>);
         // SAFETY: it has the world to itself.
-        unsafe { self.query_unchecked() }
+        unsafe { world.query_unchecked(plan.or_raise()) }
     }
 
     /// # Safety
-    /// The caller has the access of `D` for as long as it borrows the world.
+    /// The caller has the access of `D` for as long as it borrows the world, and `plan` is the
+    /// current one of `D`.
     #[inline]
-    #[track_caller]
-    unsafe fn query_unchecked<D: QueryData>(&self) -> Query<'_, D> {
+    unsafe fn query_unchecked<'w, D: QueryData>(&'w self, plan: &'w Plan) -> Query<'w, D> {
         Query {
             world: self,
-            plan: self.plan_of::<D, ()>(),
+            plan,
             since: 0,
             tick: self.storage.tick,
             batch_size: None,
@@ -209,16 +210,23 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// One entity's read-only item. O(1).
     #[inline]
     pub fn get(&self, entity: Entity) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
-        let run = self.find(entity)?;
         // SAFETY: the run matches, and the lifetimes are those of `iter`.
-        Ok(unsafe { D::read_only_item(D::fetch(&run, 0), 0) })
+        self.with_run(
+            entity,
+            #[inline(always)]
+            |run| unsafe { D::read_only_item(D::fetch(&run, 0), 0) },
+        )
     }
 
     /// One entity's item. O(1).
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
         // SAFETY: the query stays borrowed while the item lives.
-        Ok(unsafe { lend::<D>(self.find(entity)?) })
+        self.with_run(
+            entity,
+            #[inline(always)]
+            |run| unsafe { lend::<D>(run) },
+        )
     }
 
     /// The items of several distinct entities at once.
@@ -231,7 +239,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             if entities[..index].contains(&entity) {
                 return Err(Error::RepeatedEntity(entity));
             }
-            runs[index] = Some(self.find(entity)?);
+            runs[index] = Some(self.with_run(entity, |run| run)?);
         }
         // SAFETY: each was found, distinct live entities have distinct rows, and the query stays
         // borrowed while the items live.
@@ -325,13 +333,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn find(&self, entity: Entity) -> Result<Run<'w>, Error> {
-        match self.view().find(entity) {
-            Some(run) => Ok(run),
-            None if self.world.contains(entity) => {
-                Err(Error::NoMatch { entity, query: self.plan.shape.name })
+    fn with_run<R>(&self, entity: Entity, open: impl FnOnce(Run<'w>) -> R) -> Result<R, Error> {
+        match self.view().find_plain(entity) {
+            Some(run) => Ok(open(run)),
+            None => {
+                std::hint::cold_path();
+                Ok(open(find(self.world, self.plan, (self.since, self.tick), entity)?))
             }
-            None => Err(Error::DeadEntity(entity)),
         }
     }
 
@@ -341,6 +349,21 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             (Some(run), None) if run.len == 1 => Ok(run),
             _ => Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name }),
         }
+    }
+}
+
+/// It takes a query's fields one by one, so that the caller's query can stay in registers.
+#[inline(never)]
+fn find<'w>(
+    world: &'w World,
+    plan: &'w Plan,
+    (since, tick): (u64, u64),
+    entity: Entity,
+) -> Result<Run<'w>, Error> {
+    match (View { storage: &world.storage, plan, since, tick }).find(entity) {
+        Some(run) => Ok(run),
+        None if world.contains(entity) => Err(Error::NoMatch { entity, query: plan.shape.name }),
+        None => Err(Error::DeadEntity(entity)),
     }
 }
 

@@ -21,6 +21,13 @@ impl Source {
         (self.0 < Self::SPARSE).then_some(self.0 as usize)
     }
 
+    /// The column, for a source that is known to be one.
+    #[inline(always)]
+    pub fn known_column(self) -> usize {
+        debug_assert!(self.column().is_some());
+        self.0 as usize
+    }
+
     #[inline(always)]
     pub fn sparse_set(self) -> Option<usize> {
         (self.0 >= Self::SPARSE && self != Self::ABSENT).then(|| (self.0 - Self::SPARSE) as usize)
@@ -41,6 +48,8 @@ pub(crate) struct Match {
     /// Where this archetype's sources start in [`Plan::sources`].
     pub first_source: u32,
     pub verdict: Verdict,
+    /// Every row matches, and no data is sparse.
+    pub plain: bool,
 }
 
 pub(crate) struct Plan {
@@ -148,10 +157,14 @@ impl Plan {
         };
         let sources = self.components.iter().map(|id| id.and_then(source));
         self.sources.extend(sources.map(|source| source.unwrap_or(Source::ABSENT)));
+        let sources = &self.sources[first_source..];
+        let verdict = judge(&self.shape.predicate, sources, archetype);
+        let mut data = sources[..self.shape.data_slots].iter();
         let found = Match {
             archetype: archetype.id,
             first_source: u32::try_from(first_source).expect("a query has under 2^32 columns"),
-            verdict: judge(&self.shape.predicate, &self.sources[first_source..], archetype),
+            verdict,
+            plain: verdict == Verdict::EveryRow && data.all(|source| source.sparse_set().is_none()),
         };
         self.by_archetype.push(found);
         match found.verdict {

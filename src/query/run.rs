@@ -3,7 +3,7 @@
 //! Invariants:
 //! - A `View`'s plan is current for its storage.
 //! - A `Run` covers live, matching rows of one chunk, and `sources` has an entry per slot. If the
-//!   query's data has a sparse term, the run is one row.
+//!   query's data has a sparse term, the run is one row and is not `in_table`.
 #![allow(unsafe_code)]
 
 use std::{fmt, ptr::NonNull};
@@ -45,7 +45,33 @@ impl<'w> View<'w> {
     /// The `len` rows from `row` meet the invariant of a run.
     #[inline(always)]
     pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
-        Run { storage: self.storage, rows, at: rows.table.position(row), row, len, tick: self.tick }
+        let at = rows.table.position(row);
+        Run { storage: self.storage, rows, at, row, len, tick: self.tick, in_table: false }
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run). `at` is the position of `row`, and no data is sparse.
+    #[inline(always)]
+    pub unsafe fn plain_run(
+        &self,
+        rows: Rows<'w>,
+        row: usize,
+        at: Position,
+        len: usize,
+    ) -> Run<'w> {
+        Run { storage: self.storage, rows, at, row, len, tick: self.tick, in_table: true }
+    }
+
+    /// [`find`](Self::find) for the common case alone: a [plain](Match::plain) archetype. The
+    /// fewer instructions it has, the more lookups overlap their cache misses.
+    #[inline(always)]
+    pub fn find_plain(&self, entity: Entity) -> Option<Run<'w>> {
+        let at = self.storage.locate(entity)?;
+        // SAFETY: a current plan has an entry for each archetype, and this is one live row.
+        unsafe {
+            let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
+            found.plain.then(|| self.plain_run(self.rows_of(found), at.row, at.position, 1))
+        }
     }
 
     pub fn filter(&self, rows: Rows<'w>) -> RowFilter<'w> {
@@ -98,6 +124,8 @@ pub struct Run<'w> {
     row: usize,
     pub(crate) len: usize,
     pub(crate) tick: u64,
+    /// No data is sparse. Where this is a constant, the code for sparse data folds away.
+    in_table: bool,
 }
 
 impl<'w> Run<'w> {
@@ -121,6 +149,7 @@ impl<'w> Run<'w> {
         let (source, table) = (self.rows.sources[slot], self.rows.table);
         match source.column() {
             Some(column) => Some(Cell { table, column, row: self.row }),
+            None if self.in_table => None,
             None => sparse_cell(self.storage, table, self.row, source.sparse_set()?),
         }
     }
@@ -131,9 +160,10 @@ impl<'w> Run<'w> {
     pub(crate) unsafe fn address(&self, slot: usize, size: usize) -> NonNull<u8> {
         // SAFETY: passed on to the caller.
         unsafe {
-            match self.rows.sources.get_unchecked(slot).column() {
-                Some(column) => self.rows.table.address(self.at, column, size),
-                None => self.cell(slot).unwrap_unchecked().address(),
+            let source = *self.rows.sources.get_unchecked(slot);
+            match self.in_table || source.column().is_some() {
+                true => self.rows.table.address(self.at, source.known_column(), size),
+                false => self.cell(slot).unwrap_unchecked().address(),
             }
         }
     }
@@ -145,8 +175,9 @@ impl<'w> Run<'w> {
         match self.rows.sources[slot].column() {
             Some(column) if !table.has_marks() => table.set_dirty(self.at, column),
             _ => {
-                if let Some(first) = self.cell(slot) {
-                    first.note_writes(self.len, self.tick);
+                std::hint::cold_path();
+                if let Some(Cell { table, column, row }) = self.cell(slot) {
+                    note_writes(table, column, row, self.len, self.tick);
                 }
             }
         }
@@ -162,6 +193,12 @@ fn sparse_cell<'w>(
     set: usize,
 ) -> Option<Cell<'w>> {
     storage.sparse_cell(table.entity(row), set)
+}
+
+/// Out of line for the same reason.
+#[inline(never)]
+fn note_writes(table: &Table, column: usize, row: usize, len: usize, tick: u64) {
+    Cell { table, column, row }.note_writes(len, tick);
 }
 
 impl fmt::Debug for Run<'_> {

@@ -10,7 +10,7 @@
 
 use std::{mem::MaybeUninit, ptr::NonNull};
 
-use super::{cursor::Cursor, data::QueryData};
+use super::{cursor::Cursor, data::QueryData, run::Run};
 
 /// Folds `visit` over the cursor's runs, giving it each one's fetch and length.
 ///
@@ -61,6 +61,27 @@ pub(super) unsafe fn fold_items<'a, D: QueryData, A>(
     }
 }
 
+/// Notes a run's writes, and gives its fetch and length.
+///
+/// # Safety
+/// The run is of a query with the data `D`.
+#[inline(always)]
+unsafe fn open<D: QueryData>(run: Run<'_>) -> (D::Fetch, usize) {
+    D::note_writes(&run, 0);
+    // SAFETY: passed on to the caller.
+    (unsafe { D::fetch(&run, 0) }, run.len)
+}
+
+/// Out of line, so that it takes no registers from loops over whole chunks.
+///
+/// # Safety
+/// The cursor's query has the data `D`.
+#[inline(never)]
+unsafe fn open_by_row<D: QueryData>(cursor: &mut Cursor<'_>) -> Option<(D::Fetch, usize)> {
+    // SAFETY: passed on to the caller.
+    Some(unsafe { open::<D>(cursor.next_by_row()?) })
+}
+
 type Array<'a> = &'a mut [MaybeUninit<u8>];
 
 /// The first four arrays that `fetch` writes. Any others are merely not known to be apart.
@@ -105,18 +126,26 @@ macro_rules! sweep {
         $(#[$outer])?
         #[inline]
         pub(super) unsafe fn fold_runs<D: QueryData, A>(
-            cursor: Cursor<'_>,
+            mut cursor: Cursor<'_>,
             mut folded: A,
             mut visit: impl FnMut(A, D::Fetch, usize) -> A,
         ) -> A {
-            for run in cursor {
-                D::note_writes(&run, 0);
+            let mut chunks = cursor.whole_chunks();
+            // The kernel has one call site, so that a long closure is still inlined.
+            loop {
                 // SAFETY: a run matches the query, and no other run has its rows.
-                let (fetch, [a, b, c, d]) = unsafe {
-                    let fetch = D::fetch(&run, 0);
-                    (fetch, written_arrays::<D>(fetch, run.len))
+                let (fetch, len, [a, b, c, d]) = unsafe {
+                    let (fetch, len) = match chunks.next() {
+                        Some(run) => open::<D>(run),
+                        None if !cursor.view().plan.by_row => break,
+                        None => match open_by_row::<D>(&mut cursor) {
+                            Some(opened) => opened,
+                            None => break,
+                        },
+                    };
+                    (fetch, len, written_arrays::<D>(fetch, len))
                 };
-                folded = kernel::<D, A>(a, b, c, d, (fetch, run.len), folded, &mut visit);
+                folded = kernel::<D, A>(a, b, c, d, (fetch, len), folded, &mut visit);
             }
             folded
         }
@@ -138,14 +167,14 @@ macro_rules! sweep {
 }
 
 mod baseline {
-    use super::{Array, Cursor, QueryData, reborrow, written_arrays};
+    use super::{Array, Cursor, QueryData, open, open_by_row, reborrow, written_arrays};
 
     sweep!(;);
 }
 
 #[cfg(all(target_arch = "x86_64", not(miri)))]
 mod avx2 {
-    use super::{Array, Cursor, QueryData, reborrow, written_arrays};
+    use super::{Array, Cursor, QueryData, open, open_by_row, reborrow, written_arrays};
 
     #[inline]
     pub fn is_available() -> bool {

@@ -1,5 +1,5 @@
 use super::{
-    locations::{Locations, RentedPages},
+    locations::{Location, Locations, RentedPages},
     pool::Pool,
     table::{Gap, Position, Table},
 };
@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// An archetype's place in the order of creation, which is the order of iteration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ArchetypeId(pub u32);
 
 impl ArchetypeId {
@@ -81,8 +81,7 @@ impl Archetype {
     }
 
     pub fn fit_pages(&mut self, ledger: &mut Ledger) {
-        let capacity = self.table.capacity;
-        ledger.locations.fit(&mut self.pages, self.id, capacity);
+        ledger.locations.fit(&mut self.pages, self.id, &self.table);
     }
 
     /// # Safety
@@ -96,7 +95,10 @@ impl Archetype {
     ) -> Position {
         self.make_room(expected, ledger);
         let row = self.table.len();
-        ledger.version += u64::from(row == 0);
+        if row == 0 {
+            std::hint::cold_path();
+            ledger.version += 1;
+        }
         ledger.locations.set(entity, &self.pages, row);
         // SAFETY: there is room, and the caller writes the values.
         unsafe { self.table.push(entity) }
@@ -115,14 +117,34 @@ impl Archetype {
         }
     }
 
+    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. Into an empty
+    /// table of like chunks, they keep their pages, and no entity's slot is touched.
+    ///
+    /// # Safety
+    /// As for `extend`, and `source` has no rows left.
+    pub unsafe fn extend_from(&mut self, source: &mut Self, count: usize, ledger: &mut Ledger) {
+        if self.table.len() > 0 || self.table.chunk_shift() != source.table.chunk_shift() {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.extend(count, ledger) };
+        }
+        ledger.version += 1;
+        // SAFETY: passed on to the caller.
+        unsafe { self.table.extend(count) };
+        std::mem::swap(&mut self.pages, &mut source.pages);
+        for renter in [source, self] {
+            ledger.locations.label(&renter.pages, 0, renter.id, &renter.table);
+            renter.fit_pages(ledger);
+        }
+    }
+
     /// # Safety
     /// As for [`Table::swap_remove`]. The caller sees to the leaving entity's location.
     #[inline(always)]
-    pub unsafe fn swap_remove(&mut self, row: usize, ledger: &mut Ledger) -> Gap {
+    pub unsafe fn swap_remove(&mut self, at: Location, ledger: &mut Ledger) -> Gap {
         // SAFETY: passed on to the caller.
-        let gap = unsafe { self.table.swap_remove(row) };
+        let gap = unsafe { self.table.swap_remove(at.row, at.position) };
         if let Some(filler) = gap.filler {
-            ledger.locations.set(filler, &self.pages, row);
+            ledger.locations.set_like(filler, at);
         }
         gap
     }
@@ -130,7 +152,10 @@ impl Archetype {
     /// Ends an operation that took rows away, once every gap is filled.
     #[inline(always)]
     pub fn after_removal(&mut self, ledger: &mut Ledger) {
-        ledger.version += u64::from(self.table.len() == 0);
+        if self.table.len() == 0 {
+            std::hint::cold_path();
+            ledger.version += 1;
+        }
         if self.table.should_shrink() {
             self.table.shrink(&mut ledger.pool);
             self.fit_pages(ledger);

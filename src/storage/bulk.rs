@@ -167,7 +167,7 @@ impl Storage {
         }
         old.forget_from(0);
         // SAFETY: each target column was either copied or written.
-        unsafe { target.extend(count, &mut self.ledger) };
+        unsafe { target.extend_from(source, count, &mut self.ledger) };
         source.after_removal(&mut self.ledger);
     }
 

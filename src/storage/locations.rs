@@ -1,19 +1,25 @@
 //! Where each live entity is, in 8 bytes per slot.
 //!
 //! An archetype and a row would take 8 bytes by themselves. Instead, archetypes rent *pages* of
-//! one 32-bit address space, and a slot holds a generation and an address.
+//! one 32-bit address space, and a slot holds a generation and an address. A page lies within one
+//! chunk, so its entry turns an address into a place in the table with one addition.
+//!
+//! Invariant: the address of a live slot is in a page that the entity's archetype rents.
 
-use super::{ArchetypeId, block};
+use super::{ArchetypeId, Position, Table, block};
 use crate::Entity;
 
 const LARGEST_PAGE_SHIFT: u32 = 10;
 /// Below this, the unused part of a huge page would be a large share of the table.
 const HUGE_FROM_BYTES: usize = 2 * block::HUGE_PAGE;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Location {
     pub archetype: ArchetypeId,
     pub row: usize,
+    /// The same row, for computing addresses.
+    pub position: Position,
+    address: u32,
 }
 
 /// Generation zero, which no handle has, marks a slot with no live entity.
@@ -23,16 +29,32 @@ struct Slot {
     address: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Page {
     archetype: ArchetypeId,
     /// Added to an address, with wrapping, it gives the row.
     row_bias: u32,
+    /// Likewise for the row's offset in its chunk.
+    offset_bias: u32,
+    first_cell: u32,
 }
 
-/// The first address of each page that one archetype rents, in row order.
+/// The pages that one archetype rents.
 #[derive(Default)]
-pub(crate) struct RentedPages(Vec<u32>);
+pub(crate) struct RentedPages {
+    /// The first address of each, in row order.
+    starts: Vec<u32>,
+    /// Each holds `1 << shift` rows. A table with short chunks uses only the front of its pages.
+    shift: u32,
+    last_offset: u32,
+}
+
+impl RentedPages {
+    #[inline(always)]
+    fn address(&self, row: usize) -> u32 {
+        self.starts[row >> self.shift] | (row as u32 & self.last_offset)
+    }
+}
 
 pub(crate) struct Locations {
     slots: Vec<Slot>,
@@ -59,32 +81,42 @@ impl Locations {
         if slot.generation != entity.generation().get() {
             return None;
         }
-        let page = self.pages.get((slot.address >> self.page_shift) as usize)?;
+        let address = slot.address;
+        debug_assert!(((address >> self.page_shift) as usize) < self.pages.len());
+        // SAFETY: the slot is live, so its page was rented, and the list of pages never shrinks.
+        let page = unsafe { self.pages.get_unchecked((address >> self.page_shift) as usize) };
         Some(Location {
             archetype: page.archetype,
-            row: slot.address.wrapping_add(page.row_bias) as usize,
+            row: address.wrapping_add(page.row_bias) as usize,
+            position: Position {
+                first_cell: page.first_cell as usize,
+                offset: address.wrapping_add(page.offset_bias) as usize,
+            },
+            address,
         })
-    }
-
-    #[inline(always)]
-    fn address(&self, pages: &RentedPages, row: usize) -> u32 {
-        pages.0[row >> self.page_shift] | (row as u32 & ((1 << self.page_shift) - 1))
     }
 
     /// Records that `entity`, whose slot exists, is live at `row` of the archetype with `pages`.
     #[inline(always)]
     pub fn set(&mut self, entity: Entity, pages: &RentedPages, row: usize) {
         self.slots[entity.index() as usize] =
-            Slot { generation: entity.generation().get(), address: self.address(pages, row) };
+            Slot { generation: entity.generation().get(), address: pages.address(row) };
+    }
+
+    /// Records that the live `entity` has taken over the row at `place`.
+    #[inline(always)]
+    pub fn set_like(&mut self, entity: Entity, place: Location) {
+        self.slots[entity.index() as usize] =
+            Slot { generation: entity.generation().get(), address: place.address };
     }
 
     /// [`set`](Self::set) for adjacent rows.
     pub fn set_run(&mut self, mut entities: &[Entity], pages: &RentedPages, mut row: usize) {
-        let page_rows = 1 << self.page_shift;
+        let page_rows = 1 << pages.shift;
         while !entities.is_empty() {
             let (in_page, rest) =
                 entities.split_at(entities.len().min(page_rows - row % page_rows));
-            let first = self.address(pages, row);
+            let first = pages.address(row);
             let slots = &mut self.slots[..];
             for (offset, entity) in in_page.iter().enumerate() {
                 slots[entity.index() as usize] =
@@ -101,13 +133,16 @@ impl Locations {
     }
 
     /// Makes the slots below `count` exist.
-    #[inline]
+    #[inline(always)]
     pub fn cover(&mut self, count: u32) {
-        let count = count as usize;
-        if count > self.slots.len() {
-            self.reserve(count);
-            self.slots.resize(count, Slot::default());
+        if count as usize > self.slots.len() {
+            self.lengthen(count as usize);
         }
+    }
+
+    fn lengthen(&mut self, count: usize) {
+        self.reserve(count);
+        self.slots.resize(count, Slot::default());
     }
 
     #[inline]
@@ -135,22 +170,42 @@ impl Locations {
         self.slots = slots;
     }
 
-    /// Rents or returns pages until they cover `rows` rows.
-    pub fn fit(&mut self, rented: &mut RentedPages, archetype: ArchetypeId, rows: usize) {
-        let wanted = rows.div_ceil(1 << self.page_shift);
-        let surplus = rented.0.drain(wanted.min(rented.0.len())..);
-        self.free_pages.extend(surplus.rev());
-        while rented.0.len() < wanted {
+    /// Rents or returns pages until they cover the table's capacity.
+    pub fn fit(&mut self, rented: &mut RentedPages, archetype: ArchetypeId, table: &Table) {
+        rented.shift = self.page_shift.min(table.chunk_shift());
+        rented.last_offset = (1 << rented.shift) - 1;
+        let wanted = table.capacity.div_ceil(1 << rented.shift);
+        let kept = wanted.min(rented.starts.len());
+        self.free_pages.extend(rented.starts.drain(kept..).rev());
+        while rented.starts.len() < wanted {
             let address = self.free_pages.pop().unwrap_or_else(|| {
                 let next = u32::try_from((self.pages.len() as u64) << self.page_shift);
                 let address = next.expect("a world has room for 2^32 rows");
-                self.pages.push(Page { archetype, row_bias: 0 });
+                self.pages.push(Page::default());
                 address
             });
-            let first_row = (rented.0.len() << self.page_shift) as u32;
-            self.pages[(address >> self.page_shift) as usize] =
-                Page { archetype, row_bias: first_row.wrapping_sub(address) };
-            rented.0.push(address);
+            rented.starts.push(address);
+        }
+        self.label(rented, kept, archetype, table);
+    }
+
+    /// Points the rented pages from `first` on at their rows of `table`.
+    pub fn label(
+        &mut self,
+        rented: &RentedPages,
+        first: usize,
+        archetype: ArchetypeId,
+        table: &Table,
+    ) {
+        for (index, &address) in rented.starts.iter().enumerate().skip(first) {
+            let row = index << rented.shift;
+            let Position { first_cell, offset } = table.position(row);
+            self.pages[(address >> self.page_shift) as usize] = Page {
+                archetype,
+                row_bias: (row as u32).wrapping_sub(address),
+                offset_bias: (offset as u32).wrapping_sub(address),
+                first_cell: u32::try_from(first_cell).expect("a table has under 2^32 arrays"),
+            };
         }
     }
 
@@ -162,7 +217,7 @@ impl Locations {
     /// Whether each page is either free or rented by exactly one of `renters`.
     pub fn pages_are_shared_out<'a>(&self, renters: impl Iterator<Item = &'a RentedPages>) -> bool {
         let mut addresses = self.free_pages.clone();
-        renters.for_each(|rented| addresses.extend(&rented.0));
+        renters.for_each(|rented| addresses.extend(&rented.starts));
         addresses.sort_unstable();
         let every_page = (0..self.pages.len() as u32).map(|page| page << self.page_shift);
         addresses.into_iter().eq(every_page)

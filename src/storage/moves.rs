@@ -13,7 +13,7 @@ use super::{
     table::{Gap, Position, Table},
     transition::Transition,
 };
-use crate::{Entity, panic::HeldPanic};
+use crate::{Bundle, Entity, panic::HeldPanic};
 
 /// The bundles of one edit, as the transition's offsets describe them.
 #[derive(Clone, Copy)]
@@ -74,22 +74,44 @@ impl Storage {
         }
     }
 
-    /// Applies `plan` to the entity at `row` of its source.
+    /// [`spawn`](Self::spawn) with a new id, for a bundle whose type is known.
     ///
     /// # Safety
-    /// `plan` is this storage's and describes `values`, and `entity` is live at that row.
+    /// `plan` is this storage's plain transition that inserts `B` into the empty archetype.
     #[inline(always)]
-    pub unsafe fn edit(&mut self, entity: Entity, row: usize, plan: &Transition, values: Values) {
+    pub unsafe fn spawn_typed<B: Bundle>(&mut self, plan: &Transition, bundle: B) -> Entity {
+        let entity = self.allocator.get_mut().allocate();
+        self.ledger.locations.cover(entity.index() + 1);
+        let archetype = &mut self.archetypes[plan.target.index()];
+        let row = archetype.table.len();
+        // SAFETY: a plain plan has a written column for each field of `B`, in order, and these
+        // are all the columns of its target. The new row is `at.offset` rows into their arrays.
+        unsafe {
+            let at = archetype.push(entity, 1, &mut self.ledger);
+            let (table, mut fields) = (&archetype.table, plan.written.iter());
+            let columns = B::columns(&mut || table.array(at, fields.next().unwrap_unchecked().to));
+            bundle.write(columns, at.offset);
+        }
+        archetype.table.mark_fresh(row..row + 1, self.tick);
+        self.len += 1;
+        entity
+    }
+
+    /// Applies `plan` to the entity at `at` in its source.
+    ///
+    /// # Safety
+    /// `plan` is this storage's and describes `values`, and `entity` is live there.
+    #[inline(always)]
+    pub unsafe fn edit(&mut self, entity: Entity, at: Location, plan: &Transition, values: Values) {
         // SAFETY: passed on to the caller; the move is replayed at once.
         unsafe {
             if plan.source != plan.target {
                 let (source, target) = ends(&mut self.archetypes, plan);
                 let ledger = &mut self.ledger;
-                let one =
-                    begin_move(source, target, ledger, plan, (entity, row), values, self.tick);
+                let one = begin_move(source, target, ledger, plan, (entity, at), values, self.tick);
                 replay(source, target, ledger, plan, &[one], &mut self.panic);
             } else if !plan.written.is_empty() {
-                self.overwrite(row, plan, values);
+                self.overwrite(at.row, plan, values);
             }
             if !plan.plain {
                 self.edit_sparse(entity, plan, values);
@@ -112,11 +134,11 @@ impl Storage {
         let (ledger, moves) = (&mut self.ledger, &mut self.moves);
         moves.clear();
         for (entity, inserted) in run.take(RUN_ROWS) {
-            let Some(row) = ledger.row_in(plan.source, entity) else { break };
+            let Some(at) = ledger.locate_in(plan.source, entity) else { break };
             let values = Values::inserting(inserted);
             // SAFETY: the entity is live at that row, and the move is replayed below.
             moves.push(unsafe {
-                begin_move(source, target, ledger, plan, (entity, row), values, self.tick)
+                begin_move(source, target, ledger, plan, (entity, at), values, self.tick)
             });
         }
         // SAFETY: these are the moves just begun, in order.
@@ -157,11 +179,13 @@ impl Storage {
         unsafe {
             for field in &plan.sparse_removed {
                 let out = values.removed.map(|bundle| bundle.add(field.offset));
-                self.sparse[field.set].remove(entity, out, pool, panic);
+                let set = &mut self.sparse[field.set];
+                set.remove(entity, (out, set.size()), pool, panic);
             }
             for field in &plan.sparse_inserted {
                 let value = values.inserted.add(field.offset);
-                self.sparse[field.set].insert(entity, value, self.tick, pool, panic);
+                let set = &mut self.sparse[field.set];
+                set.insert(entity, (value, set.size()), self.tick, pool, panic);
             }
         }
     }
@@ -170,21 +194,23 @@ impl Storage {
     pub fn drop_sparse(&mut self, entity: Entity) {
         for set in &mut self.sparse {
             // SAFETY: nothing is written out.
-            unsafe { set.remove(entity, None, &mut self.ledger.pool, &mut self.panic) };
+            unsafe {
+                set.remove(entity, (None, set.size()), &mut self.ledger.pool, &mut self.panic)
+            };
         }
     }
 
     /// Ends `entity`, which has no sparse component left. Returns whether it was alive.
     #[inline(always)]
     pub fn despawn(&mut self, entity: Entity) -> bool {
-        let Some(Location { archetype, row }) = self.ledger.locations.get(entity) else {
+        let Some(at) = self.ledger.locations.get(entity) else {
             return false;
         };
-        let archetype = &mut self.archetypes[archetype.index()];
+        let archetype = &mut self.archetypes[at.archetype.index()];
         self.ledger.locations.clear(entity);
         // SAFETY: the location is live, and its gap is the only one.
         unsafe {
-            let gap = archetype.swap_remove(row, &mut self.ledger);
+            let gap = archetype.swap_remove(at, &mut self.ledger);
             archetype.table.drop_and_fill(&[gap], &mut self.panic);
         }
         archetype.after_removal(&mut self.ledger);
@@ -206,10 +232,10 @@ impl Storage {
         let source = &mut self.archetypes[archetype.index()];
         self.gaps.clear();
         for entity in run.take(RUN_ROWS) {
-            let Some(row) = self.ledger.row_in(archetype, entity) else { break };
+            let Some(at) = self.ledger.locate_in(archetype, entity) else { break };
             self.ledger.locations.clear(entity);
             // SAFETY: the row is live, and the gap is filled below.
-            self.gaps.push(unsafe { source.swap_remove(row, &mut self.ledger) });
+            self.gaps.push(unsafe { source.swap_remove(at, &mut self.ledger) });
             self.allocator.get_mut().free(entity);
         }
         // SAFETY: these are the gaps just made, in order.
@@ -222,9 +248,8 @@ impl Storage {
 
 impl Ledger {
     #[inline(always)]
-    fn row_in(&self, archetype: ArchetypeId, entity: Entity) -> Option<usize> {
-        let location = self.locations.get(entity)?;
-        (location.archetype == archetype).then_some(location.row)
+    fn locate_in(&self, archetype: ArchetypeId, entity: Entity) -> Option<Location> {
+        self.locations.get(entity).filter(|at| at.archetype == archetype)
     }
 }
 
@@ -242,14 +267,14 @@ pub(super) fn ends<'a>(
 /// Moves the entity and its marks, but none of its values.
 ///
 /// # Safety
-/// `entity` is live at `row` of `source`, and the move is replayed before other code runs.
+/// `entity` is live at `at` in `source`, and the move is replayed before other code runs.
 #[inline(always)]
 unsafe fn begin_move(
     source: &mut Archetype,
     target: &mut Archetype,
     ledger: &mut Ledger,
     plan: &Transition,
-    (entity, row): (Entity, usize),
+    (entity, at): (Entity, Location),
     values: Values,
     tick: u64,
 ) -> Move {
@@ -258,9 +283,9 @@ unsafe fn begin_move(
     unsafe {
         let to = target.push(entity, 1, ledger);
         if target.table.has_marks() {
-            carry_marks(plan, (&source.table, row), (&mut target.table, new_row), tick);
+            carry_marks(plan, (&source.table, at.row), (&mut target.table, new_row), tick);
         }
-        let gap = source.swap_remove(row, ledger);
+        let gap = source.swap_remove(at, ledger);
         Move { gap, to, values }
     }
 }

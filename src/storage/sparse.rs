@@ -39,24 +39,36 @@ impl SparseSet {
         (row != ABSENT).then_some(row as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_row(&mut self, entity: Entity, row: Option<usize>) {
         let index = entity.index() as usize;
         if index >= self.rows.len() {
-            self.rows.resize(index + 1, ABSENT);
+            self.cover(index);
         }
         self.rows[index] = row.map_or(ABSENT, |row| row as u32);
+    }
+
+    #[cold]
+    fn cover(&mut self, index: usize) {
+        self.rows.resize(index + 1, ABSENT);
+    }
+
+    /// The size of one value.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     /// Gives the live `entity` the value, dropping any that it had.
     ///
     /// # Safety
-    /// `value` points at a value of this component, which the caller gives up.
-    #[inline]
+    /// `value` points at a value of this component, which the caller gives up. `size` is the
+    /// set's; a caller that knows it as a constant gets a plain move.
+    #[inline(always)]
     pub unsafe fn insert(
         &mut self,
         entity: Entity,
-        value: NonNull<u8>,
+        (value, size): (NonNull<u8>, usize),
         tick: u64,
         pool: &mut Pool,
         panic: &mut HeldPanic,
@@ -77,38 +89,38 @@ impl SparseSet {
             unsafe { self.table.push(entity) }
         };
         // SAFETY: the row is below the capacity and holds no value.
-        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, self.size), self.size) };
+        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, size), size) };
     }
 
     /// Moves the live `entity`'s value, if it has one, to `out`, or else drops it.
     ///
     /// # Safety
-    /// `out` has room for a value of this component.
-    #[inline]
+    /// `out` has room for a value of this component, and `size` is as for `insert`.
+    #[inline(always)]
     pub unsafe fn remove(
         &mut self,
         entity: Entity,
-        out: Option<NonNull<u8>>,
+        (out, size): (Option<NonNull<u8>>, usize),
         pool: &mut Pool,
         panic: &mut HeldPanic,
     ) {
         let Some(row) = self.row(entity) else { return };
         // SAFETY: the row is live, and its one value is moved or dropped before the gap is filled.
         let gap = unsafe {
-            let gap = self.table.swap_remove(row);
-            let value = self.table.address(gap.hole, VALUE_COLUMN, self.size);
+            let gap = self.table.swap_remove(row, self.table.position(row));
+            let value = self.table.address(gap.hole, VALUE_COLUMN, size);
             match (out, self.table.columns[VALUE_COLUMN].drop) {
-                (Some(out), _) => copy_value(value, out, self.size),
+                (Some(out), _) => copy_value(value, out, size),
                 (None, Some(drop)) => drop(value, 1, panic),
                 (None, None) => {}
             }
-            self.table.fill(&gap, VALUE_COLUMN, self.size);
+            self.table.fill(&gap, VALUE_COLUMN, size);
             gap
         };
         self.table.set_vacant(self.table.len()..self.table.len() + 1, true);
-        self.set_row(entity, None);
+        self.rows[entity.index() as usize] = ABSENT;
         if let Some(filler) = gap.filler {
-            self.set_row(filler, Some(row));
+            self.rows[filler.index() as usize] = row as u32;
         }
         if self.table.should_shrink() {
             self.table.shrink(pool);

@@ -37,10 +37,10 @@ pub(crate) struct Column {
 }
 
 /// A row, split the way that addresses are computed. It stays good when the table reallocates.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Position {
-    first_cell: usize,
-    offset: usize,
+    pub(super) first_cell: usize,
+    pub(super) offset: usize,
 }
 
 /// A removed row whose values are still to be replaced by those of the last row.
@@ -67,6 +67,8 @@ pub(crate) struct Table {
     pub(super) shrink_below: usize,
     pub(super) row_bytes: usize,
     chunk_shift: u32,
+    /// The offset of a chunk's last row.
+    last_offset: usize,
     has_marks: bool,
 }
 
@@ -91,6 +93,7 @@ impl Table {
         }
         let row_bytes: usize = columns.iter().map(|column| column.layout.size()).sum();
         let halvings = row_bytes.div_ceil(WIDEST_PLAIN_ROW).next_power_of_two().ilog2();
+        let chunk_shift = chunk_shift.saturating_sub(halvings);
         let mut table = Self {
             has_marks: columns.iter().any(|column| column.marks.any()),
             columns: columns.into(),
@@ -102,7 +105,8 @@ impl Table {
             capacity: 0,
             shrink_below: 0,
             row_bytes,
-            chunk_shift: chunk_shift.saturating_sub(halvings),
+            chunk_shift,
+            last_offset: (1 << chunk_shift) - 1,
         };
         for column in tracked {
             table.set_tracked(column, Some(0));
@@ -145,19 +149,19 @@ impl Table {
 
     #[inline]
     pub fn chunk_rows(&self) -> usize {
-        1 << self.chunk_shift
+        self.last_offset + 1
     }
 
     /// The first row after the chunk that holds `row`.
     #[inline]
     pub fn chunk_end(&self, row: usize) -> usize {
-        (row | (self.chunk_rows() - 1)) + 1
+        (row | self.last_offset) + 1
     }
 
     /// `rows`, cut at chunk edges.
     #[inline]
     pub fn runs(&self, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let last_offset = self.chunk_rows() - 1;
+        let last_offset = self.last_offset;
         std::iter::from_fn(move || {
             let run = rows.start..rows.end.min((rows.start | last_offset) + 1);
             rows.start = run.end;
@@ -169,8 +173,15 @@ impl Table {
     pub fn position(&self, row: usize) -> Position {
         Position {
             first_cell: (row >> self.chunk_shift) * self.columns.len(),
-            offset: row & (self.chunk_rows() - 1),
+            offset: row & self.last_offset,
         }
+    }
+
+    /// How many rows of its chunk there are from `at` on, and where the next chunk starts.
+    #[inline(always)]
+    pub fn rest_of_chunk(&self, at: Position) -> (usize, Position) {
+        let next = Position { first_cell: at.first_cell + self.columns.len(), offset: 0 };
+        (self.chunk_rows() - at.offset, next)
     }
 
     /// # Safety
@@ -178,8 +189,18 @@ impl Table {
     #[inline(always)]
     pub unsafe fn address(&self, at: Position, column: usize, size: usize) -> NonNull<u8> {
         debug_assert_eq!(self.columns[column].layout.size(), size);
-        // SAFETY: `bases` covers the capacity, and the row lies inside its chunk's array.
-        unsafe { self.bases.get_unchecked(at.first_cell + column).add(at.offset * size) }
+        // SAFETY: the row lies inside its chunk's array.
+        unsafe { self.array(at, column).add(at.offset * size) }
+    }
+
+    /// The start of a column's array in the chunk of `at`.
+    ///
+    /// # Safety
+    /// `at` is a row of this table below its capacity, and `column` is one of its columns.
+    #[inline(always)]
+    pub unsafe fn array(&self, at: Position, column: usize) -> NonNull<u8> {
+        // SAFETY: `bases` covers the capacity.
+        unsafe { *self.bases.get_unchecked(at.first_cell + column) }
     }
 
     /// The checked form of [`address`](Self::address).
@@ -228,6 +249,16 @@ impl Table {
         }
     }
 
+    /// Records that rows have entered or left a chunk.
+    ///
+    /// # Safety
+    /// `at` is a row of this table below its capacity.
+    #[inline(always)]
+    unsafe fn set_moved(&mut self, at: Position) {
+        // SAFETY: `dirty` covers the capacity.
+        *unsafe { self.dirty.get_unchecked_mut(at.first_cell + ENTITY_COLUMN) }.get_mut() = true;
+    }
+
     /// Records a write to one value.
     #[inline]
     pub fn note_write(&self, row: usize, column: usize, tick: u64) {
@@ -271,9 +302,11 @@ impl Table {
         let at = self.position(self.len);
         self.set_vacant(self.len..self.len + 1, false);
         // SAFETY: the row is below the capacity.
-        unsafe { self.entity_address(at).write(entity) };
-        self.set_dirty(at, ENTITY_COLUMN);
-        self.len += 1;
+        unsafe {
+            self.len += 1;
+            self.entity_address(at).write(entity);
+            self.set_moved(at);
+        }
         at
     }
 
@@ -290,42 +323,47 @@ impl Table {
     }
 
     /// Marks every value of `rows` as added at `tick`.
-    #[inline]
+    #[inline(always)]
     pub fn mark_fresh(&mut self, rows: Range<usize>, tick: u64) {
         if self.has_marks {
-            for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
-                for row in rows.clone() {
-                    column.marks.set(row, RowMarks::fresh(tick));
-                }
-            }
+            self.set_marks(rows, RowMarks::fresh(tick));
+        }
+    }
+
+    #[inline(never)]
+    fn set_marks(&mut self, rows: Range<usize>, marks: RowMarks) {
+        for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
+            rows.clone().for_each(|row| column.marks.set(row, marks));
         }
     }
 
     /// The one way that a row leaves: the last row's entity and marks take its place.
     ///
     /// # Safety
-    /// `row` is live. Before any other code sees the table, the caller moves or drops the values
+    /// `row` is live, at `hole`. Before any other code sees the table, the caller moves or drops the values
     /// in the hole and calls [`fill`](Self::fill) for every column, gap after gap in this order.
     #[inline(always)]
-    pub unsafe fn swap_remove(&mut self, row: usize) -> Gap {
-        debug_assert!(row < self.len);
-        self.len -= 1;
-        let (hole, last) = (self.position(row), self.position(self.len));
-        self.set_dirty(last, ENTITY_COLUMN);
-        let mut filler = None;
-        if row != self.len {
-            self.set_dirty(hole, ENTITY_COLUMN);
-            // SAFETY: both rows were live.
-            unsafe {
-                let entity = self.entity_address(last).read();
-                self.entity_address(hole).write(entity);
-                filler = Some(entity);
-            }
-            if self.has_marks {
-                self.copy_marks(self.len, row);
-            }
+    pub unsafe fn swap_remove(&mut self, row: usize, hole: Position) -> Gap {
+        debug_assert!(row < self.len && hole == self.position(row));
+        let last_row = self.len - 1;
+        self.len = last_row;
+        // SAFETY: the row was live.
+        unsafe { self.set_moved(hole) };
+        if row == last_row {
+            return Gap { hole, last: hole, filler: None };
         }
-        Gap { hole, last, filler }
+        let last = self.position(last_row);
+        // SAFETY: both rows were live.
+        let filler = unsafe {
+            let filler = self.entity_address(last).read();
+            self.entity_address(hole).write(filler);
+            self.set_moved(last);
+            filler
+        };
+        if self.has_marks {
+            self.copy_marks(last_row, row);
+        }
+        Gap { hole, last, filler: Some(filler) }
     }
 
     #[inline(never)]

@@ -52,6 +52,8 @@ pub(crate) struct Transition {
     pub observed: bool,
     /// Only table rows move: nothing is observed or sparse.
     pub plain: bool,
+    /// The sparse set of the edit's only component, if it is sparse and not observed.
+    pub lone_set: Option<usize>,
     pub sparse_removed: Box<[SparseField]>,
     pub(super) sparse_inserted: Box<[SparseField]>,
     /// Those with bytes to copy come first; there are `copied` of them.
@@ -119,7 +121,10 @@ impl Transition {
         });
         let mut removed_from_table = removed.iter().filter(in_table).map(|field| field.component);
         let (sparse_removed, sparse_inserted) = (sparse(&removed), sparse(&inserted));
+        let is_lone = !observed && removed.len() + inserted.len() == 1;
+        let first_sparse = sparse_removed.iter().chain(&sparse_inserted).next();
         Self {
+            lone_set: first_sparse.filter(|_| is_lone).map(|field| field.set),
             source,
             target,
             missing: removed_from_table.find(|&component| old.column(component).is_none()),

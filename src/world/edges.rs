@@ -1,8 +1,8 @@
-//! The cache of transitions: one hash lookup from an edit and an archetype to its move plan.
+//! The cache of transitions: one lookup from an edit and an archetype to its move plan.
 
-use std::{any::TypeId, collections::hash_map::Entry, ops::Index};
+use std::{any::TypeId, collections::hash_map::Entry, hash::BuildHasher, ops::Index};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::World;
 use crate::{
@@ -23,21 +23,53 @@ pub(crate) struct EditFields {
     pub inserted: Box<[Field]>,
 }
 
-#[derive(Default)]
+type TypedKey = (TypeId, ArchetypeId);
+
+const RECENT_EDGES: usize = 64;
+/// No edit has this key.
+const VACANT: (TypedKey, Edge) = ((TypeId::of::<Edge>(), ArchetypeId::EMPTY), Edge(0));
+
 pub(crate) struct Edges {
+    /// A direct-mapped cache of `by_type`. The type's share of the index folds at compile time.
+    recent: [(TypedKey, Edge); RECENT_EDGES],
     transitions: Vec<Transition>,
-    by_type: FxHashMap<(TypeId, ArchetypeId), Edge>,
+    by_type: FxHashMap<TypedKey, Edge>,
     by_fields: FxHashMap<(EditFields, ArchetypeId), Edge>,
     fields: FxHashMap<TypeId, EditFields>,
 }
 
+impl Default for Edges {
+    fn default() -> Self {
+        Self {
+            recent: [VACANT; RECENT_EDGES],
+            transitions: Vec::new(),
+            by_type: FxHashMap::default(),
+            by_fields: FxHashMap::default(),
+            fields: FxHashMap::default(),
+        }
+    }
+}
+
 impl Edges {
     #[inline(always)]
-    pub fn find(&self, edit: &EditType, source: ArchetypeId) -> Option<Edge> {
-        self.by_type.get(&(edit.key, source)).copied()
+    pub fn find(&mut self, edit: &EditType, source: ArchetypeId) -> Option<Edge> {
+        let line = (FxBuildHasher.hash_one(edit.key) as usize ^ source.index()) % RECENT_EDGES;
+        match self.recent[line] {
+            (key, edge) if key == (edit.key, source) => Some(edge),
+            _ => self.find_in_map(edit, source, line),
+        }
+    }
+
+    #[cold]
+    fn find_in_map(&mut self, edit: &EditType, source: ArchetypeId, line: usize) -> Option<Edge> {
+        let key = (edit.key, source);
+        let edge = *self.by_type.get(&key)?;
+        self.recent[line] = (key, edge);
+        Some(edge)
     }
 
     pub fn clear(&mut self) {
+        self.recent.fill(VACANT);
         self.transitions.clear();
         self.by_type.clear();
         self.by_fields.clear();

@@ -84,8 +84,8 @@ impl World {
         let location = self.locate(entity)?;
         let edit = EditType::of::<R, I>();
         let edge = match self.edges.find(edit, location.archetype) {
-            Some(edge) if self.has_all_removed(entity, edge) => edge,
-            _ => self.checked_edge(edit, entity, location)?,
+            Some(edge) if self.has_all_removed::<R>(entity, edge) => edge,
+            _ => self.checked_edge(edit, entity)?,
         };
         let (mut inserted, mut removed) = (ManuallyDrop::new(bundle), MaybeUninit::<R>::uninit());
         let values = Values {
@@ -95,29 +95,58 @@ impl World {
         // SAFETY: the edge is that of `R` and `I` from the entity's archetype, and the entity has
         // every component of `R`, so each field of it is written.
         let removed = unsafe {
-            self.edit_unsettled(entity, location, edge, values);
+            match self.edges[edge].lone_set {
+                Some(set) => self.edit_lone_sparse::<R, I>(entity, set, values),
+                None => self.edit_unsettled(entity, location, edge, values),
+            }
             removed.assume_init()
         };
         self.settle();
         Ok(removed)
     }
 
+    /// # Safety
+    /// `entity` is live, and `values` hold an `I` and room for an `R`. Between them these have one
+    /// component, which lives in `set`.
     #[inline(always)]
-    fn has_all_removed(&self, entity: Entity, edge: Edge) -> bool {
+    unsafe fn edit_lone_sparse<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        set: usize,
+        values: Values,
+    ) {
+        let Storage { sparse, ledger, tick, panic, .. } = &mut self.storage;
+        let (set, pool) = (&mut sparse[set], &mut ledger.pool);
+        // SAFETY: a bundle of one component is nothing but that component.
+        unsafe {
+            if R::LEN == 0 {
+                set.insert(entity, (values.inserted, size_of::<I>()), *tick, pool, panic);
+            } else {
+                set.remove(entity, (values.removed, size_of::<R>()), pool, panic);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn has_all_removed<R: Bundle>(&self, entity: Entity, edge: Edge) -> bool {
+        if R::LEN == 0 {
+            return true;
+        }
         let plan = &self.edges[edge];
         let in_set = |set: usize| self.storage.sparse[set].row(entity).is_some();
-        plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
+        match plan.lone_set {
+            Some(set) => in_set(set),
+            None => {
+                plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
+            }
+        }
     }
 
     /// Looks for a missing component first, so that a failed call creates no archetype.
     #[cold]
     #[track_caller]
-    fn checked_edge(
-        &mut self,
-        edit: &EditType,
-        entity: Entity,
-        at: Location,
-    ) -> Result<Edge, Error> {
+    fn checked_edge(&mut self, edit: &EditType, entity: Entity) -> Result<Edge, Error> {
+        let at = self.locate(entity)?;
         let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
         match first_missing(&fields.removed, entity, at, &self.storage, &self.catalog) {
             Some(component) => Err(self.missing_component(entity, component)),
@@ -142,7 +171,7 @@ impl World {
             if plan.observed {
                 self.edit_observed(entity, at, edge, values);
             } else {
-                self.storage.edit(entity, at.row, plan, values);
+                self.storage.edit(entity, at, plan, values);
             }
         }
     }
@@ -154,7 +183,7 @@ impl World {
         // SAFETY: hooks can only queue commands, so the location and the edge stay good.
         let replaced = unsafe {
             let replaced = self.announce_leaving(entity, at, edge, values.inserted);
-            self.storage.edit(entity, at.row, &self.edges[edge], values);
+            self.storage.edit(entity, at, &self.edges[edge], values);
             replaced
         };
         self.announce_added(entity, edge, &replaced);

@@ -25,6 +25,11 @@ impl World {
     #[track_caller]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
         let edge = self.spawn_edge::<B>();
+        let plan = &self.edges[edge];
+        if plan.plain {
+            // SAFETY: the plan is that of `B`. It runs no user code, so nothing is left to settle.
+            return unsafe { self.storage.spawn_typed(plan, bundle) };
+        }
         let mut bundle = ManuallyDrop::new(bundle);
         // SAFETY: the edge is that of `B`, and the bundle is not used again.
         unsafe { self.spawn_and_settle(edge, NonNull::from(&mut bundle).cast()) }
@@ -87,7 +92,7 @@ impl World {
         spawned
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn spawn_edge<B: Bundle>(&mut self) -> Edge {
         self.edge(EditType::of::<(), B>(), ArchetypeId::EMPTY).or_raise()

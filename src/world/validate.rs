@@ -4,7 +4,7 @@ use super::World;
 use crate::{
     Error,
     component::ComponentId,
-    storage::{Archetype, Location, Table},
+    storage::{Archetype, Table},
 };
 
 /// Fails with the name of an invariant and what contradicts it.
@@ -79,7 +79,10 @@ impl World {
         for (row, entity) in archetype.table.all_entities().enumerate() {
             let located = self.storage.locate(entity);
             ensure!(
-                located == Some(Location { archetype: archetype.id, row }),
+                located.is_some_and(|at| {
+                    (at.archetype, at.row, at.position)
+                        == (archetype.id, row, archetype.table.position(row))
+                }),
                 "an entity's location names its row",
                 "{entity} is in row {row} of archetype {index}, but is located at {located:?}"
             );

@@ -189,15 +189,15 @@ fn schedule(mut world: World) -> Box<dyn Contender> {
         .boxed()
 }
 
-fn invert_all<const TIMES: usize>(world: &mut World) {
+fn invert_all(world: &mut World, times: usize) {
     let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
-    query.par_for_each(|(t, p)| invert(&mut t.0, &mut p.0, TIMES));
+    query.par_for_each(move |(t, p)| invert(&mut t.0, &mut p.0, times));
 }
 
 fn heavy_compute(mut world: World) -> Box<dyn Contender> {
     bodies(&mut world, HEAVY);
     Trial::new(world, |world| positions(world))
-        .way("par_for_each", invert_all::<HEAVY_INVERSIONS>)
+        .way("par_for_each", |world| invert_all(world, HEAVY_INVERSIONS))
         .boxed()
 }
 
@@ -211,7 +211,7 @@ fn scaling(mut world: World, threads: usize) -> Box<dyn Contender> {
     let pool: ThreadPool = ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
     Trial::new((world, pool), |(world, _)| positions(world))
         .way("par_for_each", |(world, pool)| {
-            pool.install(|| invert_all::<SCALING_INVERSIONS>(world));
+            pool.install(|| invert_all(world, SCALING_INVERSIONS));
         })
         .boxed()
 }
