@@ -17,6 +17,7 @@ mod plan;
 mod rows;
 mod run;
 mod shape;
+mod shortcuts;
 pub(crate) mod sink;
 mod sweep;
 
@@ -334,7 +335,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     fn with_run<R>(&self, entity: Entity, open: impl FnOnce(Run<'w>) -> R) -> Result<R, Error> {
-        match self.view().find_plain(entity) {
+        // SAFETY: the plan's data is `D`.
+        match unsafe { self.view().find_by_shortcut(entity, D::SLOTS) } {
             Some(run) => Ok(open(run)),
             None => {
                 std::hint::cold_path();
@@ -360,8 +362,12 @@ fn find<'w>(
     (since, tick): (u64, u64),
     entity: Entity,
 ) -> Result<Run<'w>, Error> {
-    match (View { storage: &world.storage, plan, since, tick }).find(entity) {
-        Some(run) => Ok(run),
+    let view = View { storage: &world.storage, plan, since, tick };
+    match view.find(entity) {
+        Some(run) => {
+            view.learn(entity);
+            Ok(run)
+        }
         None if world.contains(entity) => Err(Error::NoMatch { entity, query: plan.shape.name }),
         None => Err(Error::DeadEntity(entity)),
     }

@@ -1,6 +1,9 @@
 //! A query's shape, matched against the archetypes of one world.
 
-use super::shape::{Node, Shape, Test, Usage};
+use super::{
+    shape::{Node, Shape, Test, Usage},
+    shortcuts::Shortcuts,
+};
 use crate::{
     World,
     component::{Catalog, ComponentId},
@@ -71,6 +74,7 @@ pub(crate) struct Plan {
     pub by_row: bool,
     /// It writes a component that has ticks.
     pub writes_ticks: bool,
+    pub shortcuts: Shortcuts,
     version: u64,
 }
 
@@ -87,6 +91,7 @@ impl Plan {
             single_rows: false,
             by_row: false,
             writes_ticks: false,
+            shortcuts: Shortcuts::default(),
             version: 0,
         }
     }
@@ -119,6 +124,7 @@ impl Plan {
         let mut terms = self.shape.terms.iter().zip(&self.components);
         self.writes_ticks =
             terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));
+        self.shortcuts.refresh(&world.storage.ledger.locations, self.shape.data_slots);
         self.version = world.storage.ledger.version;
         Ok(())
     }
@@ -145,6 +151,7 @@ impl Plan {
             self.by_archetype.clear();
             self.sources.clear();
             self.matched.clear();
+            self.shortcuts = Shortcuts::default();
         }
         Ok(())
     }

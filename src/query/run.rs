@@ -11,6 +11,7 @@ use std::{fmt, ptr::NonNull};
 use super::{
     plan::{Match, Plan, Source, Verdict},
     rows::RowFilter,
+    shortcuts::Shortcut,
 };
 use crate::{
     Entity,
@@ -46,7 +47,16 @@ impl<'w> View<'w> {
     #[inline(always)]
     pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
         let at = rows.table.position(row);
-        Run { storage: self.storage, rows, at, row, len, tick: self.tick, in_table: false }
+        Run {
+            storage: self.storage,
+            rows,
+            at,
+            row,
+            len,
+            tick: self.tick,
+            in_table: false,
+            shortcut: None,
+        }
     }
 
     /// # Safety
@@ -59,18 +69,45 @@ impl<'w> View<'w> {
         at: Position,
         len: usize,
     ) -> Run<'w> {
-        Run { storage: self.storage, rows, at, row, len, tick: self.tick, in_table: true }
+        Run {
+            storage: self.storage,
+            rows,
+            at,
+            row,
+            len,
+            tick: self.tick,
+            in_table: true,
+            shortcut: None,
+        }
     }
 
-    /// [`find`](Self::find) for the common case alone: a [plain](Match::plain) archetype. The
-    /// fewer instructions it has, the more lookups overlap their cache misses.
+    /// [`find`](Self::find) in a page that the plan has learnt. For data that only reads, all but
+    /// the shortcut folds away.
+    ///
+    /// # Safety
+    /// The query has this many data slots.
     #[inline(always)]
-    pub fn find_plain(&self, entity: Entity) -> Option<Run<'w>> {
+    pub unsafe fn find_by_shortcut(&self, entity: Entity, slots: usize) -> Option<Run<'w>> {
+        debug_assert_eq!(slots, self.plan.shape.data_slots);
         let at = self.storage.locate(entity)?;
-        // SAFETY: a current plan has an entry for each archetype, and this is one live row.
+        // SAFETY: a current plan has an entry for each archetype, and with a shortcut it is plain.
         unsafe {
+            let shortcut = Some(self.plan.shortcuts.get(at, slots)?);
             let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
-            found.plain.then(|| self.plain_run(self.rows_of(found), at.row, at.position, 1))
+            Some(Run { shortcut, ..self.plain_run(self.rows_of(found), at.row, at.position, 1) })
+        }
+    }
+
+    /// Makes a shortcut to the page of the live `entity`, if its archetype is plain.
+    pub fn learn(&self, entity: Entity) {
+        let Some(at) = self.storage.locate(entity) else { return };
+        let found = self.plan.by_archetype[at.archetype.index()];
+        if found.plain {
+            let Rows { table, sources } = self.rows_of(found);
+            self.plan.shortcuts.learn(at, self.plan.shape.data_slots, |slot| {
+                let column = sources[slot].column()?;
+                Some((table.value(at.row, column), table.columns[column].layout.size()))
+            });
         }
     }
 
@@ -126,6 +163,7 @@ pub struct Run<'w> {
     pub(crate) tick: u64,
     /// No data is sparse. Where this is a constant, the code for sparse data folds away.
     in_table: bool,
+    shortcut: Option<Shortcut<'w>>,
 }
 
 impl<'w> Run<'w> {
@@ -134,7 +172,7 @@ impl<'w> Run<'w> {
     pub(crate) fn only(self, index: usize) -> Self {
         debug_assert!(index < self.len);
         let row = self.row + index;
-        Self { at: self.rows.table.position(row), row, len: 1, ..self }
+        Self { at: self.rows.table.position(row), row, len: 1, shortcut: None, ..self }
     }
 
     #[inline(always)]
@@ -160,6 +198,9 @@ impl<'w> Run<'w> {
     pub(crate) unsafe fn address(&self, slot: usize, size: usize) -> NonNull<u8> {
         // SAFETY: passed on to the caller.
         unsafe {
+            if let Some(shortcut) = self.shortcut {
+                return shortcut.value(slot, size);
+            }
             let source = *self.rows.sources.get_unchecked(slot);
             match self.in_table || source.column().is_some() {
                 true => self.rows.table.address(self.at, source.known_column(), size),

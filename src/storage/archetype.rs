@@ -80,7 +80,9 @@ impl Archetype {
         self.fit_pages(ledger);
     }
 
+    /// Must follow every change to the table's memory, since plans remember addresses in it.
     pub fn fit_pages(&mut self, ledger: &mut Ledger) {
+        ledger.version += 1;
         ledger.locations.fit(&mut self.pages, self.id, &self.table);
     }
 

@@ -170,6 +170,20 @@ mod os {
     pub fn advise_huge_pages(_: NonNull<u8>, _: usize) {}
 }
 
+/// Calls `work` with `size`, as a constant if it is a common one, so that its copies are plain
+/// moves and its addresses need no multiplication.
+#[inline(always)]
+pub(super) fn with_known_size(size: usize, work: impl FnOnce(usize)) {
+    match size {
+        4 => work(4),
+        8 => work(8),
+        12 => work(12),
+        16 => work(16),
+        64 => work(64),
+        _ => work(size),
+    }
+}
+
 /// Copies one value. Most components are a few words, where a call to `memcpy` costs more than
 /// the copy: two overlapping moves of a fixed size cover each range of sizes.
 ///

@@ -19,7 +19,8 @@ pub(crate) struct Location {
     pub row: usize,
     /// The same row, for computing addresses.
     pub position: Position,
-    address: u32,
+    pub address: u32,
+    pub page: usize,
 }
 
 /// Generation zero, which no handle has, marks a slot with no live entity.
@@ -60,6 +61,8 @@ pub(crate) struct Locations {
     slots: Vec<Slot>,
     pages: Vec<Page>,
     free_pages: Vec<u32>,
+    /// Changes whenever a table's pages or memory do.
+    layout: u64,
     page_shift: u32,
     huge_pages: bool,
 }
@@ -70,6 +73,7 @@ impl Locations {
             slots: Vec::new(),
             pages: Vec::new(),
             free_pages: Vec::new(),
+            layout: 0,
             page_shift: chunk_shift.min(LARGEST_PAGE_SHIFT),
             huge_pages,
         }
@@ -82,9 +86,9 @@ impl Locations {
             return None;
         }
         let address = slot.address;
-        debug_assert!(((address >> self.page_shift) as usize) < self.pages.len());
+        let index = (address >> self.page_shift) as usize;
         // SAFETY: the slot is live, so its page was rented, and the list of pages never shrinks.
-        let page = unsafe { self.pages.get_unchecked((address >> self.page_shift) as usize) };
+        let page = unsafe { self.pages.get_unchecked(index) };
         Some(Location {
             archetype: page.archetype,
             row: address.wrapping_add(page.row_bias) as usize,
@@ -93,6 +97,7 @@ impl Locations {
                 offset: address.wrapping_add(page.offset_bias) as usize,
             },
             address,
+            page: index,
         })
     }
 
@@ -172,6 +177,7 @@ impl Locations {
 
     /// Rents or returns pages until they cover the table's capacity.
     pub fn fit(&mut self, rented: &mut RentedPages, archetype: ArchetypeId, table: &Table) {
+        self.layout += 1;
         rented.shift = self.page_shift.min(table.chunk_shift());
         rented.last_offset = (1 << rented.shift) - 1;
         let wanted = table.capacity.div_ceil(1 << rented.shift);
@@ -207,6 +213,15 @@ impl Locations {
                 first_cell: u32::try_from(first_cell).expect("a table has under 2^32 arrays"),
             };
         }
+    }
+
+    pub fn layout(&self) -> u64 {
+        self.layout
+    }
+
+    /// How many pages there are, rented or free.
+    pub fn pages(&self) -> usize {
+        self.pages.len()
     }
 
     /// The indices of the slots that claim to hold a live entity.

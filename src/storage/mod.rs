@@ -29,7 +29,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use archetype::{Archetype, ArchetypeId, Ledger};
 pub(crate) use block::Block;
 pub(crate) use image::{Copier, TableImage};
-pub(crate) use locations::Location;
+pub(crate) use locations::{Location, Locations};
 #[cfg(feature = "save")]
 pub(crate) use marks::RowMarks;
 pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};
@@ -124,7 +124,7 @@ impl Storage {
             by_components: FxHashMap::default(),
             sparse: Vec::new(),
             ledger: Ledger {
-                locations: locations::Locations::new(options.chunk_shift, options.huge_pages),
+                locations: Locations::new(options.chunk_shift, options.huge_pages),
                 pool: pool::Pool::new(options.huge_pages),
                 version: 1,
             },

@@ -8,10 +8,10 @@ use std::ptr::NonNull;
 use super::{
     ArchetypeId, Location, Storage,
     archetype::{Archetype, Ledger},
-    block::copy_value,
+    block::{copy_value, with_known_size},
     marks::RowMarks,
     table::{Gap, Position, Table},
-    transition::Transition,
+    transition::{Kept, Transition},
 };
 use crate::{Bundle, Entity, panic::HeldPanic};
 
@@ -327,12 +327,18 @@ unsafe fn replay(
     // target column is kept or written. Within a column, earlier gaps are filled first, so each
     // hole holds the value of the entity that left it.
     unsafe {
-        for kept in plan.kept.get_unchecked(..plan.copied) {
-            for one in moves {
-                let value = old.address(one.gap.hole, kept.from, kept.size);
-                copy_value(value, new.address(one.to, kept.to, kept.size), kept.size);
-                old.fill(&one.gap, kept.from, kept.size);
-            }
+        for &Kept { from, to, size } in plan.kept.get_unchecked(..plan.copied) {
+            with_known_size(
+                size,
+                #[inline(always)]
+                |size| {
+                    for one in moves {
+                        let value = old.address(one.gap.hole, from, size);
+                        copy_value(value, new.address(one.to, to, size), size);
+                        old.fill(&one.gap, from, size);
+                    }
+                },
+            );
         }
         for ended in &plan.ended {
             for one in moves {

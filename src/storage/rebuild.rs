@@ -184,7 +184,9 @@ impl Storage {
             );
             if self.ledger.locations.get(entity).is_none() {
                 // SAFETY: nothing is written out.
-                unsafe { set.remove(entity, None, &mut self.ledger.pool, &mut self.panic) };
+                unsafe {
+                    set.remove(entity, (None, set.size()), &mut self.ledger.pool, &mut self.panic)
+                };
             }
         }
     }

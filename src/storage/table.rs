@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::{
-    block::{copy_value, set_poisoned},
+    block::{copy_value, set_poisoned, with_known_size},
     marks::{Marks, RowMarks},
     pool::Pool,
     slabs::Slab,
@@ -392,15 +392,26 @@ impl Table {
     /// `gaps` are all the unfilled gaps of this table, oldest first.
     #[inline(always)]
     pub unsafe fn drop_and_fill(&mut self, gaps: &[Gap], panic: &mut HeldPanic) {
-        for (index, column) in self.columns.iter().enumerate().skip(1) {
+        for index in 1..self.columns.len() {
+            let column = &self.columns[index];
             let size = column.layout.size();
-            for gap in gaps {
-                // SAFETY: earlier gaps are filled, so the hole holds the leaving entity's value.
-                unsafe {
-                    if let Some(drop) = column.drop {
+            // SAFETY: earlier gaps are filled, so each hole holds the leaving entity's value.
+            unsafe {
+                if let Some(drop) = column.drop {
+                    for gap in gaps {
                         drop(self.address(gap.hole, index, size), 1, panic);
+                        self.fill(gap, index, size);
                     }
-                    self.fill(gap, index, size);
+                } else {
+                    with_known_size(
+                        size,
+                        #[inline(always)]
+                        |size| {
+                            for gap in gaps {
+                                self.fill(gap, index, size);
+                            }
+                        },
+                    );
                 }
             }
         }
