@@ -11,15 +11,17 @@ use workloads::Work;
 use crate::{
     Result, Settings,
     measure::{self, Figure, LIBRARIES},
-    rows::{NATIVE, Row},
+    rows::{NATIVE, Row, Task},
 };
+
+const MEMORY: Task = Task::Shared(Work::Memory);
 
 /// The child's side: measures, and prints a line for each figure.
 pub fn serve(row: &Row, library: Option<&str>, settings: &Settings) -> Result<()> {
-    let figures = match (row.work, library) {
-        (Work::Memory, Some(library)) => vec![measure::memory(library, settings.options())?],
-        (Work::Memory, None) => return Err("`--raw memory` needs `--library`".into()),
-        (work, _) => measure::times(work, library, settings.options())?,
+    let figures = match (row.task, library) {
+        (MEMORY, Some(library)) => vec![measure::memory(library, settings.options())?],
+        (MEMORY, None) => return Err("`--raw memory` needs `--library`".into()),
+        (task, _) => measure::times(task, library, settings.options())?,
     };
     if figures.is_empty() {
         return Err(format!("no library of that name runs `{}`", row.name).into());
@@ -33,7 +35,7 @@ pub fn serve(row: &Row, library: Option<&str>, settings: &Settings) -> Result<()
 /// The parent's side: the figures of a row in its unit, least first.
 pub fn figures(row: &Row, settings: &Settings) -> Result<Vec<Figure>> {
     let program = if row.name == NATIVE { build_native()? } else { env::current_exe()? };
-    let libraries = if row.work == Work::Memory { LIBRARIES.map(Some).into() } else { vec![None] };
+    let libraries = if row.task == MEMORY { LIBRARIES.map(Some).into() } else { vec![None] };
     let mut figures = Vec::new();
     for library in libraries {
         let output = Command::new(&program)
@@ -70,7 +72,7 @@ fn build_native() -> Result<PathBuf> {
         eprintln!("building every library once more for `{NATIVE}`, which takes minutes");
     }
     let status = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(["build", "--release", "--quiet", "--manifest-path"])
+        .args(["build", "--release", "--quiet", "--no-default-features", "--manifest-path"])
         .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("Cargo.toml"))
         .arg("--target-dir")
         .arg(&target)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use with_shoal::WorldOptions;
 use workloads::{Contender, MILLION, Work};
 
-use crate::{Result, by_hand};
+use crate::{Result, by_hand, rows::Task};
 
 pub const SHOAL: &str = "shoal";
 pub const BY_HAND: &str = "by hand";
@@ -44,9 +44,40 @@ fn contender(library: &str, work: Work, options: WorldOptions) -> Option<Box<dyn
     }
 }
 
-fn check(work: Work, library: &str, contender: &mut dyn Contender, way: usize) -> Result<()> {
+type Entrant = (&'static str, Box<dyn Contender>);
+
+fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions) -> Vec<Entrant> {
+    let mut entrants: Vec<Entrant> = match task {
+        Task::Shared(work) => {
+            let libraries = LIBRARIES.into_iter().chain([BY_HAND, ONE_THREAD]);
+            let wanted = libraries.filter(|library| is_wanted(library));
+            wanted
+                .filter_map(|library| Some((library, contender(library, work, options)?)))
+                .collect()
+        }
+        #[cfg(feature = "state")]
+        Task::Snapshot { stride } => state::snapshot(stride, options),
+        #[cfg(feature = "state")]
+        Task::SaveLoad => state::save_load(options),
+        #[cfg(not(feature = "state"))]
+        _ => Vec::new(),
+    };
+    entrants.retain(|(library, _)| is_wanted(library));
+    entrants
+}
+
+fn expected(task: Task, calls: usize) -> f64 {
+    let after_writes = |each: usize| Work::Iterate(MILLION).expected(0) + (calls * each) as f64;
+    match task {
+        Task::Shared(work) => work.expected(calls),
+        Task::Snapshot { stride } => after_writes(MILLION.div_ceil(stride)),
+        Task::SaveLoad => after_writes(1),
+    }
+}
+
+fn check(task: Task, library: &str, contender: &mut dyn Contender, way: usize) -> Result<()> {
     for (calls, observed) in contender.run_observed(way) {
-        let expected = work.expected(calls);
+        let expected = expected(task, calls);
         if observed != expected {
             let way = contender.ways()[way];
             let wrong = format!("{observed} instead of {expected} after {calls} calls");
@@ -84,16 +115,12 @@ impl Lane {
 }
 
 /// Times every way of every library in turn, round after round, and checks before and after.
-pub fn times(work: Work, only: Option<&str>, options: WorldOptions) -> Result<Vec<Figure>> {
+pub fn times(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Vec<Figure>> {
     let (mut contenders, mut lanes) = (Vec::new(), Vec::new());
-    for library in LIBRARIES.into_iter().chain([BY_HAND, ONE_THREAD]) {
-        let wanted = only.is_none_or(|only| only == library);
-        let Some(mut contender) = wanted.then(|| contender(library, work, options)).flatten()
-        else {
-            continue;
-        };
+    let is_wanted = |library: &str| only.is_none_or(|only| only == library);
+    for (library, mut contender) in entrants(task, is_wanted, options) {
         for way in 0..contender.ways().len() {
-            check(work, library, &mut *contender, way)?;
+            check(task, library, &mut *contender, way)?;
         }
         for way in 0..contender.ways().len() {
             let (start, mut steps) = (Instant::now(), 0);
@@ -121,7 +148,7 @@ pub fn times(work: Work, only: Option<&str>, options: WorldOptions) -> Result<Ve
     }
     let figures = lanes.iter().map(|lane| {
         let contender = &mut *contenders[lane.contender];
-        check(work, lane.library, contender, lane.way)?;
+        check(task, lane.library, contender, lane.way)?;
         let way = contender.ways()[lane.way].into();
         Ok(Figure { library: lane.library.into(), way, value: lane.median() })
     });
@@ -133,7 +160,7 @@ pub fn memory(library: &str, options: WorldOptions) -> Result<Figure> {
     let contender = contender(library, Work::Memory, options);
     let mut contender = contender.ok_or(format!("there is no library named `{library}`"))?;
     let before = resident_bytes()?;
-    check(Work::Memory, library, &mut *contender, 0)?;
+    check(Task::Shared(Work::Memory), library, &mut *contender, 0)?;
     let value = resident_bytes()? - before;
     Ok(Figure { library: library.into(), way: contender.ways()[0].into(), value })
 }

@@ -2,9 +2,23 @@
 
 use workloads::{Edit, Work, *};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    /// Against the peers that can do it.
+    Shared(Work),
+    /// With every `stride`th body written.
+    Snapshot {
+        stride: usize,
+    },
+    SaveLoad,
+}
+
+/// Rows in one of Shoal's chunks.
+const CHUNK: usize = 1024;
+
 pub struct Row {
     pub name: &'static str,
-    pub work: Work,
+    pub task: Task,
     /// The least ratio of the best peer's figure to Shoal's.
     pub target: f64,
     pub unit: &'static str,
@@ -15,11 +29,15 @@ pub struct Row {
 pub const NATIVE: &str = "iter_10k_native";
 
 const fn per_entity(name: &'static str, work: Work, target: f64, entities: usize) -> Row {
-    Row { name, work, target, unit: "ns/entity", divisor: entities as f64 }
+    Row { name, task: Task::Shared(work), target, unit: "ns/entity", divisor: entities as f64 }
 }
 
 const fn per_step(name: &'static str, work: Work, target: f64) -> Row {
-    Row { name, work, target, unit: "µs/step", divisor: 1e3 }
+    Row { name, task: Task::Shared(work), target, unit: "µs/step", divisor: 1e3 }
+}
+
+const fn long_step(name: &'static str, task: Task, target: f64) -> Row {
+    Row { name, task, target, unit: "ms/step", divisor: 1e6 }
 }
 
 pub const ROWS: &[Row] = &[
@@ -41,9 +59,12 @@ pub const ROWS: &[Row] = &[
     per_step("schedule_tiny", Work::ScheduleTiny, 1.0),
     per_step("schedule", Work::Schedule, 1.2),
     per_step("heavy_compute", Work::HeavyCompute, 1.0),
-    Row { unit: "ms/step", divisor: 1e6, ..per_step("frame", Work::Frame, 2.0) },
+    long_step("frame", Task::Shared(Work::Frame), 2.0),
     Row { unit: "B/entity", ..per_entity("memory", Work::Memory, 1.05, RESIDENT) },
     per_entity("scaling", Work::Scaling, 1.8, MILLION),
+    long_step("snapshot_sparse", Task::Snapshot { stride: 100 * CHUNK }, 20.0),
+    long_step("snapshot_full", Task::Snapshot { stride: CHUNK }, 0.7),
+    long_step("save_load", Task::SaveLoad, 3.0),
 ];
 
 pub fn find(name: &str) -> Result<&'static Row, String> {

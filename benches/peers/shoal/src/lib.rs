@@ -189,9 +189,15 @@ fn schedule(mut world: World) -> Box<dyn Contender> {
         .boxed()
 }
 
+/// A call keeps a long body in one copy, so its callees are inlined as in any other library.
+#[inline(never)]
+fn invert_one(transform: &mut Transform, position: &mut Position, times: usize) {
+    invert(&mut transform.0, &mut position.0, times);
+}
+
 fn invert_all(world: &mut World, times: usize) {
     let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
-    query.par_for_each(move |(t, p)| invert(&mut t.0, &mut p.0, times));
+    query.par_for_each(move |(t, p)| invert_one(t, p, times));
 }
 
 fn heavy_compute(mut world: World) -> Box<dyn Contender> {
