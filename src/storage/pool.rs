@@ -10,8 +10,8 @@ const NEVER_BEYOND: usize = 64 << 20;
 
 /// Empty slabs kept for reuse, since fresh pages cost far more than the rows put in them.
 ///
-/// It holds no more than the slabs in use, within fixed bounds: entities that move between
-/// archetypes find warm memory, and entities that die give theirs back.
+/// It holds at most half as much again as the slabs in use, within fixed bounds: entities that
+/// move between archetypes find warm memory, and entities that die give theirs back.
 pub(crate) struct Pool {
     /// Oldest first.
     spare: VecDeque<Block>,
@@ -49,7 +49,7 @@ impl Pool {
 
     pub(super) fn take_back(&mut self, block: Block) {
         self.lent_bytes -= block.size();
-        let limit = self.lent_bytes.clamp(ALWAYS_ALLOWED, NEVER_BEYOND);
+        let limit = (self.lent_bytes + self.lent_bytes / 2).clamp(ALWAYS_ALLOWED, NEVER_BEYOND);
         if (SMALLEST_KEPT..=limit).contains(&block.size()) {
             block.poison();
             self.spare_bytes += block.size();
