@@ -1,4 +1,4 @@
-//! The workloads in Shoal, each written in the one way that its manual suggests.
+//! The workloads in Shoal, through its public API.
 
 #[path = "../../../../examples/swarm/rules/mod.rs"]
 mod rules;
@@ -189,7 +189,7 @@ fn schedule(mut world: World) -> Box<dyn Contender> {
         .boxed()
 }
 
-/// A call keeps a long body in one copy, so its callees are inlined as in any other library.
+/// Out of the AVX2 loop, whose 32-byte copies stall on the 16-byte stores that glam returns.
 #[inline(never)]
 fn invert_one(transform: &mut Transform, position: &mut Position, times: usize) {
     invert(&mut transform.0, &mut position.0, times);
@@ -203,7 +203,11 @@ fn invert_all(world: &mut World, times: usize) {
 fn heavy_compute(mut world: World) -> Box<dyn Contender> {
     bodies(&mut world, HEAVY);
     Trial::new(world, |world| positions(world))
-        .way("par_for_each", |world| invert_all(world, HEAVY_INVERSIONS))
+        .way("par_for_each", |world| {
+            let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
+            query.par_for_each(|(t, p)| invert(&mut t.0, &mut p.0, HEAVY_INVERSIONS));
+        })
+        .way("#[inline(never)] body", |world| invert_all(world, HEAVY_INVERSIONS))
         .boxed()
 }
 
