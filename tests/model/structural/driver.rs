@@ -8,7 +8,7 @@ use super::{
     components::{CLONES_LEFT, Kind, Numbered, planned_panic, reset_counts, with_type},
     links::with_relation,
     menu::{Edit, Filter, Spawn, parts},
-    ops::{FailingClone, Op, RareOp},
+    ops::{FailingClone, Op, RareOp, Targets},
     reference::Test,
     rollback::RollbackOp,
     setup::Setup,
@@ -114,7 +114,14 @@ impl Driver {
                 self.there.compare();
             }
             Op::Buffer(ref commands, fate) => self.run_buffer(commands, fate),
-            Op::Query { shape, form, since, batch_size } => {
+            Op::Query { switch_off, shape, form, since, batch_size } => {
+                if let Some(targets) = switch_off {
+                    self.perform(&Op::SetEnabled(
+                        Kind::Word,
+                        false,
+                        Targets { whole_list: false, ..targets },
+                    ));
+                }
                 shape.check(&mut self.here, &mut self.buffer, form, [since, batch_size]);
             }
             Op::Watch(kind) => with_type!(kind, T => self.here.watch::<T>()),

@@ -48,6 +48,8 @@ pub enum Op {
     Rare(RareOp),
     /// Last, so that bytes of all ones decode to it.
     Query {
+        /// First switches these entities' `Word` off, so that filters cut chunks short.
+        switch_off: Option<Targets>,
         shape: Choice<Shape>,
         form: Form,
         since: u8,
