@@ -88,5 +88,11 @@ mod manual {
         queries "../docs/queries.md"
         commands "../docs/commands.md"
         scheduling "../docs/scheduling.md"
+        changes_and_events "../docs/changes-and-events.md"
+        relations "../docs/relations.md"
+        run_time_components "../docs/run-time-components.md"
+        runner "../docs/runner.md"
+        snapshots "../docs/snapshots.md"
+        saves "../docs/saves.md"
     }
 }
