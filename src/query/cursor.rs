@@ -9,7 +9,7 @@ use super::{
     plan::{Match, Verdict},
     run::{Rows, Run, View},
 };
-use crate::storage::{ArchetypeId, Position, WORD_ROWS};
+use crate::storage::{ArchetypeId, Position, Table, WORD_ROWS};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'w> {
@@ -111,14 +111,7 @@ impl<'w> Cursor<'w> {
     #[inline(never)]
     pub fn next_by_row(&mut self) -> Option<Run<'w>> {
         if let Some(set) = self.view.plan.driver {
-            let table = &self.view.storage.sparse[set].table;
-            while self.row < self.end {
-                self.row += 1;
-                if let Some(run) = self.view.find(table.entity(self.row - 1)) {
-                    return Some(run);
-                }
-            }
-            return None;
+            return self.next_in_set(&self.view.storage.sparse[set].table);
         }
         loop {
             if self.row == self.end && !self.next_archetype() {
@@ -129,6 +122,32 @@ impl<'w> Cursor<'w> {
                 return Some(unsafe { self.view.run(self.current, rows.start, rows.len()) });
             }
         }
+    }
+
+    /// Entities that follow each other both in the driving set and in their archetype share a run.
+    #[inline(always)]
+    fn next_in_set(&mut self, set: &Table) -> Option<Run<'w>> {
+        while self.row < self.end {
+            let holders = set.entities(self.row..self.end.min(set.chunk_end(self.row)));
+            self.row += 1;
+            let at = self.view.storage.locate(holders[0])?;
+            let found = self.view.plan.by_archetype[at.archetype.index()];
+            if found.takes_all_driven {
+                let rows = self.view.rows_of(found);
+                let neighbours =
+                    rows.table.entities(at.row..rows.table.len().min(rows.table.chunk_end(at.row)));
+                let more =
+                    holders.iter().zip(neighbours).skip(1).take_while(|(a, b)| a == b).count();
+                self.row += more;
+                // SAFETY: they match, and are adjacent in a chunk of the table and of the only set.
+                return Some(unsafe { self.view.run(rows, at.row, 1 + more) });
+            } else if found.verdict != Verdict::NoRow
+                && let Some(run) = self.view.find(holders[0])
+            {
+                return Some(run);
+            }
+        }
+        None
     }
 
     /// Always moves on, but finds nothing if the next mask word is empty.

@@ -282,7 +282,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Calls `visit` with every item, in a loop that the compiler can vectorise.
     ///
     /// Only code that is inlined into the loop gets AVX2. Put `#[inline(always)]` before a long
-    /// closure to be sure of that.
+    /// closure, and on the large functions that it calls, to be sure of that: the loop is compiled
+    /// twice, so the compiler does not inline them merely for having one caller.
     #[inline]
     pub fn for_each<'q>(&'q mut self, mut visit: impl FnMut(D::Item<'q>)) {
         // SAFETY: the query stays borrowed for `'q`.

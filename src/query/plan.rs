@@ -53,6 +53,8 @@ pub(crate) struct Match {
     pub verdict: Verdict,
     /// Every row matches, and no data is sparse.
     pub plain: bool,
+    /// Every row that is in the plan's driving set matches, and no data is in another set.
+    pub takes_all_driven: bool,
 }
 
 pub(crate) struct Plan {
@@ -107,6 +109,7 @@ impl Plan {
     pub fn refresh(&mut self, world: &World) -> Result<(), Misuse> {
         let (catalog, archetypes) = (&world.catalog, &world.storage.archetypes);
         self.resolve_components(catalog)?;
+        self.driver = self.find_driver(catalog);
         for archetype in &archetypes[self.by_archetype.len()..] {
             self.match_archetype(archetype, catalog);
         }
@@ -115,8 +118,6 @@ impl Plan {
         self.occupied.extend(self.matched.iter().filter(has_rows));
 
         let sparse_set = |slot: usize| catalog[self.components[slot]?].sparse_set;
-        let mut needs_present = self.shape.required().filter(|&(test, _)| test != Test::Absent);
-        self.driver = needs_present.find_map(|(_, slot)| sparse_set(slot)).map(|set| set as usize);
         self.single_rows = (0..self.shape.data_slots).any(|slot| sparse_set(slot).is_some());
         self.by_row = self.driver.is_some()
             || self.single_rows
@@ -127,6 +128,12 @@ impl Plan {
         self.shortcuts.refresh(&world.storage.ledger.locations, self.shape.data_slots);
         self.version = world.storage.ledger.version;
         Ok(())
+    }
+
+    fn find_driver(&self, catalog: &Catalog) -> Option<usize> {
+        let mut needs_present = self.shape.required().filter(|&(test, _)| test != Test::Absent);
+        needs_present
+            .find_map(|(_, slot)| Some(catalog[self.components[slot]?].sparse_set? as usize))
     }
 
     fn resolve_components(&mut self, catalog: &Catalog) -> Result<(), Misuse> {
@@ -165,13 +172,18 @@ impl Plan {
         let sources = self.components.iter().map(|id| id.and_then(source));
         self.sources.extend(sources.map(|source| source.unwrap_or(Source::ABSENT)));
         let sources = &self.sources[first_source..];
-        let verdict = judge(&self.shape.predicate, sources, archetype);
-        let mut data = sources[..self.shape.data_slots].iter();
+        let takes_all = |held: Option<usize>| {
+            let mut sets =
+                sources[..self.shape.data_slots].iter().filter_map(|source| source.sparse_set());
+            judge(&self.shape.predicate, sources, archetype, held) == Verdict::EveryRow
+                && sets.all(|set| Some(set) == held)
+        };
         let found = Match {
             archetype: archetype.id,
             first_source: u32::try_from(first_source).expect("a query has under 2^32 columns"),
-            verdict,
-            plain: verdict == Verdict::EveryRow && data.all(|source| source.sparse_set().is_none()),
+            verdict: judge(&self.shape.predicate, sources, archetype, None),
+            plain: takes_all(None),
+            takes_all_driven: takes_all(self.driver),
         };
         self.by_archetype.push(found);
         match found.verdict {
@@ -181,8 +193,9 @@ impl Plan {
     }
 }
 
-fn judge(node: &Node, sources: &[Source], archetype: &Archetype) -> Verdict {
-    let judge = |part| judge(part, sources, archetype);
+/// With `held`, it judges only the rows that are in that sparse set.
+fn judge(node: &Node, sources: &[Source], archetype: &Archetype, held: Option<usize>) -> Verdict {
+    let judge = |part| judge(part, sources, archetype, held);
     let (test, source) = match *node {
         Node::All(ref parts) => return parts.iter().map(judge).min().unwrap_or(Verdict::EveryRow),
         Node::Any(ref parts) => return parts.iter().map(judge).max().unwrap_or(Verdict::NoRow),
@@ -190,6 +203,7 @@ fn judge(node: &Node, sources: &[Source], archetype: &Archetype) -> Verdict {
     };
     let Some(column) = source.column() else {
         return match test {
+            Test::Present if held.is_some() && source.sparse_set() == held => Verdict::EveryRow,
             _ if source != Source::ABSENT => Verdict::SomeRows,
             Test::Absent => Verdict::EveryRow,
             _ => Verdict::NoRow,

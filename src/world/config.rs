@@ -121,8 +121,8 @@ impl<T: ?Sized> ComponentConfig<T> {
 
     /// Keeps the values in a sparse set instead of the archetypes.
     ///
-    /// Adding and removing are then O(1) and move no row, while queries that use the type visit
-    /// one entity at a time. A query that requires it goes in the set's own order.
+    /// Adding and removing are then O(1) and move no row, while queries that use the type
+    /// look its entities up one by one. A query that requires it goes in the set's own order.
     pub fn sparse(mut self) -> Self {
         self.sparse = true;
         self
