@@ -62,7 +62,8 @@ pub(super) fn run_pieces<'w, S: Sink>(
     }
 }
 
-/// The calling thread starts at once, and helpers join in as they wake.
+/// A caller from outside the pool sleeps meanwhile. If it worked too, the thread that it woke
+/// would often be queued behind it on the same core.
 fn share_out<'w>(
     cursor: Cursor<'w>,
     piece_rows: usize,
@@ -73,6 +74,8 @@ fn share_out<'w>(
     #[cfg(feature = "tracing")]
     let span = tracing::Span::current();
     let take_pieces = || {
+        #[cfg(feature = "tracing")]
+        let _in_system = span.enter();
         let (mut cursor, mut reached) = (cursor, 0);
         loop {
             let piece = next.fetch_add(1, Relaxed);
@@ -84,13 +87,9 @@ fn share_out<'w>(
             reached = piece + 1;
         }
     };
-    rayon::in_place_scope(|scope| {
+    rayon::scope(|scope| {
         for _ in 1..rayon::current_num_threads().min(pieces) {
-            scope.spawn(|_| {
-                #[cfg(feature = "tracing")]
-                let _in_system = span.enter();
-                take_pieces();
-            });
+            scope.spawn(|_| take_pieces());
         }
         take_pieces();
     });
