@@ -18,12 +18,14 @@ use crate::{
 };
 
 impl Column<'_> {
-    fn value(&self, row: usize) -> NonNull<u8> {
+    /// # Safety
+    /// `row` is a row of the column, or zero.
+    unsafe fn value(&self, row: usize) -> NonNull<u8> {
         let start = match &self.values {
             ColumnValues::Bytes(bytes) => NonNull::from(&**bytes).cast(),
             ColumnValues::Owned(values) => values.as_slice().start(),
         };
-        // SAFETY: callers pass a row of the column, or zero.
+        // SAFETY: the values are adjacent, and the caller keeps within them.
         unsafe { start.add(row * self.entry.value.layout.size()) }
     }
 

@@ -41,7 +41,7 @@ impl SaveError {
         });
         // Comparing costs the product of the lengths, and a real name is short.
         let nearest = (name.len() <= 256).then(|| scored.min()).flatten();
-        match nearest.filter(|&(edits, _)| edits <= name.len().div_ceil(3)) {
+        match nearest.filter(|&(edits, _)| edits <= name.chars().count().div_ceil(3)) {
             Some((_, near)) => {
                 Self::new(format!("unknown {what} `{name}`; did you mean `{near}`? If not, {fix}"))
             }

@@ -67,6 +67,8 @@ fn names_may_be_in_any_script() {
 fn mistakes_are_given_a_line_a_column_and_a_suggestion() {
     for (old, new, position, expected) in [
         ("Position", "Postion", (7, 33), "unknown type `Postion`; did you mean `Position`?"),
+        ("Position", "rone", (7, 30), "unknown type `rone`; did you mean `rune`?"),
+        ("y: 2.0", "高さ: 2.0", (8, 18), "unknown field `高さ`; use one of"),
         ("friend", "freind", (10, 68), "unknown field `freind`; did you mean `friend`?"),
         ("times", "tims", (10, 45), "unknown field `tims`; did you mean `times`?"),
         ("columns", "colums", (5, 5), "unknown field `colums`; did you mean `columns`?"),

@@ -79,11 +79,11 @@ impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
             return Ok(world.entry_of(id)?);
         }
         let fix = "register a type under that name before loading, or give it as an `alias`";
-        world
-            .registry
-            .named(name)
-            .cloned()
-            .ok_or_else(|| SaveError::unknown("type", name, world.registry.names(), fix))
+        world.registry.named(name).cloned().ok_or_else(|| {
+            let values = world.catalog.iter().map(|(_, descriptor)| &descriptor.value);
+            let run_time = values.filter(|value| value.id.is_none()).map(|value| &*value.name);
+            SaveError::unknown("type", name, world.registry.names().chain(run_time), fix)
+        })
     }
 
     /// The entry of a component, and how this world stores it or would.
