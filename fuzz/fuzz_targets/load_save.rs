@@ -5,6 +5,7 @@
 #[path = "../../tests/persistence/checksum.rs"]
 mod checksum;
 #[path = "../../tests/persistence/game.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
 mod game;
 
 use std::cell::RefCell;
