@@ -87,6 +87,17 @@ fn check(task: Task, library: &str, contender: &mut dyn Contender, way: usize) -
     Ok(())
 }
 
+/// Otherwise, by the luck of the heap's layout, one library gets pages that another has paid for.
+fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(keep: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
+    }
+}
+
 /// One way of one contender.
 struct Lane {
     library: &'static str,
@@ -98,6 +109,7 @@ struct Lane {
 
 impl Lane {
     fn sample(&mut self, contender: &mut dyn Contender) {
+        release_free_memory();
         // The others have just used the caches. A long step would not stay in them anyway.
         if self.steps > 1 {
             contender.run(self.way, 1);

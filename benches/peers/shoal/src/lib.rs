@@ -189,25 +189,15 @@ fn schedule(mut world: World) -> Box<dyn Contender> {
         .boxed()
 }
 
-/// Out of the AVX2 loop, whose 32-byte copies stall on the 16-byte stores that glam returns.
-#[inline(never)]
-fn invert_one(transform: &mut Transform, position: &mut Position, times: usize) {
-    invert(&mut transform.0, &mut position.0, times);
-}
-
 fn invert_all(world: &mut World, times: usize) {
     let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
-    query.par_for_each(move |(t, p)| invert_one(t, p, times));
+    query.par_for_each(move |(t, p)| invert(&mut t.0, &mut p.0, times));
 }
 
 fn heavy_compute(mut world: World) -> Box<dyn Contender> {
     bodies(&mut world, HEAVY);
     Trial::new(world, |world| positions(world))
-        .way("par_for_each", |world| {
-            let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
-            query.par_for_each(|(t, p)| invert(&mut t.0, &mut p.0, HEAVY_INVERSIONS));
-        })
-        .way("#[inline(never)] body", |world| invert_all(world, HEAVY_INVERSIONS))
+        .way("par_for_each", |world| invert_all(world, HEAVY_INVERSIONS))
         .boxed()
 }
 
