@@ -70,6 +70,26 @@ pub fn parts(kinds: &[Kind], number: u32) -> Parts {
     kinds.iter().map(|&kind| (kind, field_number(kind, number))).collect()
 }
 
+/// Rust leaks a return value if a local's destructor panics after it is set, so this drops first.
+fn read_and_drop<T, R>(value: T, read: impl FnOnce(&T) -> R) -> R {
+    let result = read(&value);
+    drop(value);
+    result
+}
+
+#[test]
+fn reading_a_value_whose_destructor_panics_leaks_nothing() {
+    struct Explosive;
+    impl Drop for Explosive {
+        fn drop(&mut self) {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+    let result = std::sync::Arc::new(());
+    assert!(std::panic::catch_unwind(|| read_and_drop(Explosive, |_| result.clone())).is_err());
+    assert_eq!(std::sync::Arc::strong_count(&result), 1);
+}
+
 macro_rules! tuples {
     ($(($($T:ident $index:tt),*))*) => {$(
         impl<$($T: Numbered),*> Tuple for ($($T,)*) {
@@ -128,7 +148,9 @@ impl Edit {
             removed: R::KINDS,
             inserted: I::KINDS,
             direct: |world, entity, number| {
-                world.exchange::<R>(entity, I::new(number)).map(|taken| taken.parts())
+                world
+                    .exchange::<R>(entity, I::new(number))
+                    .map(|taken| read_and_drop(taken, R::parts))
             },
             deferred: |commands, target, number| commands.exchange::<R>(target, I::new(number)),
             bulk: |world, filter, number| with_filter!(filter, F => world.exchange_where::<R, F>(I::new(number))),
