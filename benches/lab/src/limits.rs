@@ -38,21 +38,21 @@ pub fn all() -> Vec<Guard> {
     let mut guards = sweeps();
     guards.extend([
         guard(lookup_case("`World::get`, shuffled", || world_gets(shuffled)), [102.0, 2.5, 1.48]),
-        guard(lookup_case("`Query::get`, shuffled", || query_gets(shuffled)), [66.0, 2.5, 1.48]),
-        guard(edit("`spawn` + `despawn`", spawn_despawn), [480.0, 2.2, 1.48]),
+        guard(lookup_case("`Query::get`, shuffled", || query_gets(shuffled)), [25.0, 2.5, 1.48]),
+        guard(edit("`spawn` + `despawn`", spawn_despawn), [370.0, 2.2, 1.48]),
         guard(edit("`spawn_batch` + `clear`", spawn_batch), [61.0, 2.7, 2.5]),
         guard(
             edit("`insert_one` + `remove_one`", || insert_remove(World::new())),
-            [1140.0, 11.1, 9.8],
+            [1050.0, 11.1, 9.8],
         ),
         guard(
             edit("the same, sparse storage", || insert_remove(sparse_world())),
-            [660.0, 1.26, 0.6],
+            [305.0, 1.26, 0.6],
         ),
-        guard(edit("`insert_where` + `remove_where`", insert_remove_where), [50.0, 8.5, 8.2]),
-        guard(edit("deferred insert + remove", deferred_insert_remove), [850.0, 14.7, 12.7]),
-        guard(edit("deferred spawn + despawn", deferred_spawn_despawn), [460.0, 6.5, 5.2]),
-        guard(steps("a system over 10 entities", tiny_systems), [435.0, 10.6, 0.11]),
+        guard(edit("`insert_where` + `remove_where`", insert_remove_where), [27.0, 8.5, 8.2]),
+        guard(edit("deferred insert + remove", deferred_insert_remove), [725.0, 14.7, 12.7]),
+        guard(edit("deferred spawn + despawn", deferred_spawn_despawn), [412.0, 6.5, 5.2]),
+        guard(steps("a system over 10 entities", tiny_systems), [385.0, 10.6, 0.11]),
     ]);
     guards
 }
