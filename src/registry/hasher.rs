@@ -1,10 +1,10 @@
 use std::hash::Hasher;
 
-use xxhash_rust::xxh3::Xxh3Default;
+use twox_hash::XxHash3_64;
 
 /// XXH3 with no seed. Sizes are written as 64 bits, whatever the pointer width.
 #[derive(Default)]
-pub(crate) struct StableHasher(Xxh3Default);
+pub(crate) struct StableHasher(XxHash3_64);
 
 impl StableHasher {
     pub fn write_name(&mut self, name: &str) {
@@ -15,11 +15,11 @@ impl StableHasher {
 
 impl Hasher for StableHasher {
     fn finish(&self) -> u64 {
-        self.0.digest()
+        self.0.finish()
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
+        self.0.write(bytes);
     }
 
     fn write_usize(&mut self, size: usize) {

@@ -116,7 +116,7 @@ impl<'a> BinaryReader<'a> {
             sections.push(section);
             rest = after;
         }
-        let intact = xxhash_rust::xxh3::xxh3_64(covered) == u64::from_le_bytes(*checksum);
+        let intact = twox_hash::XxHash3_64::oneshot(covered) == u64::from_le_bytes(*checksum);
         require!(intact, "the checksum does not match: the save is damaged or cut short");
         let manifest = text::decode(sections.pop().ok_or_else(cut_short)?)
             .and_then(|text| text::read_manifest(text, depth));

@@ -2,6 +2,6 @@
 
 pub fn mend(save: &mut [u8]) {
     if let Some((covered, checksum)) = save.split_last_chunk_mut() {
-        *checksum = xxhash_rust::xxh3::xxh3_64(covered).to_le_bytes();
+        *checksum = twox_hash::XxHash3_64::oneshot(covered).to_le_bytes();
     }
 }
