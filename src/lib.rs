@@ -25,7 +25,11 @@ mod names;
 mod options;
 mod panic;
 mod pod;
+#[cfg(feature = "prefab")]
+pub mod prefab;
 mod query;
+#[cfg(feature = "random")]
+pub mod random;
 mod registry;
 mod relations;
 mod runner;
@@ -33,6 +37,8 @@ mod runner;
 mod save;
 mod schedule;
 mod snapshot;
+#[cfg(feature = "space")]
+pub mod space;
 mod storage;
 mod system;
 mod tick;
@@ -75,7 +81,7 @@ pub mod prelude {
 }
 
 /// Compiles and runs the manual's examples.
-#[cfg(all(doctest, feature = "save"))]
+#[cfg(all(doctest, feature = "random", feature = "space", feature = "watch", feature = "yaml"))]
 mod manual {
     macro_rules! pages {
         ($($name:ident $path:literal)*) => {$(
@@ -94,5 +100,8 @@ mod manual {
         runner "../docs/runner.md"
         snapshots "../docs/snapshots.md"
         saves "../docs/saves.md"
+        prefabs "../docs/prefabs.md"
+        space "../docs/space.md"
+        random "../docs/random.md"
     }
 }

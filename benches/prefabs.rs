@@ -1,0 +1,3 @@
+//! Loading and spawning prefabs.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The bestiary example.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The boids example.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The dungeon program.
+
+fn main() {}

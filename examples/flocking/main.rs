@@ -1,0 +1,3 @@
+//! The flocking example.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The login program.
+
+fn main() {}

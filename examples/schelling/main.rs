@@ -1,0 +1,3 @@
+//! The schelling example.
+
+fn main() {}

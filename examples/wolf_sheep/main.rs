@@ -1,0 +1,3 @@
+//! The wolf_sheep example.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Entities and schedules defined in files.

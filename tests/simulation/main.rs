@@ -1,0 +1,1 @@
+//! Space, random streams and the models.
