@@ -1,1 +1,5 @@
 //! Entities and schedules defined in files.
+
+mod error;
+
+pub use error::PrefabError;

@@ -36,13 +36,8 @@ impl SaveError {
         known: impl Iterator<Item = &'a str>,
         fix: &str,
     ) -> Self {
-        let scored = known.map(|known| {
-            (strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()), known)
-        });
-        // Comparing costs the product of the lengths, and a real name is short.
-        let nearest = (name.len() <= 256).then(|| scored.min()).flatten();
-        match nearest.filter(|&(edits, _)| edits <= name.chars().count().div_ceil(3)) {
-            Some((_, near)) => {
+        match nearest(name, known) {
+            Some(near) => {
                 Self::new(format!("unknown {what} `{name}`; did you mean `{near}`? If not, {fix}"))
             }
             None => Self::new(format!("unknown {what} `{name}`; {fix}")),
@@ -50,16 +45,33 @@ impl SaveError {
     }
 }
 
+/// The one of `known` that `name` may be a misspelling of. Their order has no effect.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    // Comparing costs the product of the lengths, and a real name is short.
+    let is_short = |name: &&str| name.len() <= 256;
+    let name = Some(name).filter(is_short)?.to_lowercase();
+    let score = |known: &'a str| (strsim::damerau_levenshtein(&name, &known.to_lowercase()), known);
+    let (edits, near) = known.filter(is_short).map(score).min()?;
+    (edits <= name.chars().count().div_ceil(3)).then_some(near)
+}
+
+/// Opens a message with the file and the position, as far as they are known.
+pub(crate) fn write_place(
+    f: &mut fmt::Formatter<'_>,
+    path: Option<&std::path::Path>,
+    position: Option<(usize, usize)>,
+) -> fmt::Result {
+    match (path, position) {
+        (Some(path), Some((line, column))) => write!(f, "{}:{line}:{column}: ", path.display()),
+        (Some(path), None) => write!(f, "{}: ", path.display()),
+        (None, Some((line, column))) => write!(f, "line {line}, column {column}: "),
+        (None, None) => Ok(()),
+    }
+}
+
 impl fmt::Display for SaveError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.path, self.position) {
-            (Some(path), Some((line, column))) => {
-                write!(f, "{}:{line}:{column}: ", path.display())?
-            }
-            (Some(path), None) => write!(f, "{}: ", path.display())?,
-            (None, Some((line, column))) => write!(f, "line {line}, column {column}: ")?,
-            (None, None) => {}
-        }
+        write_place(f, self.path.as_deref(), self.position)?;
         f.write_str(&self.cause)
     }
 }

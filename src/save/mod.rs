@@ -25,6 +25,8 @@ use std::{
 use atomic_write_file::AtomicWriteFile;
 
 pub use fault::SaveError;
+#[cfg(feature = "prefab")]
+pub(crate) use fault::write_place;
 pub(crate) use schema::Schema;
 
 use self::{binary::BinaryWriter, fault::require, load::Mode, text::TextWriter, write::Extent};
