@@ -1,1 +1,4 @@
-//! Space, random streams and the models.
+//! Random streams, spaces, grids, and the example models that are built on them.
+
+mod random;
+mod support;
