@@ -10,7 +10,7 @@ use crate::{
     bundle::EditType,
     error::Misuse,
     panic::HeldPanic,
-    storage::{ArchetypeId, Values},
+    storage::{ArchetypeId, RunScratch, Values},
 };
 
 /// What became of a buffer's commands.
@@ -45,6 +45,7 @@ impl CommandBuffer {
             world,
             commands: &self.commands,
             pending: &mut self.pending,
+            scratch: &mut self.scratch,
             next: 0,
             skipped: 0,
             misuse: None,
@@ -65,6 +66,7 @@ struct Applier<'a> {
     world: &'a mut World,
     commands: &'a [Command],
     pending: &'a mut PendingTable,
+    scratch: &'a mut RunScratch,
     next: usize,
     skipped: usize,
     misuse: Option<Misuse>,
@@ -137,11 +139,9 @@ impl Applier<'_> {
         if self.world.edges[edge].moves_in_bulk() && self.starts_a_run() {
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| (self.pending.entity(command.target), command.payload));
-            // Should the world run out of room half way, leak the rest rather than drop twice.
-            let first = std::mem::replace(&mut self.next, self.commands.len());
+            let plan = &self.world.edges[edge];
             // SAFETY: the commands share this op, and those that applied end up behind `next`.
-            self.next =
-                first + unsafe { self.world.storage.edit_run(&self.world.edges[edge], run) };
+            self.next += unsafe { self.world.storage.edit_run(plan, run, self.scratch) };
         } else {
             self.next += 1;
             let values = Values::inserting(command.payload);
@@ -159,7 +159,7 @@ impl Applier<'_> {
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| self.pending.entity(command.target));
             // SAFETY: looking up targets does not panic.
-            self.next += unsafe { self.world.storage.despawn_run(at.archetype, run) };
+            self.next += unsafe { self.world.storage.despawn_run(at.archetype, run, self.scratch) };
         } else {
             self.next += 1;
             self.world.despawn_unsettled(entity);

@@ -23,6 +23,7 @@ use crate::{
     component::{DropValues, ValueType},
     panic::HeldPanic,
     query::sink::{Sealed, Sink},
+    storage::RunScratch,
     world::unique_number,
 };
 
@@ -60,6 +61,7 @@ pub struct CommandBuffer {
     recording: u64,
     spawns: u32,
     pending: PendingTable,
+    scratch: RunScratch,
     /// Parts of parallel loops whose commands are now in this buffer, kept for their arenas.
     joined: Vec<CommandBuffer>,
     /// Empty parts for the next parallel loop.
@@ -287,6 +289,7 @@ impl CommandBuffer {
             self.commands = Vec::new();
             self.arena = Bump::new();
             self.pending = PendingTable::default();
+            self.scratch = RunScratch::default();
             self.spare.clear();
             self.slack_rounds = 0;
         }

@@ -19,6 +19,7 @@ mod run;
 mod shape;
 mod shortcuts;
 pub(crate) mod sink;
+mod sort;
 mod sweep;
 
 use std::{

@@ -46,16 +46,10 @@ impl<'w> View<'w> {
     /// The `len` rows from `row` meet the invariant of a run.
     #[inline(always)]
     pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
-        let at = rows.table.position(row);
+        // SAFETY: a run that is not `in_table` may have sparse data.
         Run {
-            storage: self.storage,
-            rows,
-            at,
-            row,
-            len,
-            tick: self.tick,
             in_table: false,
-            shortcut: None,
+            ..unsafe { self.plain_run(rows, row, rows.table.position(row), len) }
         }
     }
 

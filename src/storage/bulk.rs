@@ -6,8 +6,9 @@
 use super::{
     ArchetypeId, Storage,
     moves::{carry_marks, ends},
+    runs::copy_rows,
     table::{ENTITY_COLUMN, Table},
-    transition::Transition,
+    transition::{Kept, Transition},
 };
 use crate::Bundle;
 
@@ -144,18 +145,9 @@ impl Storage {
             new.set_vacant(first..first + count, true);
             return target.after_removal(&mut self.ledger);
         }
-        let kept = plan.kept[..plan.copied].iter().map(|kept| (kept.from, kept.to));
-        for (from, to) in kept.chain([(ENTITY_COLUMN, ENTITY_COLUMN)]) {
-            let size = old.columns[from].layout.size();
-            let mut row = 0;
-            while row < count {
-                let end = count.min(old.chunk_end(row)).min(new.chunk_end(first + row) - first);
-                let (values, room) = (old.value(row, from), new.value(first + row, to));
-                // SAFETY: the stretch lies within one chunk on each side.
-                unsafe { values.copy_to_nonoverlapping(room, (end - row) * size) };
-                row = end;
-            }
-        }
+        let columns = plan.kept[..plan.copied].iter().copied().chain([Kept::ENTITIES]);
+        // SAFETY: the plan pairs columns of one type, and the target's rows are spare.
+        unsafe { copy_rows((old, new), columns, [(0..count, first)], &mut Vec::new()) };
         if new.has_marks() {
             for row in 0..count {
                 carry_marks(plan, (old, row), (new, first + row), self.tick);

@@ -1,8 +1,11 @@
-//! Where each live entity is, in 8 bytes per slot.
+//! Where each live entity is, in 5 bytes per slot.
 //!
 //! An archetype and a row would take 8 bytes by themselves. Instead, archetypes rent *pages* of
-//! one 32-bit address space, and a slot holds a generation and an address. A page lies within one
-//! chunk, so its entry turns an address into a place in the table with one addition.
+//! one 32-bit address space, and a slot holds an address. A page lies within one chunk, so its
+//! entry turns an address into a place in the table with one addition.
+//!
+//! The fifth byte is the generation. Once that no longer fits, a handle is compared with the one
+//! in the row instead, which may cost another cache miss.
 //!
 //! Invariant: the address of a live slot is in a page that the entity's archetype rents.
 
@@ -23,11 +26,20 @@ pub(crate) struct Location {
     pub page: usize,
 }
 
-/// Generation zero, which no handle has, marks a slot with no live entity.
+/// The first page is never rented, so address zero marks a slot with no live entity.
 #[derive(Clone, Copy, Default)]
+#[repr(C, packed)]
 struct Slot {
-    generation: u32,
     address: u32,
+    /// Zero, which no handle has, if the slot is vacant or the generation is too large.
+    generation: u8,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn of(entity: Entity, address: u32) -> Self {
+        Self { address, generation: entity.generation().get().try_into().unwrap_or(0) }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +83,7 @@ impl Locations {
     pub fn new(chunk_shift: u32, huge_pages: bool) -> Self {
         Self {
             slots: Vec::new(),
-            pages: Vec::new(),
+            pages: vec![Page::default()],
             free_pages: Vec::new(),
             layout: 0,
             page_shift: chunk_shift.min(LARGEST_PAGE_SHIFT),
@@ -79,17 +91,43 @@ impl Locations {
         }
     }
 
+    /// `table_of` lends an archetype's table. Where it gives none, the entity may go unfound.
     #[inline(always)]
-    pub fn get(&self, entity: Entity) -> Option<Location> {
+    pub fn get<'t>(
+        &self,
+        entity: Entity,
+        table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
+    ) -> Option<Location> {
         let slot = self.slots.get(entity.index() as usize)?;
-        if slot.generation != entity.generation().get() {
-            return None;
+        let is_live = u32::from(slot.generation) == entity.generation().get()
+            || self.row_holds(slot, entity, table_of);
+        // SAFETY: the slot is live.
+        is_live.then(|| unsafe { self.location(slot.address) })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn row_holds<'t>(
+        &self,
+        slot: &Slot,
+        entity: Entity,
+        table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
+    ) -> bool {
+        slot.generation == 0 && slot.address != 0 && {
+            // SAFETY: the slot is live.
+            let at = unsafe { self.location(slot.address) };
+            table_of(at.archetype).is_some_and(|table| table.entity(at.row) == entity)
         }
-        let address = slot.address;
+    }
+
+    /// # Safety
+    /// `address` is that of a live slot.
+    #[inline(always)]
+    unsafe fn location(&self, address: u32) -> Location {
         let index = (address >> self.page_shift) as usize;
-        // SAFETY: the slot is live, so its page was rented, and the list of pages never shrinks.
+        // SAFETY: its page was rented, and the list of pages never shrinks.
         let page = unsafe { self.pages.get_unchecked(index) };
-        Some(Location {
+        Location {
             archetype: page.archetype,
             row: address.wrapping_add(page.row_bias) as usize,
             position: Position {
@@ -98,21 +136,19 @@ impl Locations {
             },
             address,
             page: index,
-        })
+        }
     }
 
     /// Records that `entity`, whose slot exists, is live at `row` of the archetype with `pages`.
     #[inline(always)]
     pub fn set(&mut self, entity: Entity, pages: &RentedPages, row: usize) {
-        self.slots[entity.index() as usize] =
-            Slot { generation: entity.generation().get(), address: pages.address(row) };
+        self.slots[entity.index() as usize] = Slot::of(entity, pages.address(row));
     }
 
     /// Records that the live `entity` has taken over the row at `place`.
     #[inline(always)]
     pub fn set_like(&mut self, entity: Entity, place: Location) {
-        self.slots[entity.index() as usize] =
-            Slot { generation: entity.generation().get(), address: place.address };
+        self.slots[entity.index() as usize].address = place.address;
     }
 
     /// [`set`](Self::set) for adjacent rows.
@@ -124,8 +160,7 @@ impl Locations {
             let first = pages.address(row);
             let slots = &mut self.slots[..];
             for (offset, entity) in in_page.iter().enumerate() {
-                slots[entity.index() as usize] =
-                    Slot { generation: entity.generation().get(), address: first + offset as u32 };
+                slots[entity.index() as usize] = Slot::of(*entity, first + offset as u32);
             }
             row += in_page.len();
             entities = rest;
@@ -186,7 +221,7 @@ impl Locations {
         while rented.starts.len() < wanted {
             let address = self.free_pages.pop().unwrap_or_else(|| {
                 let next = u32::try_from((self.pages.len() as u64) << self.page_shift);
-                let address = next.expect("a world has room for 2^32 rows");
+                let address = next.unwrap_or_else(|_| out_of_addresses());
                 self.pages.push(Page::default());
                 address
             });
@@ -210,7 +245,7 @@ impl Locations {
                 archetype,
                 row_bias: (row as u32).wrapping_sub(address),
                 offset_bias: (offset as u32).wrapping_sub(address),
-                first_cell: u32::try_from(first_cell).expect("a table has under 2^32 arrays"),
+                first_cell: u32::try_from(first_cell).unwrap_or_else(|_| out_of_addresses()),
             };
         }
     }
@@ -226,7 +261,7 @@ impl Locations {
 
     /// The indices of the slots that claim to hold a live entity.
     pub fn live_slots(&self) -> impl Iterator<Item = usize> {
-        (0..self.slots.len()).filter(|&index| self.slots[index].generation != 0)
+        (0..self.slots.len()).filter(|&index| self.slots[index].address != 0)
     }
 
     /// Whether each page is either free or rented by exactly one of `renters`.
@@ -234,7 +269,7 @@ impl Locations {
         let mut addresses = self.free_pages.clone();
         renters.for_each(|rented| addresses.extend(&rented.starts));
         addresses.sort_unstable();
-        let every_page = (0..self.pages.len() as u32).map(|page| page << self.page_shift);
+        let every_page = (1..self.pages.len() as u32).map(|page| page << self.page_shift);
         addresses.into_iter().eq(every_page)
     }
 
@@ -242,4 +277,11 @@ impl Locations {
         self.slots.capacity() * size_of::<Slot>()
             + self.pages.capacity() * (size_of::<Page>() + size_of::<u32>())
     }
+}
+
+/// Like running out of memory, this ends the process: unwinding would leave rows half moved.
+#[cold]
+fn out_of_addresses() -> ! {
+    eprintln!("a Shoal world has room for 2^32 rows, and this one has run out");
+    std::process::abort()
 }

@@ -18,6 +18,8 @@ mod marks;
 mod moves;
 mod pool;
 mod rebuild;
+mod reorder;
+mod runs;
 mod slabs;
 mod sparse;
 mod table;
@@ -35,6 +37,7 @@ pub(crate) use marks::RowMarks;
 pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};
 pub(crate) use moves::Values;
 pub(crate) use rebuild::StorageImage;
+pub(crate) use runs::RunScratch;
 pub(crate) use sparse::{SparseSet, VALUE_COLUMN};
 pub(crate) use table::{Position, Table};
 pub(crate) use transition::{Field, Transition};
@@ -63,14 +66,9 @@ pub(crate) struct Storage {
     pub recycler: Option<image::SharedRecycler>,
     /// The free list of the last snapshot.
     free_blocks: Vec<std::sync::Weak<[Entity]>>,
-    /// Reused by runs, and meaningless between them.
-    moves: Vec<moves::Move>,
-    gaps: Vec<table::Gap>,
 }
 
-// SAFETY: the pointers in `moves` are followed only during the run that stored them.
-unsafe impl Send for Storage {}
-// SAFETY: `moves` and `panic` are used only through `&mut self`; all else is `Sync`.
+// SAFETY: `panic` is used only through `&mut self`; all else is `Sync`.
 unsafe impl Sync for Storage {}
 
 /// One stored value: a column of a table at a live row.
@@ -135,8 +133,6 @@ impl Storage {
             chunk_shift: options.chunk_shift,
             recycler: None,
             free_blocks: Vec::new(),
-            moves: Vec::new(),
-            gaps: Vec::new(),
         };
         storage.archetype_with(&[], &Catalog::default());
         storage
@@ -184,7 +180,7 @@ impl Storage {
 
     #[inline(always)]
     pub fn locate(&self, entity: Entity) -> Option<Location> {
-        self.ledger.locations.get(entity)
+        self.ledger.locations.get(entity, |id| Some(&self.archetypes[id.index()].table))
     }
 
     /// The value of `component` on the entity that is live at `location`.

@@ -1,16 +1,13 @@
-//! Spawning, editing and despawning rows, one at a time or in runs.
-//!
-//! A run first does every removal on the entity column, in order, and then replays the same moves
-//! on each other column. One row is a run of one, so both end in the same state.
+//! Spawning, editing and despawning one row.
 
 use std::ptr::NonNull;
 
 use super::{
-    ArchetypeId, Location, Storage,
-    archetype::{Archetype, Ledger},
+    Location, Storage,
+    archetype::Archetype,
     block::{copy_value, with_known_size},
     marks::RowMarks,
-    table::{Gap, Position, Table},
+    table::{Position, Table},
     transition::{Kept, Transition},
 };
 use crate::{Bundle, Entity, panic::HeldPanic};
@@ -30,18 +27,6 @@ impl Values {
         Self { inserted, removed: None }
     }
 }
-
-/// One row of a run, between its two phases.
-#[derive(Clone, Copy)]
-pub(crate) struct Move {
-    gap: Gap,
-    to: Position,
-    values: Values,
-}
-
-/// Rows of a run that are replayed together: enough to overlap their cache misses, few enough
-/// to stay in the first-level cache.
-const RUN_ROWS: usize = 128;
 
 impl Storage {
     /// Adds a row for `entity`, which has none. `expected` like rows follow, this one included.
@@ -103,13 +88,10 @@ impl Storage {
     /// `plan` is this storage's and describes `values`, and `entity` is live there.
     #[inline(always)]
     pub unsafe fn edit(&mut self, entity: Entity, at: Location, plan: &Transition, values: Values) {
-        // SAFETY: passed on to the caller; the move is replayed at once.
+        // SAFETY: passed on to the caller.
         unsafe {
             if plan.source != plan.target {
-                let (source, target) = ends(&mut self.archetypes, plan);
-                let ledger = &mut self.ledger;
-                let one = begin_move(source, target, ledger, plan, (entity, at), values, self.tick);
-                replay(source, target, ledger, plan, &[one], &mut self.panic);
+                self.move_row(entity, at, plan, values);
             } else if !plan.written.is_empty() {
                 self.overwrite(at.row, plan, values);
             }
@@ -119,31 +101,42 @@ impl Storage {
         }
     }
 
-    /// Applies `plan` to the leading entities of `run` that are live in its source, dropping what
-    /// it removes, and says how many they were.
+    /// An edit that leaves its archetype.
     ///
     /// # Safety
-    /// `plan` is this storage's, moves in bulk, and describes each bundle. The bundles of the
-    /// applied entities are taken over. `run` does not unwind.
-    pub unsafe fn edit_run(
-        &mut self,
-        plan: &Transition,
-        run: impl Iterator<Item = (Entity, NonNull<u8>)>,
-    ) -> usize {
+    /// As for [`edit`](Self::edit).
+    #[inline(always)]
+    unsafe fn move_row(&mut self, entity: Entity, at: Location, plan: &Transition, values: Values) {
         let (source, target) = ends(&mut self.archetypes, plan);
-        let (ledger, moves) = (&mut self.ledger, &mut self.moves);
-        moves.clear();
-        for (entity, inserted) in run.take(RUN_ROWS) {
-            let Some(at) = ledger.locate_in(plan.source, entity) else { break };
-            let values = Values::inserting(inserted);
-            // SAFETY: the entity is live at that row, and the move is replayed below.
-            moves.push(unsafe {
-                begin_move(source, target, ledger, plan, (entity, at), values, self.tick)
-            });
+        let new_row = target.table.len();
+        // SAFETY: every source column with bytes or a destructor is either kept or ended, and
+        // every target column is kept or written.
+        unsafe {
+            let new_at = target.push(entity, 1, &mut self.ledger);
+            if target.table.has_marks() {
+                carry_marks(plan, (&source.table, at.row), (&mut target.table, new_row), self.tick);
+            }
+            let gap = source.swap_remove(at, &mut self.ledger);
+            let (old, new) = (&source.table, &target.table);
+            for &Kept { from, to, size } in plan.kept.get_unchecked(..plan.copied) {
+                with_known_size(
+                    size,
+                    #[inline(always)]
+                    |size| {
+                        let value = old.address(gap.hole, from, size);
+                        copy_value(value, new.address(new_at, to, size), size);
+                        old.fill(&gap, from, size);
+                    },
+                );
+            }
+            for ended in &plan.ended {
+                ended.dispose(old, gap.hole, values, &mut self.panic);
+                old.fill(&gap, ended.from, ended.size);
+            }
+            write_inserted(new, new_at, plan, values.inserted);
+            old.set_vacant(old.len()..old.len() + 1, true);
         }
-        // SAFETY: these are the moves just begun, in order.
-        unsafe { replay(source, target, ledger, plan, moves, &mut self.panic) };
-        moves.len()
+        source.after_removal(&mut self.ledger);
     }
 
     /// An edit that stays in its archetype.
@@ -203,53 +196,20 @@ impl Storage {
     /// Ends `entity`, which has no sparse component left. Returns whether it was alive.
     #[inline(always)]
     pub fn despawn(&mut self, entity: Entity) -> bool {
-        let Some(at) = self.ledger.locations.get(entity) else {
+        let Some(at) = self.locate(entity) else {
             return false;
         };
         let archetype = &mut self.archetypes[at.archetype.index()];
         self.ledger.locations.clear(entity);
-        // SAFETY: the location is live, and its gap is the only one.
+        // SAFETY: the location is live, and its gap is filled at once.
         unsafe {
             let gap = archetype.swap_remove(at, &mut self.ledger);
-            archetype.table.drop_and_fill(&[gap], &mut self.panic);
+            archetype.table.drop_and_fill(&gap, &mut self.panic);
         }
         archetype.after_removal(&mut self.ledger);
         self.allocator.get_mut().free(entity);
         self.len -= 1;
         true
-    }
-
-    /// Despawns the leading entities of `run` that are live in `archetype`, and says how many
-    /// they were. None has a sparse component.
-    ///
-    /// # Safety
-    /// `run` does not unwind.
-    pub unsafe fn despawn_run(
-        &mut self,
-        archetype: ArchetypeId,
-        run: impl Iterator<Item = Entity>,
-    ) -> usize {
-        let source = &mut self.archetypes[archetype.index()];
-        self.gaps.clear();
-        for entity in run.take(RUN_ROWS) {
-            let Some(at) = self.ledger.locate_in(archetype, entity) else { break };
-            self.ledger.locations.clear(entity);
-            // SAFETY: the row is live, and the gap is filled below.
-            self.gaps.push(unsafe { source.swap_remove(at, &mut self.ledger) });
-            self.allocator.get_mut().free(entity);
-        }
-        // SAFETY: these are the gaps just made, in order.
-        unsafe { source.table.drop_and_fill(&self.gaps, &mut self.panic) };
-        source.after_removal(&mut self.ledger);
-        self.len -= self.gaps.len();
-        self.gaps.len()
-    }
-}
-
-impl Ledger {
-    #[inline(always)]
-    fn locate_in(&self, archetype: ArchetypeId, entity: Entity) -> Option<Location> {
-        self.locations.get(entity).filter(|at| at.archetype == archetype)
     }
 }
 
@@ -261,32 +221,6 @@ pub(super) fn ends<'a>(
     match archetypes.get_disjoint_mut([plan.source.index(), plan.target.index()]) {
         Ok([source, target]) => (source, target),
         Err(_) => unreachable!("a move joins two archetypes of its world"),
-    }
-}
-
-/// Moves the entity and its marks, but none of its values.
-///
-/// # Safety
-/// `entity` is live at `at` in `source`, and the move is replayed before other code runs.
-#[inline(always)]
-unsafe fn begin_move(
-    source: &mut Archetype,
-    target: &mut Archetype,
-    ledger: &mut Ledger,
-    plan: &Transition,
-    (entity, at): (Entity, Location),
-    values: Values,
-    tick: u64,
-) -> Move {
-    let new_row = target.table.len();
-    // SAFETY: the replay writes the new row and fills the gap.
-    unsafe {
-        let to = target.push(entity, 1, ledger);
-        if target.table.has_marks() {
-            carry_marks(plan, (&source.table, at.row), (&mut target.table, new_row), tick);
-        }
-        let gap = source.swap_remove(at, ledger);
-        Move { gap, to, values }
     }
 }
 
@@ -312,53 +246,15 @@ pub(super) fn carry_marks(
 }
 
 /// # Safety
-/// `moves` are all the moves begun between these archetypes under `plan`, oldest first.
-#[inline(always)]
-unsafe fn replay(
-    source: &mut Archetype,
-    target: &mut Archetype,
-    ledger: &mut Ledger,
-    plan: &Transition,
-    moves: &[Move],
-    panic: &mut HeldPanic,
-) {
-    let (old, new) = (&source.table, &target.table);
-    // SAFETY: every source column with bytes or a destructor is either kept or ended, and every
-    // target column is kept or written. Within a column, earlier gaps are filled first, so each
-    // hole holds the value of the entity that left it.
-    unsafe {
-        for &Kept { from, to, size } in plan.kept.get_unchecked(..plan.copied) {
-            with_known_size(
-                size,
-                #[inline(always)]
-                |size| {
-                    for one in moves {
-                        let value = old.address(one.gap.hole, from, size);
-                        copy_value(value, new.address(one.to, to, size), size);
-                        old.fill(&one.gap, from, size);
-                    }
-                },
-            );
-        }
-        for ended in &plan.ended {
-            for one in moves {
-                ended.dispose(old, one.gap.hole, one.values, panic);
-                old.fill(&one.gap, ended.from, ended.size);
-            }
-        }
-        for one in moves {
-            write_inserted(new, one.to, plan, one.values.inserted);
-        }
-    }
-    old.set_vacant(old.len()..old.len() + moves.len(), true);
-    source.after_removal(ledger);
-}
-
-/// # Safety
 /// `at` is a row of the plan's target whose written columns hold no value, and the caller gives
 /// up the table components of `bundle`.
 #[inline(always)]
-unsafe fn write_inserted(table: &Table, at: Position, plan: &Transition, bundle: NonNull<u8>) {
+pub(super) unsafe fn write_inserted(
+    table: &Table,
+    at: Position,
+    plan: &Transition,
+    bundle: NonNull<u8>,
+) {
     for written in &plan.written {
         // SAFETY: the plan's offsets and sizes are those of this bundle and table.
         unsafe {

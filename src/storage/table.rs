@@ -254,9 +254,14 @@ impl Table {
     /// # Safety
     /// `at` is a row of this table below its capacity.
     #[inline(always)]
-    unsafe fn set_moved(&mut self, at: Position) {
+    pub(super) unsafe fn set_moved(&mut self, at: Position) {
         // SAFETY: `dirty` covers the capacity.
         *unsafe { self.dirty.get_unchecked_mut(at.first_cell + ENTITY_COLUMN) }.get_mut() = true;
+    }
+
+    /// [`set_moved`](Self::set_moved) for every chunk of `rows`.
+    pub(super) fn set_all_moved(&self, rows: Range<usize>) {
+        self.runs(rows).for_each(|run| self.set_dirty(self.position(run.start), ENTITY_COLUMN));
     }
 
     /// Records a write to one value.
@@ -316,9 +321,7 @@ impl Table {
     /// All their values are written, entities included.
     pub unsafe fn extend(&mut self, count: usize) {
         debug_assert!(count <= self.spare_rows());
-        for rows in self.runs(self.len..self.len + count) {
-            self.set_dirty(self.position(rows.start), ENTITY_COLUMN);
-        }
+        self.set_all_moved(self.len..self.len + count);
         self.len += count;
     }
 
@@ -337,11 +340,11 @@ impl Table {
         }
     }
 
-    /// The one way that a row leaves: the last row's entity and marks take its place.
+    /// Takes one row away: the last row's entity and marks take its place.
     ///
     /// # Safety
-    /// `row` is live, at `hole`. Before any other code sees the table, the caller moves or drops the values
-    /// in the hole and calls [`fill`](Self::fill) for every column, gap after gap in this order.
+    /// `row` is live, at `hole`. Before any other code sees the table, the caller moves or drops
+    /// the values in the hole and calls [`fill`](Self::fill) for every column.
     #[inline(always)]
     pub unsafe fn swap_remove(&mut self, row: usize, hole: Position) -> Gap {
         debug_assert!(row < self.len && hole == self.position(row));
@@ -367,14 +370,14 @@ impl Table {
     }
 
     #[inline(never)]
-    fn copy_marks(&mut self, from: usize, to: usize) {
+    pub(super) fn copy_marks(&mut self, from: usize, to: usize) {
         for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
             column.marks.set(to, column.marks.get(from));
         }
     }
 
     /// # Safety
-    /// `gap` is this column's oldest unfilled one, its hole is empty, and `size` is the column's.
+    /// `gap` is this table's, its hole in this column is empty, and `size` is the column's.
     #[inline(always)]
     pub unsafe fn fill(&self, gap: &Gap, column: usize, size: usize) {
         if gap.filler.is_some() {
@@ -386,36 +389,27 @@ impl Table {
         }
     }
 
-    /// Drops the values in the holes of `gaps` and fills them, column by column.
+    /// Drops the values in the hole of `gap` and fills it.
     ///
     /// # Safety
-    /// `gaps` are all the unfilled gaps of this table, oldest first.
+    /// `gap` is this table's, and is unfilled.
     #[inline(always)]
-    pub unsafe fn drop_and_fill(&mut self, gaps: &[Gap], panic: &mut HeldPanic) {
-        for index in 1..self.columns.len() {
-            let column = &self.columns[index];
+    pub unsafe fn drop_and_fill(&mut self, gap: &Gap, panic: &mut HeldPanic) {
+        for (index, column) in self.columns.iter().enumerate().skip(1) {
             let size = column.layout.size();
-            // SAFETY: earlier gaps are filled, so each hole holds the leaving entity's value.
+            // SAFETY: the hole holds the leaving entity's value.
             unsafe {
                 if let Some(drop) = column.drop {
-                    for gap in gaps {
-                        drop(self.address(gap.hole, index, size), 1, panic);
-                        self.fill(gap, index, size);
-                    }
-                } else {
-                    with_known_size(
-                        size,
-                        #[inline(always)]
-                        |size| {
-                            for gap in gaps {
-                                self.fill(gap, index, size);
-                            }
-                        },
-                    );
+                    drop(self.address(gap.hole, index, size), 1, panic);
                 }
+                with_known_size(
+                    size,
+                    #[inline(always)]
+                    |size| self.fill(gap, index, size),
+                );
             }
         }
-        self.set_vacant(self.len..self.len + gaps.len(), true);
+        self.set_vacant(self.len..self.len + 1, true);
     }
 
     /// # Safety
@@ -431,9 +425,7 @@ impl Table {
 
     /// Shortens the table to `len` rows. Values that the caller has not taken are leaked.
     pub fn forget_from(&mut self, len: usize) {
-        for rows in self.runs(len..self.len) {
-            self.set_dirty(self.position(rows.start), ENTITY_COLUMN);
-        }
+        self.set_all_moved(len..self.len);
         self.set_vacant(len..self.len, true);
         self.len = self.len.min(len);
     }

@@ -1,6 +1,6 @@
 //! The plan for taking a row from one archetype to another, worked out once per edge.
 
-use super::{ArchetypeId, Storage};
+use super::{ArchetypeId, Storage, table::ENTITY_COLUMN};
 use crate::component::{Catalog, ComponentId, DropValues};
 
 /// One component of a bundle, and where it lies in that bundle.
@@ -11,10 +11,16 @@ pub(crate) struct Field {
 }
 
 /// A source column whose value goes on in the target.
+#[derive(Clone, Copy)]
 pub(super) struct Kept {
     pub from: usize,
     pub to: usize,
     pub size: usize,
+}
+
+impl Kept {
+    pub const ENTITIES: Self =
+        Self { from: ENTITY_COLUMN, to: ENTITY_COLUMN, size: size_of::<crate::Entity>() };
 }
 
 /// A source column whose value ends here.
@@ -141,7 +147,7 @@ impl Transition {
         }
     }
 
-    /// Whether rows can share one replay, or move as whole columns.
+    /// Whether rows can move together, a column at a time.
     #[inline]
     pub fn moves_in_bulk(&self) -> bool {
         self.plain && self.source != self.target

@@ -113,3 +113,19 @@ fn batches_reservations_and_commands_draw_the_ids_that_single_spawns_would() -> 
     assert_eq!(contents(&mixed), contents(&singly));
     Ok(())
 }
+
+#[test]
+fn a_handle_is_told_from_every_other_generation_of_its_slot() -> Outcome {
+    let (mut world, mut earlier) = (World::new(), Vec::new());
+    for generation in 1..600 {
+        let holder = world.spawn((A(generation),));
+        assert_eq!((holder.index(), world.query::<&A>().get(holder)?.0), (0, generation));
+        let later = |by: u64| Entity::from_bits(holder.to_bits() + (by << 32)).unwrap();
+        let mut others = earlier.iter().copied().chain([1, 255, 256, 1 << 16].map(later));
+        assert!(others.all(|other| !world.contains(other)));
+        world.despawn(holder)?;
+        assert!(!world.contains(holder));
+        earlier.push(holder);
+    }
+    world.validate()
+}

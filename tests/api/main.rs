@@ -15,6 +15,7 @@ mod parallel;
 mod plans;
 mod queries;
 mod sizes;
+mod sorting;
 mod sparse;
 mod support;
 mod systems;

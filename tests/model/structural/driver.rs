@@ -113,6 +113,13 @@ impl Driver {
                 here.expect(moved, |world| filter.transfer(world, other));
                 self.there.compare();
             }
+            Op::Sort(kind, modulus) => {
+                let key = |number: u32| number % (u32::from(modulus) + 1);
+                self.here.model.sort(kind, key);
+                self.here.expect((), |world| {
+ with_type!(kind, T => world.sort_by_key::<&T, _>(|value| key(value.number())))
+ });
+            }
             Op::Buffer(ref commands, fate) => self.run_buffer(commands, fate),
             Op::Query { switch_off, shape, form, since, batch_size } => {
                 if let Some(targets) = switch_off {

@@ -33,6 +33,8 @@ pub enum Op {
     DespawnWhere(Filter),
     Transfer(Targets),
     TransferWhere(Filter),
+    /// Sorts the holders of a kind by their number, modulo this plus one.
+    Sort(Kind, u8),
     Buffer(#[arbitrary(with = commands)] Vec<(Command, Targets)>, Fate),
 
     /// Runs a system that filters on `Changed` and `Added`.

@@ -197,6 +197,18 @@ impl Reference {
         self.value(entity, kind).map(|value| (value.number, value.changed) = (number, now))
     }
 
+    /// In each archetype, the holders of `kind` trade places among themselves.
+    pub fn sort(&mut self, kind: Kind, key: impl Fn(u32) -> u32) {
+        let key = |entity: &Entity| Some(key(self.entities[entity].get(&kind)?.number));
+        for (_, rows) in &mut self.archetypes {
+            let mut holders: Vec<_> =
+                rows.iter().copied().filter(|row| key(row).is_some()).collect();
+            holders.sort_by_key(key);
+            let places = rows.iter_mut().filter(|row| key(row).is_some());
+            places.zip(holders).for_each(|(place, holder)| *place = holder);
+        }
+    }
+
     pub fn link(&mut self, link: Link, source: Entity, target: Entity) -> Result<(), Refusal> {
         if !self.is_alive(source) || !self.is_alive(target) {
             return Err(Refusal::Dead);

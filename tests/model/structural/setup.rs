@@ -24,6 +24,8 @@ pub struct Setup {
     pub watchful: bool,
     /// Does each operation once and rolls it back before doing it for good.
     pub rehearses: bool,
+    /// Starts with slots whose generations are about to outgrow a byte.
+    pub worn: bool,
     /// Whether operations may use them. Each turns off the fast paths of despawning for good.
     pub links: bool,
     pub removal_feeds: bool,
@@ -70,7 +72,8 @@ impl Arbitrary<'_> for Setup {
         let [links, removal_feeds, any_one_frame] =
             input.arbitrary::<[u8; 3]>()?.map(|byte| byte % 4 == 3);
         let script = Config { sparse: any_sparse && input.arbitrary()?, ..Config::default() };
-        let (watchful, rehearses) = (input.arbitrary()?, input.int_in_range(0..=7)? == 7);
+        let (watchful, rare): (bool, u8) = input.arbitrary()?;
+        let (rehearses, worn) = (rare % 8 == 7, rare / 8 % 8 == 7);
         let mut configured = BTreeMap::from([(Kind::Script, script)]);
         for kind in Kind::ALL {
             let bits: u8 = input.arbitrary()?;
@@ -92,6 +95,7 @@ impl Arbitrary<'_> for Setup {
             use_pool,
             watchful,
             rehearses,
+            worn,
             links,
             removal_feeds,
             configured,
@@ -136,6 +140,7 @@ impl fmt::Debug for Setup {
         write!(f, "World: chunks of {}{portable}{pool}", self.chunk_rows)?;
         write!(f, "{}{}", word(self.links, ", links"), word(self.removal_feeds, ", feeds"))?;
         write!(f, "{}{}", word(self.watchful, ", watchful"), word(self.rehearses, ", rehearses"))?;
+        write!(f, "{}", word(self.worn, ", worn"))?;
         for (kind, config) in &self.configured {
             write!(f, "; {kind:?}{}", word(config.sparse, " sparse"))?;
             write!(f, "{}", word(config.switchable, " switchable"))?;

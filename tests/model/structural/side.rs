@@ -52,13 +52,27 @@ pub fn refusal(error: Error) -> Refusal {
 impl Side {
     pub fn new(setup: &Setup) -> Self {
         let hook_calls = HookLog::default();
-        Self {
+        let mut side = Self {
             world: setup.build(&hook_calls),
             model: Reference::new(setup),
             hook_calls,
             checkpoints: Vec::new(),
             watched: BTreeMap::new(),
             saved: Vec::new(),
+        };
+        if setup.worn {
+            side.wear_slots();
+        }
+        side
+    }
+
+    fn wear_slots(&mut self) {
+        for _ in 0..254 {
+            let entities = [(); 4].map(|()| self.model.spawn(&Vec::new()));
+            self.model.dead.clear();
+            entities.into_iter().for_each(|entity| _ = self.model.take(entity));
+            self.world.spawn_batch([(); 4]);
+            self.world.clear();
         }
     }
 
