@@ -63,6 +63,9 @@ pub enum Error {
     /// A save or a scene could not be written or read.
     #[cfg(feature = "save")]
     Save(Box<crate::SaveError>),
+    /// A prefab could not be loaded or spawned.
+    #[cfg(feature = "prefab")]
+    Prefab(Box<crate::prefab::PrefabError>),
     /// The program asked for something that can never work. The text names the fix.
     Misuse(String),
     /// [`World::validate`](crate::World::validate) found an internal invariant broken.
@@ -128,6 +131,8 @@ impl fmt::Display for Error {
             Self::RunnerStopped => f.write_str("the runner has shut down"),
             #[cfg(feature = "save")]
             Self::Save(error) => error.fmt(f),
+            #[cfg(feature = "prefab")]
+            Self::Prefab(error) => error.fmt(f),
             Self::Misuse(message) => f.write_str(message),
             Self::Invariant { invariant, detail } => {
                 write!(f, "broken invariant \"{invariant}\": {detail}")

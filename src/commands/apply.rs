@@ -2,9 +2,7 @@
 //!
 //! Invariant: the payloads of the commands before `Applier::next` are gone, and the rest are not.
 
-use std::ptr::NonNull;
-
-use super::{Action, Command, CommandBuffer, PendingTable};
+use super::{Action, Call, Command, CommandBuffer, PendingTable};
 use crate::{
     Entity, World,
     bundle::EditType,
@@ -88,7 +86,10 @@ impl Applier<'_> {
                 Action::Spawn(edit) => self.spawn(edit),
                 Action::Edit(edit) => self.edit(edit, command),
                 Action::Despawn => self.despawn(command),
-                Action::Call(call) => self.call(call, command),
+                Action::Call { call, spawns } => {
+                    let entity = self.call(call, command);
+                    self.pending.spawned.extend(spawns.then_some(entity.unwrap_or(Entity::DEAD)));
+                }
             }
             self.world.flush_hook_commands();
         }
@@ -166,11 +167,7 @@ impl Applier<'_> {
         }
     }
 
-    fn call(
-        &mut self,
-        call: unsafe fn(NonNull<u8>, Entity, &mut World) -> bool,
-        command: &Command,
-    ) {
+    fn call(&mut self, call: Call, command: &Command) -> Option<Entity> {
         // Otherwise the closure's first call on the world would resume an earlier panic.
         self.panic.absorb(&mut self.world.storage.panic);
         let entity = self.pending.entity(command.target);
@@ -178,9 +175,10 @@ impl Applier<'_> {
         let mut stopped = HeldPanic::default();
         std::mem::swap(&mut self.world.pending, self.pending);
         // SAFETY: the op was made for this payload, which is now behind `next`.
-        let applied = stopped.catch(|| unsafe { call(command.payload, entity, self.world) });
+        let outcome = stopped.catch(|| unsafe { call(command.payload, entity, self.world) });
         std::mem::swap(&mut self.world.pending, self.pending);
-        self.skipped += usize::from(applied == Some(false));
+        self.skipped += usize::from(outcome == Some(None));
         stopped.resume();
+        outcome.flatten()
     }
 }

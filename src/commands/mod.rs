@@ -89,9 +89,11 @@ enum Action {
     Spawn(&'static EditType),
     Edit(&'static EditType),
     Despawn,
-    /// Takes the payload and the target, and says whether it did its work.
-    Call(unsafe fn(NonNull<u8>, Entity, &mut World) -> bool),
+    Call { call: Call, spawns: bool },
 }
+
+/// Takes the payload and the target. It gives the entity that it worked on, unless it was skipped.
+type Call = unsafe fn(NonNull<u8>, Entity, &mut World) -> Option<Entity>;
 
 impl Op {
     const fn new<Payload>(action: Action) -> Self {
@@ -133,12 +135,7 @@ impl CommandBuffer {
     /// Records a [`World::spawn`].
     #[inline]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Pending {
-        if self.recording == 0 {
-            self.recording = unique_number();
-            self.pending.recordings.push((self.recording, 0));
-        }
-        let pending = Pending { recording: self.recording, index: self.spawns };
-        self.count_spawns(1);
+        let pending = self.next_pending();
         let op = const { &Op::new::<B>(Action::Spawn(EditType::of::<(), B>())) };
         // SAFETY: the op is made for `B`.
         unsafe { self.record(op, NO_TARGET, bundle) };
@@ -220,22 +217,48 @@ impl CommandBuffer {
     }
 
     /// `call` returns `false` to count as skipped.
-    pub(crate) fn record_call<F>(&mut self, target: CommandTarget, call: F)
+    pub(crate) fn record_call(
+        &mut self,
+        target: CommandTarget,
+        call: impl FnOnce(Entity, &mut World) -> bool + Send + 'static,
+    ) {
+        self.record_closure::<_, false>(target, |entity, world| {
+            call(entity, world).then_some(entity)
+        });
+    }
+
+    /// A closure that counts as a spawn of the entity that it returns, or else as skipped.
+    #[cfg(feature = "prefab")]
+    pub(crate) fn record_spawn_call(
+        &mut self,
+        call: impl FnOnce(&mut World) -> Option<Entity> + Send + 'static,
+    ) -> Pending {
+        let pending = self.next_pending();
+        self.record_closure::<_, true>(NO_TARGET, |_, world| call(world));
+        pending
+    }
+
+    fn record_closure<F, const SPAWNS: bool>(&mut self, target: CommandTarget, call: F)
     where
-        F: FnOnce(Entity, &mut World) -> bool + Send + 'static,
+        F: FnOnce(Entity, &mut World) -> Option<Entity> + Send + 'static,
     {
         /// # Safety
         /// `payload` is an `F` that the caller gives up.
-        unsafe fn invoke<F>(payload: NonNull<u8>, target: Entity, world: &mut World) -> bool
+        unsafe fn invoke<F>(
+            payload: NonNull<u8>,
+            target: Entity,
+            world: &mut World,
+        ) -> Option<Entity>
         where
-            F: FnOnce(Entity, &mut World) -> bool,
+            F: FnOnce(Entity, &mut World) -> Option<Entity>,
         {
             // SAFETY: passed on to the caller.
             let call = unsafe { payload.cast::<F>().read() };
             call(target, world)
         }
+        let op = const { &Op::new::<F>(Action::Call { call: invoke::<F>, spawns: SPAWNS }) };
         // SAFETY: the op is made for `F`.
-        unsafe { self.record(const { &Op::new::<F>(Action::Call(invoke::<F>)) }, target, call) };
+        unsafe { self.record(op, target, call) };
     }
 
     /// # Safety
@@ -254,6 +277,16 @@ impl CommandBuffer {
             NonNull::from(self.arena.alloc(payload)).cast()
         };
         self.commands.push(Command { op, target: target.0, payload });
+    }
+
+    #[inline]
+    fn next_pending(&mut self) -> Pending {
+        if self.recording == 0 {
+            self.recording = unique_number();
+            self.pending.recordings.push((self.recording, 0));
+        }
+        self.count_spawns(1);
+        Pending { recording: self.recording, index: self.spawns - 1 }
     }
 
     #[inline]

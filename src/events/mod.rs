@@ -238,7 +238,7 @@ impl World {
         self.forget_state(|key| *key.system.schedule == *name);
     }
 
-    fn forget_state(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
+    pub(crate) fn forget_state(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
         let channels = self.resources.channels().chain(self.observers.feeds.values_mut());
         channels.for_each(|channel| channel.forget_readers(&is_gone));
         // Schedules know their readers by position, so they must bind again.

@@ -3,6 +3,8 @@
 //! User code (an iterator, a `Clone`) only ever writes into spare rows, which become live once
 //! they are whole.
 
+use std::ops::Range;
+
 use super::{
     ArchetypeId, Storage,
     moves::{carry_marks, ends},
@@ -10,15 +12,15 @@ use super::{
     table::{ENTITY_COLUMN, Table},
     transition::{Kept, Transition},
 };
-use crate::Bundle;
+use crate::{Bundle, panic::HeldPanic};
 
 /// The most slots that a size hint alone can make the location table reserve.
 const MOST_HINTED_SLOTS: usize = 1 << 24;
 
-/// Where the fields of `B` go, from `row` to the end of its chunk.
+/// Where the fields of `B`, which are the plan's last, go from `row` to the end of its chunk.
 #[inline]
 fn columns_at<B: Bundle>(table: &Table, plan: &Transition, row: usize) -> B::Columns {
-    let mut fields = plan.written.iter();
+    let mut fields = plan.written[plan.written.len() - B::LEN..].iter();
     B::columns(&mut || match fields.next() {
         Some(field) => table.value(row, field.to),
         None => unreachable!("a plain transition writes every field"),
@@ -30,12 +32,15 @@ impl Storage {
     /// so far stay.
     ///
     /// # Safety
-    /// `plan` is this storage's plain transition that inserts `B` into the empty archetype.
+    /// `plan` is this storage's plain transition from the empty archetype, and its last fields are
+    /// those of `B`. `complete` writes the others in the rows that it is given, without unwinding.
+    /// It says how many leading rows are whole, and leaves no value in the rest.
     #[inline]
     pub unsafe fn spawn_batch<B: Bundle>(
         &mut self,
         plan: &Transition,
         mut bundles: impl Iterator<Item = B>,
+        mut complete: impl FnMut(&Table, Range<usize>, &mut HeldPanic) -> usize,
     ) {
         loop {
             let next = self.panic.catch(|| Some((bundles.next()?, bundles.size_hint().0)));
@@ -55,7 +60,8 @@ impl Storage {
                     count += 1;
                 }
             });
-            // SAFETY: `count` whole bundles were written.
+            let count = complete(table, table.len()..table.len() + count, &mut self.panic);
+            // SAFETY: `count` whole rows were written.
             unsafe { self.admit_rows(plan.target, count, room) };
             if count < room {
                 break;

@@ -147,6 +147,12 @@ impl Transition {
         }
     }
 
+    /// The target column of each inserted table component, in bundle order.
+    #[cfg(feature = "prefab")]
+    pub fn written_columns(&self) -> impl Iterator<Item = usize> {
+        self.written.iter().map(|written| written.to)
+    }
+
     /// Whether rows can move together, a column at a time.
     #[inline]
     pub fn moves_in_bulk(&self) -> bool {

@@ -3,6 +3,8 @@
 mod access;
 mod bulk;
 mod bytes;
+#[cfg(feature = "prefab")]
+mod clones;
 mod config;
 mod edges;
 mod edit;
@@ -21,6 +23,8 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+#[cfg(feature = "prefab")]
+pub(crate) use clones::Prototype;
 pub use config::ComponentConfig;
 pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
 pub use spawn::Spawned;

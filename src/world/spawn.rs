@@ -50,14 +50,18 @@ impl World {
         let plan = self.spawn_edge::<B>();
         let plan = &self.edges[plan];
         if !plan.plain {
-            return Spawned(SpawnedIn::List(self.spawn_each(bundles).into_iter()));
+            return Spawned::list(self.spawn_each(bundles));
         }
-        let archetype = plan.target.index();
-        let first = self.storage.archetypes[archetype].table.len();
-        // SAFETY: the plan is plain and is that of `B`.
-        unsafe { self.storage.spawn_batch(plan, bundles) };
+        let archetype = plan.target;
+        let first = self.storage.archetypes[archetype.index()].table.len();
+        // SAFETY: the plan is plain and is that of `B`, so a row needs nothing more.
+        unsafe { self.storage.spawn_batch(plan, bundles, |_, rows, _| rows.len()) };
+        self.finish_batch(archetype, first)
+    }
+
+    pub(super) fn finish_batch(&mut self, archetype: ArchetypeId, first: usize) -> Spawned<'_> {
         self.storage.panic.resume();
-        let table = &self.storage.archetypes[archetype].table;
+        let table = &self.storage.archetypes[archetype.index()].table;
         Spawned(SpawnedIn::Rows(table, first..table.len()))
     }
 
@@ -172,6 +176,12 @@ enum SpawnedIn<'w> {
     Rows(&'w Table, Range<usize>),
     /// Hooks may have moved the entities.
     List(std::vec::IntoIter<Entity>),
+}
+
+impl Spawned<'_> {
+    pub(crate) fn list(entities: Vec<Entity>) -> Self {
+        Self(SpawnedIn::List(entities.into_iter()))
+    }
 }
 
 impl Iterator for Spawned<'_> {
