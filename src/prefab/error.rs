@@ -2,7 +2,12 @@
 
 use std::{fmt, path::PathBuf};
 
+use crate::{Error, SaveError};
+
 /// Why prefabs could not be loaded or spawned, and where the fault is.
+///
+/// It is also the event that a [spawn command](crate::CommandBuffer::spawn_prefab) sends when it
+/// fails.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PrefabError {
@@ -32,3 +37,15 @@ impl fmt::Display for PrefabError {
 }
 
 impl std::error::Error for PrefabError {}
+
+impl From<PrefabError> for Error {
+    fn from(error: PrefabError) -> Self {
+        Self::Prefab(Box::new(error))
+    }
+}
+
+impl PrefabError {
+    pub(super) fn unreadable(SaveError { path, position, cause, .. }: SaveError) -> Self {
+        Self { path, position, prefab: None, field: None, cause }
+    }
+}

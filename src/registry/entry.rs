@@ -31,6 +31,8 @@ pub(crate) struct Entry {
     pub view: fn(&dyn Any) -> Option<Slice<'_>>,
     #[cfg(feature = "save")]
     pub schema: crate::save::Schema,
+    #[cfg(feature = "prefab")]
+    pub prefab: Option<crate::prefab::Codec>,
 }
 
 impl Entry {
@@ -60,6 +62,8 @@ impl Entry {
             view: |_| None,
             #[cfg(feature = "save")]
             schema: crate::save::Schema::default(),
+            #[cfg(feature = "prefab")]
+            prefab: None,
         }
     }
 

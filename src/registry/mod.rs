@@ -33,6 +33,8 @@ pub(crate) struct Registry {
     names: FxHashMap<String, TypeId>,
     relations: Vec<(String, Kind)>,
     transient: FxHashSet<TypeId>,
+    #[cfg(feature = "prefab")]
+    pub systems: crate::prefab::Makers,
 }
 
 /// The engine's own types, and the plain ones that a `Local` tends to be. It never changes.
@@ -56,6 +58,18 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
     add!(u8 u16 u32 u64 i8 i16 i32 i64 f32 f64);
     registry.relations.push(("shoal::ChildOf".into(), Kind::of::<ChildOf>()));
     registry.transient.insert(TypeId::of::<Inbox>());
+    #[cfg(feature = "prefab")]
+    {
+        use crate::prefab;
+        add! {
+            prefab::Prefabs, "shoal::Prefabs" => clone.hash;
+            prefab::Follows, "shoal::Follows" => clone.frozen.hash;
+        }
+        // These events report on files, whose paths differ between machines.
+        registry.transient.insert(TypeId::of::<prefab::PrefabError>());
+        #[cfg(feature = "watch")]
+        registry.transient.insert(TypeId::of::<prefab::Reload>());
+    }
     registry
 });
 
@@ -138,6 +152,7 @@ impl Registry {
 /// | snapshot or fork | [`pod`](Self::pod), [`copy`](Self::copy), [`clone`](Self::clone) |
 /// | hash or diff | `pod`, [`hash`](Self::hash), `serde`; the first that it has is used |
 /// | save | `pod`, `serde` |
+/// | be named in a prefab | `prefab` |
 pub struct Registration<'w, T> {
     registry: &'w mut Registry,
     value: PhantomData<fn(T) -> T>,

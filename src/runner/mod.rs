@@ -60,6 +60,8 @@ pub struct Runner {
     /// Collected work that has not run; a panic in one piece loses no other.
     collected: VecDeque<inbox::Work>,
     on_error: Box<dyn FnMut(&Error) -> ControlFlow<()> + Send>,
+    #[cfg(feature = "watch")]
+    pub(crate) watcher: Option<crate::prefab::Watcher>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +92,8 @@ impl Runner {
             inbox: Inbox::new(),
             collected: VecDeque::new(),
             on_error: Box::new(|_| ControlFlow::Break(())),
+            #[cfg(feature = "watch")]
+            watcher: None,
         };
         runner.startup.set_ends_step(false);
         runner.world.insert_resource(runner.inbox.clone());

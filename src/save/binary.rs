@@ -118,7 +118,7 @@ impl<'a> BinaryReader<'a> {
         }
         let intact = twox_hash::XxHash3_64::oneshot(covered) == u64::from_le_bytes(*checksum);
         require!(intact, "the checksum does not match: the save is damaged or cut short");
-        let manifest = text::decode(sections.pop().ok_or_else(cut_short)?)
+        let manifest = text::decode(sections.pop().ok_or_else(cut_short)?, "it is not text")
             .and_then(|text| text::read_manifest(text, depth));
         let manifest = manifest
             .map_err(|error| SaveError::new(format_args!("the manifest is malformed: {error}")))?;

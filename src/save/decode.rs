@@ -29,7 +29,7 @@ pub(super) enum Encoded<'a> {
 
 /// What decoding may still use.
 #[derive(Clone, Copy)]
-pub(super) struct Allowance {
+pub(crate) struct Allowance {
     pub bytes: usize,
     pub depth: usize,
 }
@@ -40,7 +40,7 @@ impl Allowance {
     }
 }
 
-pub(super) const TOO_LARGE: &str =
+pub(crate) const TOO_LARGE: &str =
     "it expands beyond the limit; raise `LoadLimits::expansion` if the file is trusted";
 
 pub(super) const TOO_DEEP: &str = "it nests too deeply; raise `LoadLimits::depth` if the file is trusted (RON stops at 128 levels)";

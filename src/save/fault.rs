@@ -17,7 +17,7 @@ pub struct SaveError {
 }
 
 impl SaveError {
-    pub(super) fn new(cause: impl fmt::Display) -> Self {
+    pub(crate) fn new(cause: impl fmt::Display) -> Self {
         Self { path: None, position: None, cause: cause.to_string(), io: None }
     }
 
@@ -25,7 +25,7 @@ impl SaveError {
         Self { position: self.position.or(position), ..self }
     }
 
-    pub(super) fn in_file(self, path: &std::path::Path) -> Self {
+    pub(crate) fn in_file(self, path: &std::path::Path) -> Self {
         Self { path: Some(path.into()), ..self }
     }
 

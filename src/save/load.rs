@@ -15,9 +15,6 @@ use super::{
 };
 use crate::{Entity, World, relations::RelationStore};
 
-/// Any file may decode to this much, however small it is.
-const FREE_ALLOWANCE: usize = 16 << 20;
-
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
     Replace,
@@ -32,8 +29,7 @@ pub(super) fn load(
     limits: LoadLimits,
 ) -> Result<Vec<(Entity, Entity)>, SaveError> {
     limits.check_size(file.len() as u64)?;
-    let bytes = file.len().saturating_mul(limits.expansion).saturating_add(FREE_ALLOWANCE);
-    let allowance = Allowance { bytes, depth: limits.depth };
+    let allowance = limits.allowance(file.len());
     if file.first() == MAGIC.first() {
         require!(
             MAGIC.starts_with(&file[..file.len().min(MAGIC.len())]),
@@ -42,7 +38,7 @@ pub(super) fn load(
         let (arrays, manifest) = BinaryReader::open(file, limits.depth)?;
         mode.apply(world, &arrays, &manifest, allowance)
     } else {
-        let text = text::decode(file)?;
+        let text = text::decode(file, "it is neither a binary save nor UTF-8 text")?;
         mode.apply(
             world,
             &TextReader::new(text),
@@ -84,6 +80,8 @@ impl Mode {
                     Ok::<_, SaveError>((archetypes, sparse, reader.state(state, live)?))
                 })?;
                 world.replace_contents(archetypes, sparse, relations, state);
+                #[cfg(feature = "prefab")]
+                world.build_saved_prefabs();
                 Ok(Vec::new())
             }
             Self::Merge => {

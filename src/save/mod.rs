@@ -24,10 +24,15 @@ use std::{
 
 use atomic_write_file::AtomicWriteFile;
 
+pub(crate) use decode::Allowance;
 pub use fault::SaveError;
-#[cfg(feature = "prefab")]
-pub(crate) use fault::write_place;
 pub(crate) use schema::Schema;
+#[cfg(feature = "prefab")]
+pub(crate) use {
+    decode::TOO_LARGE,
+    fault::{nearest, write_place},
+    text::decode as decode_text,
+};
 
 use self::{binary::BinaryWriter, fault::require, load::Mode, text::TextWriter, write::Extent};
 use crate::{Entity, Error, World};
@@ -76,7 +81,17 @@ impl LoadLimits {
         Self { depth, ..self }
     }
 
-    fn check_size(self, bytes: u64) -> Result<(), SaveError> {
+    /// What may be decoded from `size` bytes.
+    pub(crate) fn allowance(self, size: usize) -> Allowance {
+        /// Any file may decode to this much, however small it is.
+        const FREE: usize = 16 << 20;
+        Allowance {
+            bytes: size.saturating_mul(self.expansion).saturating_add(FREE),
+            depth: self.depth,
+        }
+    }
+
+    pub(crate) fn check_size(self, bytes: u64) -> Result<(), SaveError> {
         let most = self.file_bytes;
         require!(
             bytes <= most,

@@ -125,7 +125,7 @@ fn position_after(text: &str) -> (usize, usize) {
 }
 
 /// The text of a file as editors save it.
-pub(super) fn decode(bytes: &[u8]) -> Result<&str, SaveError> {
+pub(crate) fn decode<'a>(bytes: &'a [u8], not_text: &str) -> Result<&'a str, SaveError> {
     let start = Some((1, 1));
     if matches!(
         bytes,
@@ -135,7 +135,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<&str, SaveError> {
     }
     let text = std::str::from_utf8(bytes).map_err(|error| {
         let position = position_after(&String::from_utf8_lossy(&bytes[..error.valid_up_to()]));
-        SaveError::new("it is neither a binary save nor UTF-8 text").at(Some(position))
+        SaveError::new(not_text).at(Some(position))
     })?;
     let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
     match text.trim().is_empty() {

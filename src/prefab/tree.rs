@@ -1,0 +1,211 @@
+//! The one tree that RON, YAML and a component's own value all turn into.
+
+use std::{
+    collections::HashSet,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+use super::fault::{Fault, Outcome};
+use crate::{
+    registry::StableHasher,
+    save::{Allowance, TOO_LARGE},
+};
+
+/// A place in the `file`th text of a library.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct At {
+    pub file: usize,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// Cloning is O(1). Comparing and hashing ignore the place.
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    pub at: Option<At>,
+    pub value: Value,
+}
+
+pub(super) type Pair = (Node, Node);
+
+/// A text leaves much to the type that reads it. A serialised value, called *exact* here, says
+/// what each part is, so that it can be merged and compared.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Value {
+    /// `()`, or YAML's null.
+    Nothing,
+    /// A number, a truth value or a word, without quotes.
+    Bare(Arc<str>),
+    Quoted(Arc<str>),
+    List(Arc<[Node]>),
+    Map(Arc<[Pair]>),
+    /// `Name(..)` or `!Name`: a struct, a variant or `Some`. Only in a text.
+    Named(Arc<str>, Arc<Node>),
+    /// Only in an exact tree, as are the next three.
+    Tuple(Arc<[Node]>),
+    Struct(Arc<[Pair]>),
+    Variant(&'static str, Arc<Node>),
+    Some(Arc<Node>),
+}
+
+/// What two keys of a map are compared by: `a`, `"a"` and the variant `a` are one key.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Key<'a> {
+    Word(&'a str),
+    Other(&'a Value),
+}
+
+pub(super) static NOTHING: Node = Node { at: None, value: Value::Nothing };
+
+impl Node {
+    /// Refuses a repeated key.
+    pub fn map(at: At, pairs: Vec<Pair>) -> Outcome<Self> {
+        let mut seen = HashSet::with_capacity(pairs.len());
+        if let Some((key, _)) = pairs.iter().find(|(key, _)| !seen.insert(key.key())) {
+            return Err(key.fault(format_args!("{} is given twice; keep one", key.describe())));
+        }
+        Ok(Value::Map(pairs.into()).at(at))
+    }
+
+    pub fn word(&self) -> Option<&str> {
+        match &self.value {
+            Value::Bare(word) | Value::Quoted(word) => Some(word),
+            Value::Variant(name, payload) if payload.value == Value::Nothing => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn key(&self) -> Key<'_> {
+        self.word().map_or(Key::Other(&self.value), Key::Word)
+    }
+
+    /// The pairs of a map or a struct. `()` has none.
+    pub fn pairs(&self) -> Option<&[Pair]> {
+        match &self.value {
+            Value::Map(pairs) | Value::Struct(pairs) => Some(pairs),
+            Value::Nothing => Some(&[]),
+            _ => None,
+        }
+    }
+
+    /// The items of a list or a tuple. `()` has none.
+    pub fn items(&self) -> Option<&[Node]> {
+        match &self.value {
+            Value::List(items) | Value::Tuple(items) => Some(items),
+            Value::Nothing => Some(&[]),
+            _ => None,
+        }
+    }
+
+    /// A name and what goes with it: `Name`, `Name(..)`, `!Name ..` or `{Name: ..}`.
+    pub fn variant(&self) -> Option<(&str, &Node)> {
+        match &self.value {
+            Value::Bare(name) | Value::Quoted(name) => Some((name, &NOTHING)),
+            Value::Named(name, payload) => Some((name, payload)),
+            Value::Variant(name, payload) => Some((name, payload)),
+            _ => match self.pairs()? {
+                [(name, payload)] => Some((name.word()?, payload)),
+                _ => None,
+            },
+        }
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Node> {
+        let (_, value) = self.pairs()?.iter().find(|(key, _)| key.word() == Some(name))?;
+        Some(value)
+    }
+
+    /// Roughly the memory that it would take if it shared nothing.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match &self.value {
+                Value::Nothing => 0,
+                Value::Bare(text) | Value::Quoted(text) => text.len(),
+                Value::List(items) | Value::Tuple(items) => items.iter().map(Self::bytes).sum(),
+                Value::Map(pairs) | Value::Struct(pairs) => {
+                    pairs.iter().map(|(key, value)| key.bytes() + value.bytes()).sum()
+                }
+                Value::Named(_, inner) | Value::Variant(_, inner) | Value::Some(inner) => {
+                    inner.bytes()
+                }
+            }
+    }
+
+    pub fn fault(&self, cause: impl std::fmt::Display) -> Fault {
+        Fault::new(cause).at(self.at)
+    }
+
+    pub fn mismatch(&self, expected: impl std::fmt::Display) -> Fault {
+        self.fault(format_args!("expected {expected}, found {}", self.describe()))
+    }
+
+    fn describe(&self) -> String {
+        match &self.value {
+            Value::Nothing => "no value".into(),
+            Value::Bare(word) => format!("`{word:.60}`"),
+            Value::Quoted(text) => format!("\"{text:.60}\""),
+            Value::List(_) | Value::Tuple(_) => "a list".into(),
+            Value::Map(_) | Value::Struct(_) => "a map".into(),
+            Value::Named(name, _) => format!("`{name:.60}(..)`"),
+            Value::Variant(name, _) => format!("`{name}`"),
+            Value::Some(_) => "`Some(..)`".into(),
+        }
+    }
+}
+
+impl Value {
+    pub fn at(self, at: At) -> Node {
+        Node { at: Some(at), value: self }
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Self { at: None, value }
+    }
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+impl Eq for Node {}
+
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.value.hash(hasher);
+    }
+}
+
+pub(super) fn digest(value: impl Hash) -> u64 {
+    let mut hasher = StableHasher::default();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// What a load may still use.
+pub(super) struct Budget(Allowance);
+
+impl Budget {
+    /// Reading recurses, so the stack sets a bound that no option lifts.
+    const DEEPEST: usize = 128;
+
+    pub fn new(allowance: Allowance) -> Self {
+        Self(Allowance { depth: allowance.depth.min(Self::DEEPEST), ..allowance })
+    }
+
+    pub fn spend(&mut self, bytes: usize) -> Outcome<()> {
+        self.0.bytes = self.0.bytes.checked_sub(bytes).ok_or_else(|| Fault::new(TOO_LARGE))?;
+        Ok(())
+    }
+
+    pub fn check_depth(&self, depth: usize) -> Outcome<()> {
+        match depth <= self.0.depth {
+            true => Ok(()),
+            false => Err(Fault::new(format_args!("it nests deeper than {} levels", self.0.depth))),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! A typed value to an exact tree.
+
+use std::any::type_name;
+
+use serde::{Serialize, Serializer, ser};
+
+use super::{
+    fault::{Fault, Outcome},
+    tree::{Node, Pair, Value, digest},
+};
+
+pub(super) fn exact(value: &(impl Serialize + ?Sized)) -> Outcome<Node> {
+    value.serialize(Writer).map(Node::from)
+}
+
+/// Whether `T` lists its contents in an order that differs from run to run. Serde says nothing of
+/// that, but hands over the collection itself.
+fn is_hashed<T>() -> bool {
+    let path = type_name::<T>().split('<').next().unwrap_or_default();
+    path.ends_with("::HashMap") || path.ends_with("::HashSet")
+}
+
+type Name = &'static str;
+
+struct Writer;
+
+/// Any value with several parts.
+struct Parts<T> {
+    parts: Vec<T>,
+    make: fn(std::sync::Arc<[T]>) -> Value,
+    variant: Option<Name>,
+}
+
+impl<T> Parts<T> {
+    fn new(make: fn(std::sync::Arc<[T]>) -> Value, variant: Option<Name>) -> Outcome<Self> {
+        Ok(Self { parts: Vec::new(), make, variant })
+    }
+
+    fn finish(self) -> Outcome<Value> {
+        let value = (self.make)(self.parts.into());
+        Ok(match self.variant {
+            Some(name) => Value::Variant(name, Node::from(value).into()),
+            None => value,
+        })
+    }
+}
+
+macro_rules! bare {
+    ($($method:ident $type:ty,)*) => {$(
+        // `Debug` writes the fewest digits that give the same float back.
+        fn $method(self, value: $type) -> Outcome<Value> {
+            Ok(Value::Bare(format!("{value:?}").into()))
+        }
+    )*};
+}
+
+impl Serializer for Writer {
+    type Ok = Value;
+    type Error = Fault;
+    type SerializeSeq = Parts<Node>;
+    type SerializeTuple = Parts<Node>;
+    type SerializeTupleStruct = Parts<Node>;
+    type SerializeTupleVariant = Parts<Node>;
+    type SerializeMap = Parts<Pair>;
+    type SerializeStruct = Parts<Pair>;
+    type SerializeStructVariant = Parts<Pair>;
+
+    bare! {
+        serialize_bool bool, serialize_f32 f32, serialize_f64 f64,
+        serialize_i8 i8, serialize_i16 i16, serialize_i32 i32, serialize_i64 i64, serialize_i128 i128,
+        serialize_u8 u8, serialize_u16 u16, serialize_u32 u32, serialize_u64 u64, serialize_u128 u128,
+    }
+
+    fn serialize_char(self, letter: char) -> Outcome<Value> {
+        self.collect_str(&letter)
+    }
+
+    fn serialize_str(self, text: &str) -> Outcome<Value> {
+        Ok(Value::Quoted(text.into()))
+    }
+
+    fn serialize_bytes(self, bytes: &[u8]) -> Outcome<Value> {
+        self.collect_seq(bytes)
+    }
+
+    fn serialize_none(self) -> Outcome<Value> {
+        Ok(Value::Nothing)
+    }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome<Value> {
+        Ok(Value::Some(exact(value)?.into()))
+    }
+
+    fn serialize_unit(self) -> Outcome<Value> {
+        Ok(Value::Nothing)
+    }
+
+    fn serialize_unit_struct(self, _: Name) -> Outcome<Value> {
+        Ok(Value::Nothing)
+    }
+
+    fn serialize_unit_variant(self, name: Name, index: u32, variant: Name) -> Outcome<Value> {
+        self.serialize_newtype_variant(name, index, variant, &())
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Outcome<Value> {
+        value.serialize(self)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: Name,
+        _: u32,
+        variant: Name,
+        value: &T,
+    ) -> Outcome<Value> {
+        Ok(Value::Variant(variant, exact(value)?.into()))
+    }
+
+    fn serialize_seq(self, _: Option<usize>) -> Outcome<Parts<Node>> {
+        Parts::new(Value::List, None)
+    }
+
+    fn serialize_tuple(self, _: usize) -> Outcome<Parts<Node>> {
+        Parts::new(Value::Tuple, None)
+    }
+
+    fn serialize_tuple_struct(self, _: Name, _: usize) -> Outcome<Parts<Node>> {
+        Parts::new(Value::Tuple, None)
+    }
+
+    fn serialize_tuple_variant(
+        self,
+        _: Name,
+        _: u32,
+        variant: Name,
+        _: usize,
+    ) -> Outcome<Parts<Node>> {
+        Parts::new(Value::Tuple, Some(variant))
+    }
+
+    /// A struct with flattened fields comes as a map of no known length.
+    fn serialize_map(self, len: Option<usize>) -> Outcome<Parts<Pair>> {
+        Parts::new(if len.is_some() { Value::Map } else { Value::Struct }, None)
+    }
+
+    fn serialize_struct(self, _: Name, _: usize) -> Outcome<Parts<Pair>> {
+        Parts::new(Value::Struct, None)
+    }
+
+    fn serialize_struct_variant(
+        self,
+        _: Name,
+        _: u32,
+        variant: Name,
+        _: usize,
+    ) -> Outcome<Parts<Pair>> {
+        Parts::new(Value::Struct, Some(variant))
+    }
+
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Outcome<Value> {
+        let mut items = items.into_iter().map(|item| exact(&item)).collect::<Outcome<Vec<_>>>()?;
+        if is_hashed::<I>() {
+            items.sort_by_cached_key(|item| digest(item));
+        }
+        Ok(Value::List(items.into()))
+    }
+
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(
+        self,
+        pairs: I,
+    ) -> Outcome<Value> {
+        let pairs = pairs.into_iter().map(|(key, value)| Ok((exact(&key)?, exact(&value)?)));
+        let mut pairs = pairs.collect::<Outcome<Vec<_>>>()?;
+        if is_hashed::<I>() {
+            pairs.sort_by_cached_key(|(key, _)| digest(key));
+        }
+        Ok(Value::Map(pairs.into()))
+    }
+}
+
+macro_rules! parts {
+    ($($trait:ident for $part:ty: $method:ident($($name:ident)?);)*) => {$(
+        impl ser::$trait for Parts<$part> {
+            type Ok = Value;
+            type Error = Fault;
+
+            fn $method<T: Serialize + ?Sized>(&mut self, $($name: Name,)? value: &T) -> Outcome<()> {
+                let part = exact(value)?;
+                $(let part = (exact($name)?, part);)?
+                self.parts.push(part);
+                Ok(())
+            }
+
+            fn end(self) -> Outcome<Value> {
+                self.finish()
+            }
+        }
+    )*};
+}
+
+parts! {
+    SerializeSeq for Node: serialize_element();
+    SerializeTuple for Node: serialize_element();
+    SerializeTupleStruct for Node: serialize_field();
+    SerializeTupleVariant for Node: serialize_field();
+    SerializeStruct for Pair: serialize_field(name);
+    SerializeStructVariant for Pair: serialize_field(name);
+}
+
+impl ser::SerializeMap for Parts<Pair> {
+    type Ok = Value;
+    type Error = Fault;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome<()> {
+        self.parts.push((exact(key)?, Value::Nothing.into()));
+        Ok(())
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome<()> {
+        self.parts.last_mut().expect("serde gives the key first").1 = exact(value)?;
+        Ok(())
+    }
+
+    fn end(self) -> Outcome<Value> {
+        self.finish()
+    }
+}
