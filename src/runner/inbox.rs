@@ -1,4 +1,9 @@
-use std::{collections::VecDeque, fmt, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    fmt,
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -42,6 +47,19 @@ impl Inbox {
         }
         state.posted.push_back(work);
         Ok(())
+    }
+
+    /// [`post`](Self::post)s `work` and waits for its result. It fails if the runner goes away first.
+    ///
+    /// Never call it from a system, from posted work or on the runner's thread: it would wait for
+    /// itself.
+    pub fn ask<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut World) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let (reply, answer) = mpsc::channel();
+        self.post(move |world| _ = reply.send(work(world)))?;
+        answer.recv().map_err(|_| Error::RunnerStopped)
     }
 
     /// Asks the runner to stop after the present step, and wakes it if it is waiting.

@@ -60,6 +60,7 @@ pub struct Runner {
     /// Collected work that has not run; a panic in one piece loses no other.
     collected: VecDeque<inbox::Work>,
     on_error: Box<dyn FnMut(&Error) -> ControlFlow<()> + Send>,
+    on_step: Option<Box<dyn FnMut(&mut World, Duration) + Send>>,
     #[cfg(feature = "watch")]
     pub(crate) watcher: Option<crate::prefab::Watcher>,
 }
@@ -92,6 +93,7 @@ impl Runner {
             inbox: Inbox::new(),
             collected: VecDeque::new(),
             on_error: Box::new(|_| ControlFlow::Break(())),
+            on_step: None,
             #[cfg(feature = "watch")]
             watcher: None,
         };
@@ -153,6 +155,16 @@ impl Runner {
         self
     }
 
+    /// Sets what is called after each step, failed or not, with the real time that its posted work
+    /// and its schedule took. That time differs between runs, so keep it in transient resources.
+    pub fn on_step(
+        &mut self,
+        observer: impl FnMut(&mut World, Duration) + Send + 'static,
+    ) -> &mut Self {
+        self.on_step = Some(Box::new(observer));
+        self
+    }
+
     /// [Prepares](Schedule::prepare) the schedules that have yet to run. The first step does this
     /// too, so that a fault in any shows at once and every reader sees what start-up does.
     pub fn prepare(&mut self) -> Result<(), Error> {
@@ -205,10 +217,14 @@ impl Runner {
     /// first call runs the start-up schedule before that.
     pub fn step(&mut self) -> Result<(), Error> {
         self.start()?;
+        let began = self.on_step.is_some().then(Instant::now);
         self.run_posted_work();
         self.time();
         let outcome = self.update.run(&mut self.world);
         self.time().advance();
+        if let Some((observer, began)) = self.on_step.as_mut().zip(began) {
+            observer(&mut self.world, began.elapsed());
+        }
         outcome
     }
 
@@ -289,6 +305,8 @@ impl Runner {
 impl Drop for Runner {
     fn drop(&mut self) {
         self.inbox.close();
+        // Dropping the work that never ran releases the threads that wait for its answer.
+        self.inbox.collect(&mut self.collected);
     }
 }
 
