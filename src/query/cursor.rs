@@ -8,8 +8,9 @@ use std::ops::Range;
 use super::{
     plan::{Match, Verdict},
     run::{Rows, Run, View},
+    small::Group,
 };
-use crate::storage::{ArchetypeId, Position, Table, WORD_ROWS};
+use crate::storage::{ArchetypeId, Table, WORD_ROWS};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'w> {
@@ -97,14 +98,42 @@ impl<'w> Cursor<'w> {
 
     /// For a plan that is not `by_row`.
     #[inline(always)]
-    fn next_chunk(&mut self) -> Option<Run<'w>> {
+    pub fn next_chunk(&mut self) -> Option<Run<'w>> {
         if self.row == self.end && !self.next_archetype() {
             return None;
         }
         let first = self.row;
         self.row = self.chunk_stop();
         // SAFETY: every row matches, none is sparse, and an occupied archetype has at least one.
-        Some(unsafe { self.view.run(self.current, first, self.row - first) })
+        Some(unsafe {
+            self.view.plain_run(
+                self.current,
+                first,
+                self.current.table.position(first),
+                self.row - first,
+            )
+        })
+    }
+
+    /// Passes over any whole small tables that come next, and gives them. For a plan that is not
+    /// `by_row`.
+    #[inline]
+    pub fn take_small(&mut self) -> Group<'w> {
+        if self.row < self.end {
+            return Group::default();
+        }
+        let plan = self.view.plan;
+        let first = plan.occupied.len() - self.later.len();
+        let takes = |rows: usize| {
+            let fits = rows <= self.budget;
+            if fits {
+                self.budget -= rows;
+                self.later = &self.later[1..];
+            }
+            fits
+        };
+        // SAFETY: a view's plan is current.
+        unsafe { plan.small.group(first, plan.shape.data_slots, takes) }
     }
 
     /// For a plan that is `by_row`.
@@ -189,52 +218,6 @@ impl<'w> Cursor<'w> {
     fn consume(&mut self, rows: u32) {
         self.row += rows as usize;
         self.mask = self.mask.checked_shr(rows).unwrap_or(0);
-    }
-}
-
-/// A cursor cut down to what a plan that is not `by_row` needs, to fit in registers.
-pub(crate) struct Chunks<'w> {
-    view: View<'w>,
-    later: std::slice::Iter<'w, Match>,
-    budget: usize,
-    current: Rows<'w>,
-    row: usize,
-    at: Position,
-    /// Rows to go in the current archetype.
-    left: usize,
-}
-
-impl<'w> Cursor<'w> {
-    /// The same runs, or none if the plan is `by_row`.
-    #[inline(always)]
-    pub fn whole_chunks(&self) -> Chunks<'w> {
-        let Self { view, later, budget, current, row, end, .. } = *self;
-        let (later, left) = if view.plan.by_row { (&[][..], 0) } else { (later, end - row) };
-        let at = if left == 0 { Position::default() } else { current.table.position(row) };
-        Chunks { view, later: later.iter(), budget, current, row, at, left }
-    }
-}
-
-impl<'w> Iterator for Chunks<'w> {
-    type Item = Run<'w>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Run<'w>> {
-        if self.left == 0 {
-            self.current = self.view.rows_of(*self.later.next()?);
-            self.left = self.current.table.len().min(self.budget);
-            if self.left == 0 {
-                return None;
-            }
-            self.budget -= self.left;
-            (self.row, self.at) = (0, Position::default());
-        }
-        let (in_chunk, next) = self.current.table.rest_of_chunk(self.at);
-        let len = self.left.min(in_chunk);
-        // SAFETY: the rows are live and in one chunk, every row matches, and none is sparse.
-        let run = unsafe { self.view.plain_run(self.current, self.row, self.at, len) };
-        (self.row, self.at, self.left) = (self.row + len, next, self.left - len);
-        Some(run)
     }
 }
 

@@ -59,9 +59,12 @@ pub trait QueryData: Sealed {
     fn is_present(run: &Run<'_>, slot: usize) -> bool;
 
     /// Records that the run's rows are handed out mutably.
+    ///
+    /// # Safety
+    /// As for `fetch`.
     #[doc(hidden)]
     #[inline(always)]
-    fn note_writes(_run: &Run<'_>, _slot: usize) {}
+    unsafe fn note_writes(_run: &Run<'_>, _slot: usize) {}
 
     /// Shows `visit` the pointer and element size of each array that is always borrowed mutably.
     #[doc(hidden)]
@@ -217,8 +220,9 @@ impl<T: Component> QueryData for &mut T {
     }
 
     #[inline(always)]
-    fn note_writes(run: &Run<'_>, slot: usize) {
-        run.note_write(slot);
+    unsafe fn note_writes(run: &Run<'_>, slot: usize) {
+        // SAFETY: the slot is that of `T`, and is present.
+        unsafe { run.note_write(slot) };
     }
 
     #[inline(always)]
@@ -317,9 +321,10 @@ impl<D: QueryData> QueryData for Option<D> {
     }
 
     #[inline(always)]
-    fn note_writes(run: &Run<'_>, slot: usize) {
+    unsafe fn note_writes(run: &Run<'_>, slot: usize) {
         if D::is_present(run, slot) {
-            D::note_writes(run, slot);
+            // SAFETY: it was just seen to be present.
+            unsafe { D::note_writes(run, slot) };
         }
     }
 
@@ -383,8 +388,9 @@ macro_rules! tuple_data {
             }
 
             #[inline(always)]
-            fn note_writes(run: &Run<'_>, mut slot: usize) {
-                $($name::note_writes(run, take_slots::<$name>(&mut slot));)*
+            unsafe fn note_writes(run: &Run<'_>, mut slot: usize) {
+                // SAFETY: each part gets the slots that it described.
+                unsafe { $($name::note_writes(run, take_slots::<$name>(&mut slot));)* }
             }
 
             #[inline(always)]

@@ -121,12 +121,14 @@ impl<'q, D: QueryData> Iterator for IterMut<'q, D> {
         let stamps_each_row = self.stamps_each_row;
         let (run, fetch, row) = self.walk.next(|run| {
             if !stamps_each_row {
-                D::note_writes(run, 0);
+                // SAFETY: a run matches its query.
+                unsafe { D::note_writes(run, 0) };
             }
         })?;
         if stamps_each_row {
             std::hint::cold_path();
-            D::note_writes(&run.only(row), 0);
+            // SAFETY: so does each of its rows.
+            unsafe { D::note_writes(&run.only(row), 0) };
         }
         // SAFETY: each row is handed out once; the rest was promised to `new`.
         Some(unsafe { D::item(fetch, row) })

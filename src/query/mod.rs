@@ -19,6 +19,7 @@ mod run;
 mod shape;
 mod shortcuts;
 pub(crate) mod sink;
+mod small;
 mod sort;
 mod sweep;
 
@@ -37,10 +38,12 @@ pub use iter::{Iter, IterMut};
 pub(crate) use plan::Plan;
 pub(crate) use shape::{Shape, Test, Usage};
 pub use sink::Sink;
+pub(crate) use sweep::Instructions;
 
 use self::{
     cursor::Cursor,
     run::{Run, View},
+    sweep::Sweep,
 };
 use crate::{
     Entity, Error, Tick, World,
@@ -289,10 +292,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn for_each<'q>(&'q mut self, mut visit: impl FnMut(D::Item<'q>)) {
         // SAFETY: the query stays borrowed for `'q`.
         unsafe {
-            let rows = Cursor::new(self.view());
             sweep::fold_items::<D, ()>(
-                rows,
-                self.portable(),
+                Sweep::whole(self.view()),
+                self.world.instructions,
                 (),
                 #[inline(always)]
                 move |(), item| visit(item),
@@ -308,10 +310,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub fn chunks<'q>(&'q mut self, mut visit: impl FnMut(D::Slices<'q>)) {
         // SAFETY: the query stays borrowed for `'q`, and each run is handed out once.
         unsafe {
-            let rows = Cursor::new(self.view());
             sweep::fold_runs::<D, ()>(
-                rows,
-                self.portable(),
+                Sweep::whole(self.view()),
+                self.world.instructions,
                 (),
                 #[inline(always)]
                 move |(), fetch, len| visit(D::slices(fetch, len)),
@@ -328,11 +329,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     fn view(&self) -> View<'w> {
         View { storage: &self.world.storage, plan: self.plan, since: self.since, tick: self.tick }
-    }
-
-    #[inline(always)]
-    fn portable(&self) -> bool {
-        self.world.options.portable
     }
 
     #[inline(always)]
@@ -379,9 +375,11 @@ fn find<'w>(
 /// `run` is one row of a query with the data `D`, which the caller alone may use for `'a`.
 #[inline(always)]
 unsafe fn lend<'a, D: QueryData>(run: Run<'_>) -> D::Item<'a> {
-    D::note_writes(&run, 0);
     // SAFETY: passed on to the caller.
-    unsafe { D::item(D::fetch(&run, 0), 0) }
+    unsafe {
+        D::note_writes(&run, 0);
+        D::item(D::fetch(&run, 0), 0)
+    }
 }
 
 impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {

@@ -65,15 +65,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         sink: S,
         visit: impl Fn(&mut S::Part, D::Item<'q>) + Sync,
     ) {
-        let (portable, visit) = (self.portable(), &visit);
+        let (instructions, visit) = (self.world.instructions, &visit);
         let cuts = if size_of::<S::Part>() == 0 { Cuts::Invisible } else { Cuts::Visible };
         self.in_pieces(cuts, sink, |mut part, rows| {
             let into = &mut part;
             // SAFETY: the piece has its rows to itself for `'q`.
             unsafe {
                 fold_items::<D, ()>(
-                    rows,
-                    portable,
+                    rows.into(),
+                    instructions,
                     (),
                     #[inline(always)]
                     move |(), item| visit(into, item),
@@ -86,12 +86,12 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// [`chunks`](Self::chunks) on the current rayon pool. Slices also end where pieces do.
     #[inline]
     pub fn par_chunks<'q>(&'q mut self, visit: impl Fn(D::Slices<'q>) + Sync) {
-        let (portable, visit) = (self.portable(), &visit);
+        let (instructions, visit) = (self.world.instructions, &visit);
         // SAFETY: the piece has its rows to itself for `'q`.
         self.in_pieces(Cuts::Visible, (), |(), rows| unsafe {
             fold_runs::<D, ()>(
-                rows,
-                portable,
+                rows.into(),
+                instructions,
                 (),
                 #[inline(always)]
                 move |(), fetch, len| visit(D::slices(fetch, len)),
@@ -120,13 +120,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         fold: impl Fn(A, D::Item<'q>) -> A + Sync,
         combine: impl Fn(A, A) -> A,
     ) -> A {
-        let (portable, fold) = (self.portable(), &fold);
+        let (instructions, fold) = (self.world.instructions, &fold);
         let mut reduction = Reduction { identity, combine, result: None };
         // SAFETY: the piece has its rows to itself for `'q`.
         self.in_pieces(Cuts::Visible, &mut reduction, |init, rows| unsafe {
             fold_items::<D, A>(
-                rows,
-                portable,
+                rows.into(),
+                instructions,
                 init,
                 #[inline(always)]
                 move |folded, item| fold(folded, item),

@@ -3,6 +3,7 @@
 use super::{
     shape::{Node, Shape, Test, Usage},
     shortcuts::Shortcuts,
+    small::SmallTables,
 };
 use crate::{
     World,
@@ -57,7 +58,11 @@ pub(crate) struct Match {
     pub takes_all_driven: bool,
 }
 
+/// What a sweep of small tables reads comes first, to share a cache line.
+#[repr(C)]
 pub(crate) struct Plan {
+    version: u64,
+    pub small: SmallTables,
     pub shape: Shape,
     /// By slot; `None` for a type that the world has not met.
     pub components: Vec<Option<ComponentId>>,
@@ -77,7 +82,6 @@ pub(crate) struct Plan {
     /// It writes a component that has ticks.
     pub writes_ticks: bool,
     pub shortcuts: Shortcuts,
-    version: u64,
 }
 
 impl Plan {
@@ -94,6 +98,7 @@ impl Plan {
             by_row: false,
             writes_ticks: false,
             shortcuts: Shortcuts::default(),
+            small: SmallTables::default(),
             version: 0,
         }
     }
@@ -122,6 +127,12 @@ impl Plan {
         self.by_row = self.driver.is_some()
             || self.single_rows
             || self.occupied.iter().any(|found| found.verdict == Verdict::SomeRows);
+        match self.by_row {
+            true => self.small.clear(),
+            false => {
+                self.small.refresh(archetypes, &self.occupied, &self.sources, self.shape.data_slots)
+            }
+        }
         let mut terms = self.shape.terms.iter().zip(&self.components);
         self.writes_ticks =
             terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));

@@ -12,6 +12,7 @@ use super::{
     plan::{Match, Plan, Source, Verdict},
     rows::RowFilter,
     shortcuts::Shortcut,
+    small::{Arrays, Group},
 };
 use crate::{
     Entity,
@@ -71,7 +72,21 @@ impl<'w> View<'w> {
             len,
             tick: self.tick,
             in_table: true,
-            shortcut: None,
+            route: Route::Table,
+        }
+    }
+
+    /// All the rows of the next table of `group`.
+    ///
+    /// # Safety
+    /// The group is of this view's plan, which has this many data slots.
+    #[inline(always)]
+    pub unsafe fn next_small(&self, group: &mut Group<'w>, slots: usize) -> Option<Run<'w>> {
+        // SAFETY: a small table's rows are in one chunk, and all match.
+        unsafe {
+            let (rows, arrays) = group.next(&self.plan.sources, slots)?;
+            let run = self.plain_run(rows, 0, Position::default(), rows.table.len());
+            Some(Run { route: Route::Small(arrays), ..run })
         }
     }
 
@@ -86,9 +101,9 @@ impl<'w> View<'w> {
         let at = self.storage.locate(entity)?;
         // SAFETY: a current plan has an entry for each archetype, and with a shortcut it is plain.
         unsafe {
-            let shortcut = Some(self.plan.shortcuts.get(at, slots)?);
+            let route = Route::Shortcut(self.plan.shortcuts.get(at, slots)?);
             let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
-            Some(Run { shortcut, ..self.plain_run(self.rows_of(found), at.row, at.position, 1) })
+            Some(Run { route, ..self.plain_run(self.rows_of(found), at.row, at.position, 1) })
         }
     }
 
@@ -157,7 +172,15 @@ pub struct Run<'w> {
     pub(crate) tick: u64,
     /// No data is sparse. Where this is a constant, the code for sparse data folds away.
     in_table: bool,
-    shortcut: Option<Shortcut<'w>>,
+    route: Route<'w>,
+}
+
+/// How a run finds its arrays. It is always a constant, so the other ways fold away.
+#[derive(Clone, Copy)]
+enum Route<'w> {
+    Table,
+    Shortcut(Shortcut<'w>),
+    Small(Arrays<'w>),
 }
 
 impl<'w> Run<'w> {
@@ -166,7 +189,7 @@ impl<'w> Run<'w> {
     pub(crate) fn only(self, index: usize) -> Self {
         debug_assert!(index < self.len);
         let row = self.row + index;
-        Self { at: self.rows.table.position(row), row, len: 1, shortcut: None, ..self }
+        Self { at: self.rows.table.position(row), row, len: 1, route: Route::Table, ..self }
     }
 
     #[inline(always)]
@@ -192,8 +215,10 @@ impl<'w> Run<'w> {
     pub(crate) unsafe fn address(&self, slot: usize, size: usize) -> NonNull<u8> {
         // SAFETY: passed on to the caller.
         unsafe {
-            if let Some(shortcut) = self.shortcut {
-                return shortcut.value(slot, size);
+            match self.route {
+                Route::Table => {}
+                Route::Shortcut(shortcut) => return shortcut.value(slot, size),
+                Route::Small(arrays) => return arrays.start(slot),
             }
             let source = *self.rows.sources.get_unchecked(slot);
             match self.in_table || source.column().is_some() {
@@ -204,8 +229,15 @@ impl<'w> Run<'w> {
     }
 
     /// Records a write to a slot's component in every row.
+    ///
+    /// # Safety
+    /// `slot` is one of the query's data slots, and the run has its component.
     #[inline(always)]
-    pub(crate) fn note_write(&self, slot: usize) {
+    pub(crate) unsafe fn note_write(&self, slot: usize) {
+        if let Route::Small(arrays) = self.route {
+            // SAFETY: passed on to the caller.
+            return unsafe { arrays.set_dirty(slot) };
+        }
         let table = self.rows.table;
         match self.rows.sources[slot].column() {
             Some(column) if !table.has_marks() => table.set_dirty(self.at, column),

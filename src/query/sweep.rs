@@ -10,27 +10,73 @@
 
 use std::{mem::MaybeUninit, ptr::NonNull};
 
-use super::{cursor::Cursor, data::QueryData, run::Run};
+use super::{
+    cursor::Cursor,
+    data::QueryData,
+    run::{Run, View},
+    small::Group,
+};
 
-/// Folds `visit` over the cursor's runs, giving it each one's fetch and length.
+/// Which copy of the loop to run. It names AVX2 only if the processor has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Instructions {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    avx2: bool,
+}
+
+impl Instructions {
+    pub fn detect(portable: bool) -> Self {
+        let _ = portable;
+        Self {
+            #[cfg(all(target_arch = "x86_64", not(miri)))]
+            avx2: !portable && avx2::is_available(),
+        }
+    }
+}
+
+/// The rows of one loop: some small tables, and then those of a cursor.
+pub(super) struct Sweep<'w> {
+    view: View<'w>,
+    small: Group<'w>,
+    rest: Option<Cursor<'w>>,
+}
+
+impl<'w> Sweep<'w> {
+    #[inline(always)]
+    pub fn whole(view: View<'w>) -> Self {
+        match view.plan.small.are_all {
+            true => Self { view, small: view.plan.small.all(), rest: None },
+            false => Cursor::new(view).into(),
+        }
+    }
+}
+
+impl<'w> From<Cursor<'w>> for Sweep<'w> {
+    #[inline(always)]
+    fn from(cursor: Cursor<'w>) -> Self {
+        Self { view: *cursor.view(), small: Group::default(), rest: Some(cursor) }
+    }
+}
+
+/// Folds `visit` over the sweep's runs, giving it each one's fetch and length.
 ///
 /// # Safety
-/// The cursor's query has the data `D`, and the caller has that data's access to its rows.
+/// The sweep's query has the data `D`, and the caller has that data's access to its rows.
 #[inline]
 pub(super) unsafe fn fold_runs<D: QueryData, A>(
-    cursor: Cursor<'_>,
-    portable: bool,
+    rows: Sweep<'_>,
+    instructions: Instructions,
     init: A,
     visit: impl FnMut(A, D::Fetch, usize) -> A,
 ) -> A {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
-    if !portable && avx2::is_available() {
+    if instructions.avx2 {
         // SAFETY: the processor has the features, and the rest is passed on to the caller.
-        return unsafe { avx2::fold_runs::<D, A>(cursor, init, visit) };
+        return unsafe { avx2::fold_runs::<D, A>(rows, init, visit) };
     }
-    let _ = portable;
+    let _ = instructions;
     // SAFETY: passed on to the caller.
-    unsafe { baseline::fold_runs::<D, A>(cursor, init, visit) }
+    unsafe { baseline::fold_runs::<D, A>(rows, init, visit) }
 }
 
 /// [`fold_runs`], an item at a time.
@@ -39,16 +85,16 @@ pub(super) unsafe fn fold_runs<D: QueryData, A>(
 /// As for `fold_runs`, with the access lasting for `'a`.
 #[inline]
 pub(super) unsafe fn fold_items<'a, D: QueryData, A>(
-    cursor: Cursor<'_>,
-    portable: bool,
+    rows: Sweep<'_>,
+    instructions: Instructions,
     init: A,
     mut visit: impl FnMut(A, D::Item<'a>) -> A,
 ) -> A {
     // SAFETY: each row of each run is handed out once.
     unsafe {
         fold_runs::<D, A>(
-            cursor,
-            portable,
+            rows,
+            instructions,
             init,
             #[inline(always)]
             move |mut folded, fetch, len| {
@@ -67,19 +113,29 @@ pub(super) unsafe fn fold_items<'a, D: QueryData, A>(
 /// The run is of a query with the data `D`.
 #[inline(always)]
 unsafe fn open<D: QueryData>(run: Run<'_>) -> (D::Fetch, usize) {
-    D::note_writes(&run, 0);
     // SAFETY: passed on to the caller.
-    (unsafe { D::fetch(&run, 0) }, run.len)
+    unsafe {
+        D::note_writes(&run, 0);
+        (D::fetch(&run, 0), run.len)
+    }
 }
 
-/// Out of line, so that it takes no registers from loops over whole chunks.
+/// Opens the cursor's next run, and takes the small tables that follow it. It is out of line so
+/// that it takes no registers from the loop.
 ///
 /// # Safety
 /// The cursor's query has the data `D`.
 #[inline(never)]
-unsafe fn open_by_row<D: QueryData>(cursor: &mut Cursor<'_>) -> Option<(D::Fetch, usize)> {
+unsafe fn open_next<'w, D: QueryData>(
+    cursor: &mut Cursor<'w>,
+) -> Option<((D::Fetch, usize), Group<'w>)> {
     // SAFETY: passed on to the caller.
-    Some(unsafe { open::<D>(cursor.next_by_row()?) })
+    Some(unsafe {
+        match cursor.view().plan.by_row {
+            true => (open::<D>(cursor.next_by_row()?), Group::default()),
+            false => (open::<D>(cursor.next_chunk()?), cursor.take_small()),
+        }
+    })
 }
 
 type Array<'a> = &'a mut [MaybeUninit<u8>];
@@ -126,23 +182,26 @@ macro_rules! sweep {
         $(#[$outer])?
         #[inline]
         pub(super) unsafe fn fold_runs<D: QueryData, A>(
-            mut cursor: Cursor<'_>,
+            mut rows: Sweep<'_>,
             mut folded: A,
             mut visit: impl FnMut(A, D::Fetch, usize) -> A,
         ) -> A {
-            let mut chunks = cursor.whole_chunks();
+            let (view, mut small) = (rows.view, rows.small);
             // The kernel has one call site, so that a long closure is still inlined.
             loop {
-                // SAFETY: a run matches the query, and no other run has its rows.
+                // SAFETY: a run matches the query and has rows, which no other run has.
                 let (fetch, len, [a, b, c, d]) = unsafe {
-                    let (fetch, len) = match chunks.next() {
+                    let (fetch, len) = match view.next_small(&mut small, D::SLOTS) {
                         Some(run) => open::<D>(run),
-                        None if !cursor.view().plan.by_row => break,
-                        None => match open_by_row::<D>(&mut cursor) {
-                            Some(opened) => opened,
-                            None => break,
-                        },
+                        None => {
+                            let Some(cursor) = &mut rows.rest else { break };
+                            let Some(next) = open_next::<D>(cursor) else { break };
+                            small = next.1;
+                            next.0
+                        }
                     };
+                    // It spares the compiled loop a test.
+                    std::hint::assert_unchecked(len > 0);
                     (fetch, len, written_arrays::<D>(fetch, len))
                 };
                 folded = kernel::<D, A>(a, b, c, d, (fetch, len), folded, &mut visit);
@@ -167,14 +226,14 @@ macro_rules! sweep {
 }
 
 mod baseline {
-    use super::{Array, Cursor, QueryData, open, open_by_row, reborrow, written_arrays};
+    use super::{Array, QueryData, Sweep, open, open_next, reborrow, written_arrays};
 
     sweep!(;);
 }
 
 #[cfg(all(target_arch = "x86_64", not(miri)))]
 mod avx2 {
-    use super::{Array, Cursor, QueryData, open, open_by_row, reborrow, written_arrays};
+    use super::{Array, QueryData, Sweep, open, open_next, reborrow, written_arrays};
 
     #[inline]
     pub fn is_available() -> bool {

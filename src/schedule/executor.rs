@@ -50,7 +50,9 @@ impl Segment {
             && node.is_exclusive()
         {
             // SAFETY: passed on to the caller.
-            return unsafe { node.run_exclusive(world, first_tick, least_timing) };
+            return Node::guard(nodes, |node, _| unsafe {
+                node.run_exclusive(world, first_tick, least_timing)
+            });
         }
         if !options.may_use_pool || nodes.len() < 2 || rayon::current_num_threads() < 2 {
             // SAFETY: passed on to the caller.
@@ -136,16 +138,17 @@ unsafe fn run_inline(
     first_tick: u64,
     timing: Timing,
 ) -> Ending {
-    let mut worst = Ending::Clean;
-    for (tick, node) in (first_tick..).zip(nodes) {
-        // SAFETY: one system runs at a time.
-        match unsafe { node.run_shared(world, tick, timing) } {
-            Ending::Clean => {}
-            Ending::Failed => worst = Ending::Failed,
-            Ending::Panicked => return Ending::Panicked,
+    let tick = |index: usize| first_tick + index as u64;
+    // SAFETY: one system runs at a time.
+    unsafe {
+        match timing {
+            // A copy of its own, with nothing of the clock in it.
+            Timing::Off => {
+                Node::guard(nodes, |node, at| node.run_shared(world, tick(at), Timing::Off))
+            }
+            _ => Node::guard(nodes, |node, at| node.run_shared(world, tick(at), timing)),
         }
     }
-    worst
 }
 
 struct Task<'a> {
@@ -241,8 +244,9 @@ impl<'a> Pool<'a> {
             return false;
         };
         // SAFETY: every system that collides with this one has finished or waits for it.
-        let ending =
-            unsafe { node.run_shared(self.world, self.first_tick + index as u64, self.timing) };
+        let ending = Node::guard(std::slice::from_mut(node), |node, _| unsafe {
+            node.run_shared(self.world, self.first_tick + index as u64, self.timing)
+        });
         match ending {
             Ending::Clean => {}
             Ending::Failed => self.failed.store(true, Relaxed),

@@ -123,7 +123,7 @@ impl Node {
         Ok(())
     }
 
-    /// Runs a system that takes parameters.
+    /// Runs a system that takes parameters. It may unwind: see [`guard`](Self::guard).
     ///
     /// # Safety
     /// It is bound to this world in its present epoch, and nothing that collides with its access
@@ -181,17 +181,35 @@ impl Node {
             tracing::info_span!("system", name = self.name(), schedule = &*self.key.schedule)
                 .entered();
         let start = (timing != Timing::Off).then(Instant::now);
-        let outcome = catch_unwind(AssertUnwindSafe(|| run(self)));
+        let outcome = run(self);
         if let Some(start) = start {
             self.note_time(start.elapsed(), timing);
         }
-        let (trouble, ending) = match outcome {
-            Ok(Ok(_)) => return Ending::Clean,
-            Ok(Err(error)) => (Trouble::Failed(error), Ending::Failed),
-            Err(payload) => (Trouble::Panicked(payload), Ending::Panicked),
-        };
-        self.detail.trouble = Some(trouble);
-        ending
+        match outcome {
+            Ok(_) => Ending::Clean,
+            Err(error) => {
+                std::hint::cold_path();
+                self.detail.trouble = Some(Trouble::Failed(error));
+                Ending::Failed
+            }
+        }
+    }
+
+    /// Runs `nodes` in order, each with its index, until one panics.
+    #[inline(always)]
+    pub fn guard(nodes: &mut [Self], mut run: impl FnMut(&mut Self, usize) -> Ending) -> Ending {
+        let (mut current, mut worst) = (0, Ending::Clean);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            for (index, node) in nodes.iter_mut().enumerate() {
+                current = index;
+                if run(node, index) == Ending::Failed {
+                    worst = Ending::Failed;
+                }
+            }
+        }));
+        let Err(payload) = outcome else { return worst };
+        nodes[current].detail.trouble = Some(Trouble::Panicked(payload));
+        Ending::Panicked
     }
 
     fn note_time(&mut self, spent: Duration, timing: Timing) {

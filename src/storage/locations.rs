@@ -105,6 +105,13 @@ impl Locations {
         is_live.then(|| unsafe { self.location(slot.address) })
     }
 
+    /// Whether the slot alone shows that `entity` is live, as it does for all but late generations.
+    #[inline(always)]
+    pub fn shows_live(&self, entity: Entity) -> bool {
+        let slot = self.slots.get(entity.index() as usize);
+        slot.is_some_and(|slot| u32::from(slot.generation) == entity.generation().get())
+    }
+
     #[cold]
     #[inline(never)]
     fn row_holds<'t>(

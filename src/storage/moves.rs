@@ -173,12 +173,12 @@ impl Storage {
             for field in &plan.sparse_removed {
                 let out = values.removed.map(|bundle| bundle.add(field.offset));
                 let set = &mut self.sparse[field.set];
-                set.remove(entity, (out, set.size()), pool, panic);
+                set.remove(entity, out, pool, panic);
             }
             for field in &plan.sparse_inserted {
                 let value = values.inserted.add(field.offset);
                 let set = &mut self.sparse[field.set];
-                set.insert(entity, (value, set.size()), self.tick, pool, panic);
+                set.insert(entity, value, self.tick, pool, panic);
             }
         }
     }
@@ -187,9 +187,7 @@ impl Storage {
     pub fn drop_sparse(&mut self, entity: Entity) {
         for set in &mut self.sparse {
             // SAFETY: nothing is written out.
-            unsafe {
-                set.remove(entity, (None, set.size()), &mut self.ledger.pool, &mut self.panic)
-            };
+            unsafe { set.remove(entity, None, &mut self.ledger.pool, &mut self.panic) };
         }
     }
 

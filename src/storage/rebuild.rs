@@ -185,9 +185,7 @@ impl Storage {
             let table_of = |id: ArchetypeId| Some(&self.archetypes[id.index()].table);
             if self.ledger.locations.get(entity, table_of).is_none() {
                 // SAFETY: nothing is written out.
-                unsafe {
-                    set.remove(entity, (None, set.size()), &mut self.ledger.pool, &mut self.panic)
-                };
+                unsafe { set.remove(entity, None, &mut self.ledger.pool, &mut self.panic) };
             }
         }
     }

@@ -219,7 +219,7 @@ pub(super) unsafe fn copy_rows(
                 (rows, new_row) = next;
             }
             let (from, to) = (old.position(rows.start), new.position(new_row));
-            let len = rows.len().min(old.rest_of_chunk(from).0).min(new.rest_of_chunk(to).0);
+            let len = rows.len().min(old.rest_of_chunk(from)).min(new.rest_of_chunk(to));
             stretches.push(Stretch { from, to, len });
             rows.start += len;
             new_row += len;

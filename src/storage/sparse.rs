@@ -53,22 +53,15 @@ impl SparseSet {
         self.rows.resize(index + 1, ABSENT);
     }
 
-    /// The size of one value.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
     /// Gives the live `entity` the value, dropping any that it had.
     ///
     /// # Safety
-    /// `value` points at a value of this component, which the caller gives up. `size` is the
-    /// set's; a caller that knows it as a constant gets a plain move.
-    #[inline(always)]
+    /// `value` points at a value of this component, which the caller gives up.
+    #[inline]
     pub unsafe fn insert(
         &mut self,
         entity: Entity,
-        (value, size): (NonNull<u8>, usize),
+        value: NonNull<u8>,
         tick: u64,
         pool: &mut Pool,
         panic: &mut HeldPanic,
@@ -89,22 +82,22 @@ impl SparseSet {
             unsafe { self.table.push(entity) }
         };
         // SAFETY: the row is below the capacity and holds no value.
-        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, size), size) };
+        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, self.size), self.size) };
     }
 
     /// Moves the live `entity`'s value, if it has one, to `out`, or else drops it.
     ///
     /// # Safety
-    /// `out` has room for a value of this component, and `size` is as for `insert`.
-    #[inline(always)]
+    /// `out` has room for a value of this component.
+    #[inline]
     pub unsafe fn remove(
         &mut self,
         entity: Entity,
-        (out, size): (Option<NonNull<u8>>, usize),
+        out: Option<NonNull<u8>>,
         pool: &mut Pool,
         panic: &mut HeldPanic,
     ) {
-        let Some(row) = self.row(entity) else { return };
+        let (Some(row), size) = (self.row(entity), self.size) else { return };
         // SAFETY: the row is live, and its one value is moved or dropped before the gap is filled.
         let gap = unsafe {
             let gap = self.table.swap_remove(row, self.table.position(row));
@@ -124,6 +117,62 @@ impl SparseSet {
         }
         if self.table.should_shrink() {
             self.table.shrink(pool);
+        }
+    }
+
+    /// Whether `entity`'s slot has no value, and adding one takes no memory and sets no marks.
+    #[inline(always)]
+    pub fn adds_simply(&self, entity: Entity) -> bool {
+        self.rows.get(entity.index() as usize) == Some(&ABSENT)
+            && self.table.len() != self.table.capacity
+            && !self.table.has_marks()
+    }
+
+    /// # Safety
+    /// `entity` is live and [`adds_simply`](Self::adds_simply), and a `T` is a value of this component.
+    #[inline(always)]
+    pub unsafe fn add_simply<T>(&mut self, entity: Entity, value: T) {
+        // SAFETY: the index covers the slot, and there is a spare row.
+        unsafe {
+            let (place, row) =
+                (self.rows.as_mut_ptr().add(entity.index() as usize), self.table.len());
+            let at = self.table.position(row);
+            let room = self.table.address(at, VALUE_COLUMN, size_of::<T>());
+            self.table.push(entity);
+            room.cast().write(value);
+            place.write(row as u32);
+        }
+    }
+
+    /// Takes the value of `entity`, unless it has none or that would move marks or free memory.
+    ///
+    /// # Safety
+    /// A `T` is a value of this component.
+    #[inline(always)]
+    pub unsafe fn take_simply<T>(&mut self, entity: Entity) -> Option<T> {
+        let (row, table) = (self.row(entity)?, &mut self.table);
+        let (hole, rows) = (table.position(row), self.rows.as_mut_ptr());
+        // SAFETY: an indexed row is live, and the index covers the slot of each live row. The value is
+        // moved out before the last row's takes its place.
+        unsafe {
+            if table.has_marks()
+                || table.len() <= table.shrink_below
+                || table.entity_address(hole).read() != entity
+            {
+                return None;
+            }
+            let last = table.position(table.len() - 1);
+            let [room, last_value] =
+                [hole, last].map(|at| table.address(at, VALUE_COLUMN, size_of::<T>()).cast::<T>());
+            let filler = table.swap_remove(row, hole).filler;
+            let value = room.read();
+            rows.add(entity.index() as usize).write(ABSENT);
+            if let Some(filler) = filler {
+                room.write(last_value.read());
+                rows.add(filler.index() as usize).write(row as u32);
+            }
+            table.set_vacant(table.len()..table.len() + 1, true);
+            Some(value)
         }
     }
 

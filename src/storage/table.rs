@@ -142,6 +142,15 @@ impl Table {
         self.has_marks
     }
 
+    pub fn has_one_chunk(&self) -> bool {
+        self.capacity <= self.chunk_rows()
+    }
+
+    /// It stays good until the table's memory changes.
+    pub fn first_dirty_flag(&self, column: usize) -> *const AtomicBool {
+        self.dirty.as_ptr().wrapping_add(column)
+    }
+
     #[inline]
     pub fn chunk_shift(&self) -> u32 {
         self.chunk_shift
@@ -177,11 +186,10 @@ impl Table {
         }
     }
 
-    /// How many rows of its chunk there are from `at` on, and where the next chunk starts.
+    /// How many rows of its chunk there are from `at` on.
     #[inline(always)]
-    pub fn rest_of_chunk(&self, at: Position) -> (usize, Position) {
-        let next = Position { first_cell: at.first_cell + self.columns.len(), offset: 0 };
-        (self.chunk_rows() - at.offset, next)
+    pub fn rest_of_chunk(&self, at: Position) -> usize {
+        self.chunk_rows() - at.offset
     }
 
     /// # Safety
@@ -308,9 +316,10 @@ impl Table {
         self.set_vacant(self.len..self.len + 1, false);
         // SAFETY: the row is below the capacity.
         unsafe {
+            let place = self.entity_address(at);
             self.len += 1;
-            self.entity_address(at).write(entity);
             self.set_moved(at);
+            place.write(entity);
         }
         at
     }

@@ -109,9 +109,10 @@ pub(crate) struct LastRun(pub u64);
 
 #[derive(Default)]
 #[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
+#[repr(C)]
 pub struct QueryState {
-    plan: Option<Plan>,
     last_run: Option<SlotId>,
+    plan: Option<Plan>,
 }
 
 impl QueryState {
@@ -144,10 +145,9 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
 
     #[inline(always)]
     unsafe fn check(state: &mut QueryState, world: &World) -> Result<(), Error> {
-        match &mut state.plan {
-            Some(plan) if !plan.is_current(world) => Ok(plan.refresh(world)?),
-            _ => Ok(()),
-        }
+        // SAFETY: `bind` stored the plan.
+        let plan = unsafe { state.plan.as_mut().unwrap_unchecked() };
+        if plan.is_current(world) { Ok(()) } else { Ok(plan.refresh(world)?) }
     }
 
     #[inline(always)]

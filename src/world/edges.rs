@@ -29,9 +29,18 @@ const RECENT_EDGES: usize = 64;
 /// No edit has this key.
 const VACANT: (TypedKey, Edge) = ((TypeId::of::<Edge>(), ArchetypeId::EMPTY), Edge(0));
 
+const NO_SET: (TypeId, usize) = (TypeId::of::<Edge>(), 0);
+
+#[inline(always)]
+fn line_of(edit: &EditType, source: ArchetypeId) -> usize {
+    (FxBuildHasher.hash_one(edit.key) as usize ^ source.index()) % RECENT_EDGES
+}
+
 pub(crate) struct Edges {
     /// A direct-mapped cache of `by_type`. The type's share of the index folds at compile time.
     recent: [(TypedKey, Edge); RECENT_EDGES],
+    /// Likewise for the `lone_set` of an edit, which is the same from every archetype.
+    lone_sets: [(TypeId, usize); RECENT_EDGES],
     transitions: Vec<Transition>,
     by_type: FxHashMap<TypedKey, Edge>,
     by_fields: FxHashMap<(EditFields, ArchetypeId), Edge>,
@@ -42,6 +51,7 @@ impl Default for Edges {
     fn default() -> Self {
         Self {
             recent: [VACANT; RECENT_EDGES],
+            lone_sets: [NO_SET; RECENT_EDGES],
             transitions: Vec::new(),
             by_type: FxHashMap::default(),
             by_fields: FxHashMap::default(),
@@ -53,7 +63,7 @@ impl Default for Edges {
 impl Edges {
     #[inline(always)]
     pub fn find(&mut self, edit: &EditType, source: ArchetypeId) -> Option<Edge> {
-        let line = (FxBuildHasher.hash_one(edit.key) as usize ^ source.index()) % RECENT_EDGES;
+        let line = line_of(edit, source);
         match self.recent[line] {
             (key, edge) if key == (edit.key, source) => Some(edge),
             _ => self.find_in_map(edit, source, line),
@@ -68,7 +78,19 @@ impl Edges {
         Some(edge)
     }
 
+    #[inline(always)]
+    pub fn lone_set(&self, edit: &EditType) -> Option<usize> {
+        let (key, set) = self.lone_sets[line_of(edit, ArchetypeId::EMPTY)];
+        (key == edit.key).then_some(set)
+    }
+
+    #[inline(always)]
+    pub fn note_lone_set(&mut self, edit: &EditType, set: usize) {
+        self.lone_sets[line_of(edit, ArchetypeId::EMPTY)] = (edit.key, set);
+    }
+
     pub fn clear(&mut self) {
+        self.lone_sets.fill(NO_SET);
         self.recent.fill(VACANT);
         self.transitions.clear();
         self.by_type.clear();

@@ -74,9 +74,39 @@ impl World {
         self.exchange_typed(entity, bundle)
     }
 
+    /// The usual edit of one sparse component needs no location, edge or call.
     #[inline(always)]
     #[track_caller]
     fn exchange_typed<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, Error> {
+        if R::LEN + I::LEN == 1
+            && let Some(set) = self.edges.lone_set(EditType::of::<R, I>())
+        {
+            // SAFETY: the set is that of the one component. A bundle of one component is nothing
+            // but that component, and a bundle of none has no bytes.
+            unsafe {
+                let set = self.storage.sparse.get_unchecked_mut(set);
+                if I::LEN == 0 {
+                    if let Some(removed) = set.take_simply(entity) {
+                        return Ok(removed);
+                    }
+                } else if self.storage.ledger.locations.shows_live(entity)
+                    && set.adds_simply(entity)
+                {
+                    set.add_simply(entity, bundle);
+                    return Ok(NonNull::dangling().read());
+                }
+            }
+        }
+        self.exchange_by_edge(entity, bundle)
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn exchange_by_edge<R: Bundle, I: Bundle>(
         &mut self,
         entity: Entity,
         bundle: I,
@@ -95,36 +125,16 @@ impl World {
         // SAFETY: the edge is that of `R` and `I` from the entity's archetype, and the entity has
         // every component of `R`, so each field of it is written.
         let removed = unsafe {
-            match self.edges[edge].lone_set {
-                Some(set) => self.edit_lone_sparse::<R, I>(entity, set, values),
-                None => self.edit_unsettled(entity, location, edge, values),
+            if R::LEN + I::LEN == 1
+                && let Some(set) = self.edges[edge].lone_set
+            {
+                self.edges.note_lone_set(edit, set);
             }
+            self.edit_unsettled(entity, location, edge, values);
             removed.assume_init()
         };
         self.settle();
         Ok(removed)
-    }
-
-    /// # Safety
-    /// `entity` is live, and `values` hold an `I` and room for an `R`. Between them these have one
-    /// component, which lives in `set`.
-    #[inline(always)]
-    unsafe fn edit_lone_sparse<R: Bundle, I: Bundle>(
-        &mut self,
-        entity: Entity,
-        set: usize,
-        values: Values,
-    ) {
-        let Storage { sparse, ledger, tick, panic, .. } = &mut self.storage;
-        let (set, pool) = (&mut sparse[set], &mut ledger.pool);
-        // SAFETY: a bundle of one component is nothing but that component.
-        unsafe {
-            if R::LEN == 0 {
-                set.insert(entity, (values.inserted, size_of::<I>()), *tick, pool, panic);
-            } else {
-                set.remove(entity, (values.removed, size_of::<R>()), pool, panic);
-            }
-        }
     }
 
     #[inline(always)]
@@ -134,12 +144,7 @@ impl World {
         }
         let plan = &self.edges[edge];
         let in_set = |set: usize| self.storage.sparse[set].row(entity).is_some();
-        match plan.lone_set {
-            Some(set) => in_set(set),
-            None => {
-                plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
-            }
-        }
+        plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
     }
 
     /// Looks for a missing component first, so that a failed call creates no archetype.

@@ -40,7 +40,7 @@ use crate::{
     commands::PendingTable,
     component::{Catalog, ComponentId, ValueType},
     error::Misuse,
-    query::PlanCache,
+    query::{Instructions, PlanCache},
     registry::Registry,
     relations::RelationStore,
     storage::{Location, Storage},
@@ -82,6 +82,7 @@ pub struct World {
     pub(crate) pending: PendingTable,
     pub(crate) identity: Identity,
     pub(crate) options: WorldOptions,
+    pub(crate) instructions: Instructions,
 }
 
 /// What a cache outside the world checks before it trusts itself.
@@ -120,6 +121,7 @@ impl World {
             plans: PlanCache::default(),
             pending: PendingTable::default(),
             identity: Identity { world: unique_number(), epoch: 0 },
+            instructions: Instructions::detect(options.portable),
             options,
         }
     }
