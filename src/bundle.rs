@@ -58,6 +58,11 @@ pub trait Bundle: Sealed + Send + Sync + Sized + 'static {
     /// Element `row` of each column is writable and has its field's type.
     #[doc(hidden)]
     unsafe fn write(self, columns: Self::Columns, row: usize);
+
+    /// # Safety
+    /// Element `row` of each column is a value of its field's type, which the caller gives up.
+    #[doc(hidden)]
+    unsafe fn read(columns: Self::Columns, row: usize) -> Self;
 }
 
 /// Two bundles as one; made by [`Bundle::and`].
@@ -108,6 +113,14 @@ macro_rules! tuple_bundle {
                     unsafe { columns.$index.add(row).write(self.$index) };
                 )*
             }
+
+            #[inline]
+            unsafe fn read(columns: Self::Columns, row: usize) -> Self {
+                ($(
+                    // SAFETY: the caller gives up this element.
+                    unsafe { columns.$index.add(row).read() },
+                )*)
+            }
         }
     };
 }
@@ -137,5 +150,11 @@ impl<A: Bundle, B: Bundle> Bundle for Joined<A, B> {
             self.0.write(columns.0, row);
             self.1.write(columns.1, row);
         }
+    }
+
+    #[inline]
+    unsafe fn read(columns: Self::Columns, row: usize) -> Self {
+        // SAFETY: the caller's promise covers both halves.
+        unsafe { Self(A::read(columns.0, row), B::read(columns.1, row)) }
     }
 }

@@ -1,7 +1,7 @@
 //! Cutting a loop into pieces, and deciding where they run.
 //!
-//! The cuts depend only on the row count and the batch size. The clock decides nothing but
-//! whether the pool is woken.
+//! Cuts that a user's code can see depend only on the row count and the batch size. The clock
+//! decides nothing but whether the pool is woken.
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -14,6 +14,8 @@ use super::{cursor::Cursor, run::View, sink::Sink};
 
 /// About this many pieces, unless that would make them longer than `MOST_ROWS`.
 const PIECES: usize = 64;
+/// Where nobody sees the cuts, threads take many pieces at a time, and fewer towards the end.
+const UNSEEN_PIECES: usize = 512;
 const MOST_ROWS: usize = 8192;
 /// No loop is faster than this, so a long enough one needs no timing.
 const MOST_ROWS_PER_MICROSECOND: u128 = 4000;
@@ -35,7 +37,8 @@ pub(super) fn run_pieces<'w, S: Sink>(
     work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
 ) {
     let rows = view.candidates();
-    let piece_rows = batch_size.unwrap_or((rows / PIECES).next_power_of_two().min(MOST_ROWS));
+    let wanted = if cuts == Cuts::Visible { PIECES } else { UNSEEN_PIECES };
+    let piece_rows = batch_size.unwrap_or((rows / wanted).next_power_of_two().min(MOST_ROWS));
     let pieces = rows.div_ceil(piece_rows);
     let mut cursor = Cursor::new(view);
     let mut pace = Pace::new(rows, pieces, inline_below);
@@ -52,7 +55,8 @@ pub(super) fn run_pieces<'w, S: Sink>(
     }
     // A part is taken out while it is filled, so no lock is held across user code.
     let parts: Vec<_> = (done..pieces).map(|_| Mutex::new(Some(sink.fork()))).collect();
-    share_out(cursor, piece_rows, parts.len(), &|piece, rows| {
+    let may_merge = cuts == Cuts::Invisible && batch_size.is_none();
+    share_out(cursor, piece_rows, (parts.len(), may_merge), &|piece, rows| {
         let part = parts[piece].lock().take();
         let filled = part.map(|part| work(part, rows));
         *parts[piece].lock() = filled;
@@ -67,10 +71,10 @@ pub(super) fn run_pieces<'w, S: Sink>(
 fn share_out<'w>(
     cursor: Cursor<'w>,
     piece_rows: usize,
-    pieces: usize,
+    (pieces, may_merge): (usize, bool),
     work: &(dyn Fn(usize, Cursor<'w>) + Sync),
 ) {
-    let next = AtomicUsize::new(0);
+    let (next, threads) = (AtomicUsize::new(0), rayon::current_num_threads());
     #[cfg(feature = "tracing")]
     let span = tracing::Span::current();
     let take_pieces = || {
@@ -78,17 +82,19 @@ fn share_out<'w>(
         let _in_system = span.enter();
         let (mut cursor, mut reached) = (cursor, 0);
         loop {
-            let piece = next.fetch_add(1, Relaxed);
+            let left = pieces.saturating_sub(next.load(Relaxed));
+            let span = if may_merge { (left / (8 * threads)).max(1) } else { 1 };
+            let piece = next.fetch_add(span, Relaxed);
             if piece >= pieces {
                 break;
             }
             cursor.split_off((piece - reached) * piece_rows);
-            work(piece, cursor.split_off(piece_rows));
-            reached = piece + 1;
+            work(piece, cursor.split_off(span * piece_rows));
+            reached = piece + span;
         }
     };
     rayon::scope(|scope| {
-        for _ in 1..rayon::current_num_threads().min(pieces) {
+        for _ in 1..threads.min(pieces) {
             scope.spawn(|_| take_pieces());
         }
         take_pieces();

@@ -47,6 +47,10 @@ impl Block {
         self.layout.size()
     }
 
+    pub fn contains(&self, byte: NonNull<u8>) -> bool {
+        byte.addr().get().wrapping_sub(self.start.addr().get()) < self.size()
+    }
+
     pub fn advise_huge_pages(&self) {
         os::advise_huge_pages(self.start, self.size());
     }
@@ -184,35 +188,52 @@ pub(super) fn with_known_size(size: usize, work: impl FnOnce(usize)) {
     }
 }
 
-/// Copies one value. Most components are a few words, where a call to `memcpy` costs more than
-/// the copy: two overlapping moves of a fixed size cover each range of sizes.
+/// Copies one value.
 ///
 /// # Safety
 /// As for [`std::ptr::copy_nonoverlapping`] of `size` bytes.
 #[inline(always)]
 pub(crate) unsafe fn copy_value(from: NonNull<u8>, to: NonNull<u8>, size: usize) {
+    // SAFETY: passed on to the caller.
+    unsafe { copy_values([(from, to)], size) }
+}
+
+/// Copies values of one size, in order. Most components are a few words, where a call to `memmove`
+/// costs more than the copy: two overlapping moves of a fixed size cover each range of sizes.
+///
+/// # Safety
+/// As for [`std::ptr::copy`] of `size` bytes. The ends of one copy are the same, or are apart.
+#[inline(always)]
+pub(super) unsafe fn copy_values<const N: usize>(
+    copies: [(NonNull<u8>, NonNull<u8>); N],
+    size: usize,
+) {
+    macro_rules! both_ends {
+        ($step:expr) => {
+            for (from, to) in copies {
+                from.copy_to(to, $step);
+                from.add(size - $step).copy_to(to.add(size - $step), $step);
+            }
+        };
+    }
     // SAFETY: each arm has `step <= size <= 2 * step`, so both moves stay inside the value.
     unsafe {
-        let both_ends = |step: usize| {
-            from.copy_to_nonoverlapping(to, step);
-            from.add(size - step).copy_to_nonoverlapping(to.add(size - step), step);
-        };
         if size <= 16 {
             if size >= 8 {
-                both_ends(8);
+                both_ends!(8);
             } else if size >= 4 {
-                both_ends(4);
+                both_ends!(4);
             } else if size >= 2 {
-                both_ends(2);
+                both_ends!(2);
             } else if size == 1 {
-                from.copy_to_nonoverlapping(to, 1);
+                both_ends!(1);
             }
         } else if size <= 32 {
-            both_ends(16);
+            both_ends!(16);
         } else if size <= 64 {
-            both_ends(32);
+            both_ends!(32);
         } else {
-            from.copy_to_nonoverlapping(to, size);
+            copies.into_iter().for_each(|(from, to)| from.copy_to(to, size));
         }
     }
 }

@@ -117,7 +117,11 @@ impl Storage {
     ) -> bool {
         let (source, target) = ends(&mut self.archetypes, plan);
         let (count, first) = (source.table.len(), target.table.len());
-        target.reserve(count, &mut self.ledger);
+        let hands_over = source.table.can_hand_over(&target.table, plan);
+        match hands_over {
+            true => target.table.mirror(&source.table, plan, &mut self.ledger.pool),
+            false => target.reserve(count, &mut self.ledger),
+        }
         let table = &target.table;
         table.set_vacant(first..first + count, false);
         let mut made = 0;
@@ -132,14 +136,14 @@ impl Storage {
             }
         });
         // SAFETY: `made` bundles were written after the target's last row.
-        unsafe { self.finish_move_all(plan, made) };
+        unsafe { self.finish_move_all(plan, made, hands_over) };
         made == count
     }
 
     /// # Safety
     /// The target has a spare row for each source row, and the first `made` of them hold the
-    /// inserted components.
-    unsafe fn finish_move_all(&mut self, plan: &Transition, made: usize) {
+    /// inserted components. `hands_over` says whether the target mirrors the source.
+    unsafe fn finish_move_all(&mut self, plan: &Transition, made: usize, hands_over: bool) {
         let (source, target) = ends(&mut self.archetypes, plan);
         let (old, new) = (&mut source.table, &mut target.table);
         let (count, first) = (old.len(), new.len());
@@ -148,25 +152,35 @@ impl Storage {
                 // SAFETY: these values belong to no row.
                 unsafe { new.drop_values(written.to, first..first + made, &mut self.panic) };
             }
-            new.set_vacant(first..first + count, true);
+            if hands_over {
+                new.free_memory(&mut self.ledger.pool);
+                target.fit_pages(&mut self.ledger);
+            } else {
+                new.set_vacant(first..first + count, true);
+            }
             return target.after_removal(&mut self.ledger);
         }
-        let columns = plan.kept[..plan.copied].iter().copied().chain([Kept::ENTITIES]);
-        // SAFETY: the plan pairs columns of one type, and the target's rows are spare.
-        unsafe { copy_rows((old, new), columns, [(0..count, first)], &mut Vec::new()) };
         if new.has_marks() {
             for row in 0..count {
                 carry_marks(plan, (old, row), (new, first + row), self.tick);
             }
         }
         for ended in &plan.ended {
-            // SAFETY: the source rows are forgotten next.
+            // SAFETY: the source rows are forgotten below.
             unsafe { old.drop_values(ended.from, 0..count, &mut self.panic) };
         }
-        old.forget_from(0);
-        // SAFETY: each target column was either copied or written.
+        if hands_over {
+            new.take_over(old, plan, &mut self.ledger.pool);
+        } else {
+            let columns = plan.kept[..plan.copied].iter().copied().chain([Kept::ENTITIES]);
+            // SAFETY: the plan pairs columns of one type, and the target's rows are spare.
+            unsafe { copy_rows((old, new), columns, [(0..count, first)], &mut Vec::new()) };
+            old.forget_from(0);
+        }
+        // SAFETY: each target column was copied, taken over or written.
         unsafe { target.extend_from(source, count, &mut self.ledger) };
         source.after_removal(&mut self.ledger);
+        target.after_removal(&mut self.ledger);
     }
 
     /// Despawns an archetype's entities in row order. None has a sparse component.

@@ -152,6 +152,12 @@ impl Locations {
         self.slots[entity.index() as usize] = Slot::of(entity, pages.address(row));
     }
 
+    /// [`set`](Self::set) for an entity that is live already.
+    #[inline(always)]
+    pub fn move_to(&mut self, entity: Entity, pages: &RentedPages, row: usize) {
+        self.slots[entity.index() as usize].address = pages.address(row);
+    }
+
     /// Records that the live `entity` has taken over the row at `place`.
     #[inline(always)]
     pub fn set_like(&mut self, entity: Entity, place: Location) {

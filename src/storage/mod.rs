@@ -12,6 +12,7 @@
 mod archetype;
 mod block;
 mod bulk;
+mod handover;
 mod image;
 mod locations;
 mod marks;
@@ -20,6 +21,7 @@ mod pool;
 mod rebuild;
 mod reorder;
 mod runs;
+mod simple_move;
 mod slabs;
 mod sparse;
 mod table;

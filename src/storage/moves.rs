@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use super::{
     Location, Storage,
     archetype::Archetype,
-    block::{copy_value, with_known_size},
+    block::{copy_value, copy_values},
     marks::RowMarks,
     table::{Position, Table},
     transition::{Kept, Transition},
@@ -119,15 +119,9 @@ impl Storage {
             let gap = source.swap_remove(at, &mut self.ledger);
             let (old, new) = (&source.table, &target.table);
             for &Kept { from, to, size } in plan.kept.get_unchecked(..plan.copied) {
-                with_known_size(
-                    size,
-                    #[inline(always)]
-                    |size| {
-                        let value = old.address(gap.hole, from, size);
-                        copy_value(value, new.address(new_at, to, size), size);
-                        old.fill(&gap, from, size);
-                    },
-                );
+                let (hole, last) =
+                    (old.address(gap.hole, from, size), old.address(gap.last, from, size));
+                copy_values([(hole, new.address(new_at, to, size)), (last, hole)], size);
             }
             for ended in &plan.ended {
                 ended.dispose(old, gap.hole, values, &mut self.panic);

@@ -181,7 +181,7 @@ impl Archetype {
         let survivors = (remaining..).zip(&scratch.places).filter(|&(_, &hole)| hole != GONE);
         let fills = survivors.map(|(row, &hole)| (row, hole as usize));
         for (row, hole) in fills.clone() {
-            ledger.locations.set(table.entity(row), &self.pages, hole);
+            ledger.locations.move_to(table.entity(row), &self.pages, hole);
             // SAFETY: the hole was a live row.
             unsafe { table.set_moved(table.position(hole)) };
             if table.has_marks() {

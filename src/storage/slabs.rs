@@ -2,9 +2,9 @@
 //!
 //! A slab holds whole chunks and is laid out column by column, so one column's arrays in
 //! neighbouring chunks touch. The exception is a table's only slab, which may be smaller than a
-//! chunk.
+//! chunk. A slab is one block of memory, unless it was handed over from another table.
 
-use std::{alloc::Layout, num::NonZeroUsize, ptr::NonNull, sync::atomic::AtomicBool};
+use std::{alloc::Layout, num::NonZeroUsize, ops::Range, ptr::NonNull, sync::atomic::AtomicBool};
 
 use super::{
     block::{Block, HUGE_PAGE},
@@ -20,8 +20,8 @@ const KEPT_BYTES: usize = 4 << 10;
 const STAGGER: usize = 5 * CACHE_LINE;
 
 pub(crate) struct Slab {
-    block: Block,
-    first_row: usize,
+    pub(super) blocks: Vec<Block>,
+    pub(super) first_row: usize,
 }
 
 impl Table {
@@ -31,8 +31,9 @@ impl Table {
         let chunk_rows = self.chunk_rows();
         let most_rows = (LARGEST_SLAB / self.row_bytes / chunk_rows).max(1) * chunk_rows;
         let wanted = wanted.saturating_sub(self.spare_rows()).min(most_rows);
-        if self.capacity < chunk_rows {
+        if self.capacity < chunk_rows || self.is_flat {
             let needed = self.capacity + wanted;
+            let most_rows = if self.is_flat { usize::MAX } else { most_rows };
             let rows = self.round_up(needed.max(self.capacity * 2)).min(most_rows);
             self.replace_last_slab(rows, needed + chunk_rows > rows, pool);
         } else {
@@ -74,31 +75,58 @@ impl Table {
     }
 
     fn push_slab(&mut self, rows: usize, huge: bool, pool: &mut Pool) {
-        let (layout, offsets) = self.slab_layout(rows);
-        let block = pool.lend(layout, huge);
-        for first_row in (0..rows).step_by(self.chunk_rows()) {
-            for (column, &offset) in self.columns.iter().zip(&offsets) {
-                self.bases.push(match column.layout.size() {
-                    0 => NonNull::without_provenance(
-                        NonZeroUsize::new(column.layout.align()).unwrap_or(NonZeroUsize::MIN),
-                    ),
-                    // SAFETY: `slab_layout` left room for `rows` values from this offset.
-                    size => unsafe { block.start().add(offset + first_row * size) },
-                });
-            }
-        }
-        let first_row = self.capacity;
-        self.slabs.push(Slab { block, first_row });
-        self.capacity += rows;
+        self.push_slab_sharing(rows, huge, |_| None, pool);
         self.fit_side_tables();
     }
 
-    fn slab_layout(&self, rows: usize) -> (Layout, Vec<usize>) {
+    /// Columns for which `shared` gives an array of `rows` values get no memory of their own.
+    pub(super) fn push_slab_sharing(
+        &mut self,
+        rows: usize,
+        huge: bool,
+        shared: impl Fn(usize) -> Option<NonNull<u8>>,
+        pool: &mut Pool,
+    ) {
+        let (layout, offsets) = self.slab_layout(rows, |column| shared(column).is_none());
+        let block = (layout.size() > 0).then(|| pool.lend(layout, huge));
+        let (first_cell, columns) = (self.bases.len(), self.columns.len());
+        for (index, (column, offset)) in self.columns.iter().zip(offsets).enumerate() {
+            self.bases.push(match (shared(index), &block) {
+                (Some(array), _) => array,
+                // SAFETY: `slab_layout` left room for `rows` values from this offset.
+                (None, Some(block)) if column.layout.size() > 0 => unsafe {
+                    block.start().add(offset)
+                },
+                _ => NonNull::without_provenance(
+                    NonZeroUsize::new(column.layout.align()).unwrap_or(NonZeroUsize::MIN),
+                ),
+            });
+        }
+        self.bases.reserve(rows / self.chunk_rows() * columns);
+        for row in (0..rows).step_by(self.chunk_rows()).skip(1) {
+            for (index, column) in self.columns.iter().enumerate() {
+                // SAFETY: the row is within the column's array.
+                self.bases.push(unsafe {
+                    self.bases[first_cell + index].add(row * column.layout.size())
+                });
+            }
+        }
+        self.slabs.push(Slab { blocks: block.into_iter().collect(), first_row: self.capacity });
+        self.capacity += rows;
+    }
+
+    /// The rows that each slab has room for.
+    pub(super) fn slab_rows(&self) -> impl Iterator<Item = Range<usize>> {
+        let starts = self.slabs.iter().map(|slab| slab.first_row);
+        starts.clone().zip(starts.skip(1).chain([self.capacity])).map(|(start, end)| start..end)
+    }
+
+    fn slab_layout(&self, rows: usize, needs_room: impl Fn(usize) -> bool) -> (Layout, Vec<usize>) {
         let (mut end, mut slab_align) = (0usize, CACHE_LINE);
         let mut offsets = Vec::with_capacity(self.columns.len());
-        for column in &self.columns {
+        for (index, column) in self.columns.iter().enumerate() {
             let bytes = column.layout.size().saturating_mul(rows);
-            if bytes == 0 {
+            if bytes == 0 || !needs_room(index) {
                 offsets.push(0);
                 continue;
             }
@@ -121,11 +149,18 @@ impl Table {
         Some(slab)
     }
 
-    pub(super) fn pop_slab(&mut self, pool: &mut Pool) {
+    fn pop_slab(&mut self, pool: &mut Pool) {
         if let Some(slab) = self.detach_last_slab() {
             debug_assert!(self.len <= slab.first_row);
-            pool.take_back(slab.block);
+            slab.blocks.into_iter().for_each(|block| pool.take_back(block));
             self.fit_side_tables();
+        }
+    }
+
+    /// Returns all the memory of a table that has no rows.
+    pub(super) fn free_memory(&mut self, pool: &mut Pool) {
+        while !self.slabs.is_empty() {
+            self.pop_slab(pool);
         }
     }
 
@@ -145,12 +180,10 @@ impl Table {
             // rows, and the old one is given up below.
             unsafe { source.copy_to_nonoverlapping(self.value(first_row, column), bytes) };
         }
-        if let Some(old) = old {
-            pool.take_back(old.block);
-        }
+        old.into_iter().flat_map(|slab| slab.blocks).for_each(|block| pool.take_back(block));
     }
 
-    fn fit_side_tables(&mut self) {
+    pub(super) fn fit_side_tables(&mut self) {
         let cells = self.bases.len();
         self.dirty.resize_with(cells, || AtomicBool::new(true));
         self.dirty.shrink_to(cells * 4 + 64);
@@ -169,7 +202,7 @@ impl Table {
     }
 
     pub fn slab_bytes(&self) -> usize {
-        self.slabs.iter().map(|slab| slab.block.size()).sum()
+        self.slabs.iter().flat_map(|slab| &slab.blocks).map(Block::size).sum()
     }
 
     /// Checks that every array is aligned and lies in its slab, clear of the others.
@@ -183,20 +216,30 @@ impl Table {
                 self.capacity
             ));
         }
-        let ends = self.slabs.iter().skip(1).map(|slab| slab.first_row);
-        for (slab, end_row) in self.slabs.iter().zip(ends.chain([self.capacity])) {
-            let mut free_from = slab.block.start().addr().get();
-            let slab_end = free_from + slab.block.size();
+        if self.is_flat && self.slabs.len() > 1 {
+            return Err(format!("a flat table has {} slabs", self.slabs.len()));
+        }
+        for (slab, rows) in self.slabs.iter().zip(self.slab_rows()) {
+            let mut taken = Vec::new();
             for (index, column) in self.columns.iter().enumerate() {
-                for rows in self.runs(slab.first_row..end_row) {
-                    let start = self.value(rows.start, index).addr().get();
-                    let end = start + rows.len() * column.layout.size();
-                    let misplaced = end > start && (start < free_from || end > slab_end);
-                    if misplaced || !start.is_multiple_of(column.layout.align()) {
-                        return Err(format!("rows {rows:?} of column {index} are misplaced"));
-                    }
-                    free_from = if end > start { end } else { free_from };
+                let (first, size) = (self.value(rows.start, index), column.layout.size());
+                let address = |row| self.value(row, index).addr().get();
+                let bytes = address(rows.start)..address(rows.start) + rows.len() * size;
+                let holds = |block: &Block| {
+                    block.contains(first) && bytes.end <= block.start().addr().get() + block.size()
+                };
+                let is_clear =
+                    |other: &Range<usize>| other.end <= bytes.start || bytes.end <= other.start;
+                let follows_on = |run: Range<usize>| {
+                    address(run.start) == bytes.start + (run.start - rows.start) * size
+                };
+                let is_placed = bytes.start.is_multiple_of(column.layout.align())
+                    && self.runs(rows.clone()).all(follows_on)
+                    && (size == 0 || slab.blocks.iter().any(holds) && taken.iter().all(is_clear));
+                if !is_placed {
+                    return Err(format!("rows {rows:?} of column {index} are misplaced"));
                 }
+                taken.extend((size > 0).then_some(bytes));
             }
         }
         Ok(())

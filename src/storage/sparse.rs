@@ -1,10 +1,15 @@
 //! Components kept outside the archetypes.
 //!
-//! Invariant: `rows[index]` is the row of the live entity in slot `index`, or `ABSENT`.
+//! Invariant: `rows[index]` is the row of the live entity in slot `index`, or `ABSENT`. The table
+//! is flat.
 
 use std::ptr::NonNull;
 
-use super::{block::copy_value, pool::Pool, table::Table};
+use super::{
+    block::copy_value,
+    pool::Pool,
+    table::{ENTITY_COLUMN, Position, Table},
+};
 use crate::{
     Entity,
     component::{ComponentId, Descriptor},
@@ -24,12 +29,9 @@ pub(crate) struct SparseSet {
 
 impl SparseSet {
     pub fn new(component: ComponentId, descriptor: &Descriptor, chunk_shift: u32) -> Self {
-        Self {
-            component,
-            table: Table::new([descriptor].into_iter(), chunk_shift),
-            rows: Vec::new(),
-            size: descriptor.value.layout.size(),
-        }
+        let mut table = Table::new([descriptor].into_iter(), chunk_shift);
+        table.is_flat = true;
+        Self { component, table, rows: Vec::new(), size: descriptor.value.layout.size() }
     }
 
     /// The row of whichever live entity holds `entity`'s slot.
@@ -132,15 +134,16 @@ impl SparseSet {
     /// `entity` is live and [`adds_simply`](Self::adds_simply), and a `T` is a value of this component.
     #[inline(always)]
     pub unsafe fn add_simply<T>(&mut self, entity: Entity, value: T) {
+        let (row, rows) = (self.table.len(), self.rows.as_mut_ptr());
+        self.table.set_vacant(row..row + 1, false);
         // SAFETY: the index covers the slot, and there is a spare row.
         unsafe {
-            let (place, row) =
-                (self.rows.as_mut_ptr().add(entity.index() as usize), self.table.len());
-            let at = self.table.position(row);
-            let room = self.table.address(at, VALUE_COLUMN, size_of::<T>());
-            self.table.push(entity);
-            room.cast().write(value);
-            place.write(row as u32);
+            let (entities, values) = self.arrays::<T>();
+            self.note_moved([row]);
+            self.table.len = row + 1;
+            entities.add(row).write(entity);
+            values.add(row).write(value);
+            rows.add(entity.index() as usize).write(row as u32);
         }
     }
 
@@ -150,29 +153,50 @@ impl SparseSet {
     /// A `T` is a value of this component.
     #[inline(always)]
     pub unsafe fn take_simply<T>(&mut self, entity: Entity) -> Option<T> {
-        let (row, table) = (self.row(entity)?, &mut self.table);
-        let (hole, rows) = (table.position(row), self.rows.as_mut_ptr());
-        // SAFETY: an indexed row is live, and the index covers the slot of each live row. The value is
+        let (row, len) = (*self.rows.get(entity.index() as usize)? as usize, self.table.len());
+        if row >= len || len <= self.table.shrink_below || self.table.has_marks() {
+            return None;
+        }
+        let (last, rows) = (len - 1, self.rows.as_mut_ptr());
+        // SAFETY: both rows are live, and the index covers the slot of each live row. The value is
         // moved out before the last row's takes its place.
         unsafe {
-            if table.has_marks()
-                || table.len() <= table.shrink_below
-                || table.entity_address(hole).read() != entity
-            {
+            let (entities, values) = self.arrays::<T>();
+            if entities.add(row).read().to_bits() != entity.to_bits() {
                 return None;
             }
-            let last = table.position(table.len() - 1);
-            let [room, last_value] =
-                [hole, last].map(|at| table.address(at, VALUE_COLUMN, size_of::<T>()).cast::<T>());
-            let filler = table.swap_remove(row, hole).filler;
-            let value = room.read();
+            self.note_moved([row, last]);
+            self.table.len = last;
+            let (value, filler) = (values.add(row).read(), entities.add(last).read());
+            values.add(last).copy_to(values.add(row), 1);
+            entities.add(row).write(filler);
+            rows.add(filler.index() as usize).write(row as u32);
             rows.add(entity.index() as usize).write(ABSENT);
-            if let Some(filler) = filler {
-                room.write(last_value.read());
-                rows.add(filler.index() as usize).write(row as u32);
-            }
-            table.set_vacant(table.len()..table.len() + 1, true);
+            self.table.set_vacant(last..len, true);
             Some(value)
+        }
+    }
+
+    /// # Safety
+    /// The table has memory.
+    #[inline(always)]
+    unsafe fn arrays<T>(&self) -> (NonNull<Entity>, NonNull<T>) {
+        // SAFETY: then it has a first row.
+        let array = |column| unsafe { self.table.array(Position::default(), column) };
+        (array(ENTITY_COLUMN).cast(), array(VALUE_COLUMN).cast())
+    }
+
+    /// Dirty flags mean nothing until a snapshot has been taken.
+    ///
+    /// # Safety
+    /// The rows are below the table's capacity.
+    #[inline(always)]
+    unsafe fn note_moved<const N: usize>(&mut self, rows: [usize; N]) {
+        if !self.table.images.is_empty() {
+            for row in rows {
+                // SAFETY: passed on to the caller.
+                unsafe { self.table.set_moved(self.table.position(row)) };
+            }
         }
     }
 

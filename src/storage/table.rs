@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::{
-    block::{copy_value, set_poisoned, with_known_size},
+    block::{copy_value, set_poisoned},
     marks::{Marks, RowMarks},
     pool::Pool,
     slabs::Slab,
@@ -47,7 +47,7 @@ pub(crate) struct Position {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Gap {
     pub hole: Position,
-    last: Position,
+    pub last: Position,
     /// The entity that takes over the row, unless the row was the last.
     pub filler: Option<Entity>,
 }
@@ -66,6 +66,8 @@ pub(crate) struct Table {
     /// Memory can go back once `len` is below this.
     pub(super) shrink_below: usize,
     pub(super) row_bytes: usize,
+    /// It has at most one slab, which is replaced to grow. So each column is one array.
+    pub(super) is_flat: bool,
     chunk_shift: u32,
     /// The offset of a chunk's last row.
     last_offset: usize,
@@ -105,6 +107,7 @@ impl Table {
             capacity: 0,
             shrink_below: 0,
             row_bytes,
+            is_flat: false,
             chunk_shift,
             last_offset: (1 << chunk_shift) - 1,
         };
@@ -411,11 +414,7 @@ impl Table {
                 if let Some(drop) = column.drop {
                     drop(self.address(gap.hole, index, size), 1, panic);
                 }
-                with_known_size(
-                    size,
-                    #[inline(always)]
-                    |size| self.fill(gap, index, size),
-                );
+                self.fill(gap, index, size);
             }
         }
         self.set_vacant(self.len..self.len + 1, true);
@@ -451,9 +450,7 @@ impl Table {
     /// Drops every row and returns the slabs.
     pub fn release(&mut self, pool: &mut Pool, panic: &mut HeldPanic) {
         self.truncate(0, panic);
-        while !self.slabs.is_empty() {
-            self.pop_slab(pool);
-        }
+        self.free_memory(pool);
     }
 
     pub fn component_bytes(&self) -> usize {

@@ -58,6 +58,8 @@ pub(crate) struct Transition {
     pub observed: bool,
     /// Only table rows move: nothing is observed or sparse.
     pub plain: bool,
+    /// It is plain and leaves the source, removes all that it names, and overwrites nothing.
+    pub(super) simple: bool,
     /// The sparse set of the edit's only component, if it is sparse and not observed.
     pub lone_set: Option<usize>,
     pub sparse_removed: Box<[SparseField]>,
@@ -65,6 +67,7 @@ pub(crate) struct Transition {
     /// Those with bytes to copy come first; there are `copied` of them.
     pub(super) kept: Box<[Kept]>,
     pub(super) copied: usize,
+    /// In the order of the removed bundle, then of the inserted one.
     pub(super) ended: Box<[Ended]>,
     /// In bundle order.
     pub(super) written: Box<[Written]>,
@@ -116,6 +119,12 @@ impl Transition {
             }
         }
         kept.sort_by_key(|kept| kept.size == 0);
+        ended.sort_by_key(|ended| {
+            removed
+                .iter()
+                .chain(&inserted)
+                .position(|field| field.component == old.components[ended.from - 1])
+        });
         let written = inserted.iter().filter_map(|&Field { component, offset }| {
             let survives = offset_in(&removed, component).is_none();
             Some(Written {
@@ -129,13 +138,17 @@ impl Transition {
         let (sparse_removed, sparse_inserted) = (sparse(&removed), sparse(&inserted));
         let is_lone = !observed && removed.len() + inserted.len() == 1;
         let first_sparse = sparse_removed.iter().chain(&sparse_inserted).next();
+        let plain = !observed && sparse_removed.is_empty() && sparse_inserted.is_empty();
+        let takes_all_named =
+            ended.len() == removed.len() && ended.iter().all(|ended| ended.offset.is_some());
         Self {
+            simple: plain && source != target && takes_all_named,
             lone_set: first_sparse.filter(|_| is_lone).map(|field| field.set),
             source,
             target,
             missing: removed_from_table.find(|&component| old.column(component).is_none()),
             observed,
-            plain: !observed && sparse_removed.is_empty() && sparse_inserted.is_empty(),
+            plain,
             sparse_removed,
             sparse_inserted,
             copied: kept.iter().filter(|kept| kept.size > 0).count(),

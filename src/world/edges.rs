@@ -70,6 +70,13 @@ impl Edges {
         }
     }
 
+    /// The plan that [`find`](Self::find) would give without looking further than the cache.
+    #[inline(always)]
+    pub fn recent(&self, edit: &EditType, source: ArchetypeId) -> Option<&Transition> {
+        let (key, edge) = &self.recent[line_of(edit, source)];
+        (*key == (edit.key, source)).then(|| &self[*edge])
+    }
+
     #[cold]
     fn find_in_map(&mut self, edit: &EditType, source: ArchetypeId, line: usize) -> Option<Edge> {
         let key = (edit.key, source);

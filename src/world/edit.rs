@@ -101,12 +101,31 @@ impl World {
                 }
             }
         }
-        self.exchange_by_edge(entity, bundle)
+        self.exchange_in_tables(entity, bundle)
+    }
+
+    /// The usual edit of table components runs no user code, so nothing is left to settle.
+    #[inline(never)]
+    #[track_caller]
+    fn exchange_in_tables<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, Error> {
+        if let Some(at) = self.storage.locate(entity)
+            && let Some(plan) = self.edges.recent(EditType::of::<R, I>(), at.archetype)
+            // SAFETY: the plan is this storage's.
+            && unsafe { self.storage.moves_simply(plan) }
+        {
+            // SAFETY: the plan is that of `R` and `I` from the entity's archetype.
+            return Ok(unsafe { self.storage.move_simply(entity, at, plan, bundle) });
+        }
+        self.exchange_in_full(entity, bundle)
     }
 
     #[inline(never)]
     #[track_caller]
-    fn exchange_by_edge<R: Bundle, I: Bundle>(
+    fn exchange_in_full<R: Bundle, I: Bundle>(
         &mut self,
         entity: Entity,
         bundle: I,

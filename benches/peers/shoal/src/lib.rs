@@ -190,8 +190,11 @@ fn schedule(mut world: World) -> Box<dyn Contender> {
 }
 
 fn invert_all(world: &mut World, times: usize) {
+    /// Kept out of the AVX2 loop, as the manual advises for work that is all calls to other crates.
+    #[inline(never)]
+    fn invert_one(transform: &mut Transform, position: &mut Position, times: usize) { invert(&mut transform.0, &mut position.0, times); }
     let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
-    query.par_for_each(move |(t, p)| invert(&mut t.0, &mut p.0, times));
+    query.par_for_each(move |(t, p)| invert_one(t, p, times));
 }
 
 fn heavy_compute(mut world: World) -> Box<dyn Contender> {
