@@ -1,1 +1,23 @@
-//! Neighbour search and grids.
+//! Who is near whom: a continuous [`Space`] and a [`Grid`] of cells.
+//!
+//! Both are plain values, usually resources, that hold entity handles with a little data beside
+//! each. They know nothing of the world, so remove an entity from them when it is despawned.
+
+mod continuous;
+mod error;
+mod grid;
+#[cfg(feature = "save")]
+mod saved;
+
+pub use continuous::{Neighbour, Point, Scalar, Space};
+pub use error::SpaceError;
+pub use grid::{Grid, Neighbourhood, Occupant};
+
+/// A bad shape is a fault of the program when it is made, and of the file when it is loaded.
+#[track_caller]
+fn or_panic<T>(made: Result<T, String>) -> T {
+    match made {
+        Ok(value) => value,
+        Err(message) => panic!("{message}"),
+    }
+}

@@ -1,0 +1,89 @@
+//! The runs of points that a search must test, in the order of the space.
+
+use std::{mem, ops::Range};
+
+use super::{
+    Scalar, Space,
+    axis::Strips,
+    strip::{Span, Strip},
+};
+
+pub(super) struct Runs<'s, S, const N: usize, T> {
+    pub space: &'s Space<S, N, T>,
+    /// Whether any offset may need wrapping.
+    pub meets_seam: bool,
+    pub strip: &'s Strip<S, N, T>,
+    /// What is left of the present run in `strip`.
+    pub run: Range<usize>,
+    /// The strip's second run, if there is a `head`.
+    next_run: Range<usize>,
+    /// The strip and the place in it before which points are passed over.
+    from: (usize, usize),
+    xs: Span<S>,
+    /// Where the part of the window that lies across the seam in `x` ends.
+    head: Option<S>,
+    ys: Strips,
+    ys_left: Strips,
+    zs_left: Strips,
+    /// The first strip of the present `z`.
+    layer: u32,
+}
+
+impl<'s, S: Scalar, const N: usize, T: Copy> Runs<'s, S, N, T> {
+    #[inline(always)]
+    pub fn new(space: &'s Space<S, N, T>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
+        let (x, y, z) = (&space.axes[0], &space.axes[1], &space.axes[N - 1]);
+        let (xs, ys) = (x.window(centre[0], radius), y.window(centre[1], radius));
+        let zs = z.window(centre[N - 1], radius);
+        Self {
+            space,
+            meets_seam: x.meets_seam(xs) || y.meets_seam(ys) || z.meets_seam(zs),
+            strip: &space.strips[0],
+            run: 0..0,
+            next_run: 0..0,
+            from,
+            xs: Span::new([xs.low, xs.high], x),
+            head: xs.head,
+            ys: y.strips_in(ys),
+            ys_left: if N == 2 { y.strips_in(ys) } else { Strips::NONE },
+            zs_left: if N == 2 { Strips::NONE } else { z.strips_in(zs) },
+            layer: 0,
+        }
+    }
+
+    /// Leaves out the strips that it has not reached.
+    #[inline(always)]
+    pub fn finish(&mut self) {
+        (self.ys_left, self.zs_left) = (Strips::NONE, Strips::NONE);
+    }
+
+    /// Moves on to the next run, which may be empty.
+    #[inline(always)]
+    pub fn advance(&mut self) -> Option<()> {
+        if !self.next_run.is_empty() {
+            self.run = mem::take(&mut self.next_run);
+            return Some(());
+        }
+        let number = loop {
+            match self.ys_left.next().map(|y| (self.layer + y) as usize) {
+                Some(number) if number < self.from.0 => {}
+                Some(number) => break number,
+                None if N == 2 => return None,
+                None => {
+                    self.layer = self.zs_left.next()? * self.space.axes[1].strips;
+                    self.ys_left = self.ys;
+                }
+            }
+        };
+        self.strip = &self.space.strips[number];
+        let first = if number == self.from.0 { self.from.1 } else { 0 };
+        let run = self.strip.candidates(self.xs);
+        self.run = run.start.max(first)..run.end;
+        if let Some(head) = self.head {
+            let end = self.strip.candidates(Span::new([S::ZERO, head], &self.space.axes[0])).end;
+            self.next_run = self.run.start.max(end)..run.end;
+            self.run = first..end;
+        }
+        Some(())
+    }
+}

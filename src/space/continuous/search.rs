@@ -1,0 +1,188 @@
+//! Searching a space. Nearest points and close pairs are both built on the search within a radius.
+
+use std::{array, cmp::Ordering, ops::Range};
+
+use super::{Point, Scalar, Space, runs::Runs, strip::LANES};
+use crate::Entity;
+
+/// A point that a search found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbour<S, const N: usize, T = ()> {
+    /// Whose point it is.
+    pub entity: Entity,
+    /// Where it is.
+    pub position: [S; N],
+    /// The data that was given with it.
+    pub data: T,
+    /// The shortest vector to it from the centre of the search, across a seam if need be.
+    pub offset: [S; N],
+    /// The squared length of the offset.
+    pub distance_squared: S,
+}
+
+impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
+    /// The points at most `radius` from `centre`, each once, in the order of [`iter`](Self::iter).
+    /// A point at the centre is included, so a searcher finds itself.
+    ///
+    /// It allocates nothing, and costs the strips and points near the centre. A negative or NaN
+    /// radius finds nothing, and so does a bad centre.
+    #[inline(always)]
+    pub fn within(
+        &self,
+        centre: impl Into<[S; N]>,
+        radius: S,
+    ) -> impl Iterator<Item = Neighbour<S, N, T>> {
+        Search::new(self, centre.into(), radius, (0, 0))
+    }
+
+    /// Replaces the contents of `found` by the `count` points nearest to `centre`, or by all if
+    /// there are fewer. The nearest comes first, and the lower entity wins a tie.
+    ///
+    /// It searches ever wider circles, and allocates only to grow `found` to twice `count`.
+    pub fn nearest(
+        &self,
+        centre: impl Into<[S; N]>,
+        count: usize,
+        found: &mut Vec<Neighbour<S, N, T>>,
+    ) {
+        let nearer = |a: &Neighbour<S, N, T>, b: &Neighbour<S, N, T>| {
+            (a.distance_squared, a.entity)
+                .partial_cmp(&(b.distance_squared, b.entity))
+                .unwrap_or(Ordering::Equal)
+        };
+        found.clear();
+        let count = count.min(self.len);
+        let Some(centre) = self.admit(centre.into()).filter(|_| count > 0) else { return };
+        let longest = self.extent().into_iter().fold(S::ZERO, |a, b| if a > b { a } else { b });
+        let half_strip = self.axes[1].extent / S::of(2.0 * f64::from(self.axes[1].strips));
+        let mut radius = if self.radius < half_strip { self.radius } else { half_strip };
+        while found.len() < count {
+            found.clear();
+            let mut farthest = S::INFINITY;
+            for neighbour in self.within(centre, radius) {
+                if neighbour.distance_squared <= farthest {
+                    found.push(neighbour);
+                }
+                if found.len() == 2 * count {
+                    farthest = found.select_nth_unstable_by(count - 1, nearer).1.distance_squared;
+                    found.truncate(count);
+                }
+            }
+            radius = if radius > longest { S::INFINITY } else { radius + radius };
+        }
+        found.sort_unstable_by(nearer);
+        found.truncate(count);
+    }
+
+    /// Each pair of points at most `radius` apart, once: the earlier in the order of
+    /// [`iter`](Self::iter), and the later as seen from it.
+    ///
+    /// It allocates nothing, and costs about half a search for each point.
+    pub fn pairs(&self, radius: S) -> impl Iterator<Item = (Point<S, N, T>, Neighbour<S, N, T>)> {
+        self.strips.iter().enumerate().flat_map(move |(number, strip)| {
+            strip.points.iter().enumerate().flat_map(move |(at, &point)| {
+                let later = Search::new(self, point.position, radius, (number, at + 1));
+                later.map(move |neighbour| (point, neighbour))
+            })
+        })
+    }
+}
+
+/// How many blocks are tested before their hits are handed out. The loop over hits ends in a
+/// mispredicted branch, so a usual search should have only one.
+const BLOCKS: usize = 4;
+
+/// Cuts the runs of candidates into blocks of `LANES`, and tests a batch of blocks at a time.
+struct Search<'s, S, const N: usize, T> {
+    runs: Runs<'s, S, N, T>,
+    centre: [S; N],
+    radius_squared: S,
+    /// A bit for each lane of each block.
+    hits: u64,
+    blocks: [&'s [Point<S, N, T>]; BLOCKS],
+}
+
+impl<'s, S: Scalar, const N: usize, T: Copy + Send> Search<'s, S, N, T> {
+    #[inline(always)]
+    fn new(space: &'s Space<S, N, T>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
+        let admitted = space.admit(centre).filter(|_| radius >= S::ZERO);
+        let centre = admitted.unwrap_or(centre);
+        let mut runs = Runs::new(space, centre, radius, from);
+        if admitted.is_none() {
+            runs.finish();
+        }
+        Self { runs, centre, radius_squared: radius * radius, hits: 0, blocks: [&[]; BLOCKS] }
+    }
+
+    /// `None` if no candidate was left.
+    #[inline(always)]
+    fn test_batch(&mut self) -> Option<()> {
+        for block in 0..BLOCKS {
+            while self.runs.run.is_empty() {
+                if self.runs.advance().is_none() {
+                    return (block > 0).then_some(());
+                }
+            }
+            let Range { start, end } = self.runs.run;
+            let hits = match self.runs.meets_seam {
+                true => self.test_block::<true>(start),
+                false => self.test_block::<false>(start),
+            };
+            let in_run = (1 << (end - start).min(LANES)) - 1;
+            self.hits |= u64::from(hits & in_run) << (block * LANES);
+            self.blocks[block] = &self.runs.strip.points[start..];
+            self.runs.run.start += LANES;
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn offset<const MEETS_SEAM: bool>(&self, axis: usize, to: S) -> S {
+        let from = self.centre[axis];
+        if MEETS_SEAM { self.runs.space.axes[axis].offset(from, to) } else { to - from }
+    }
+
+    /// Has no branch, so that it vectorises.
+    #[inline(always)]
+    fn test_block<const MEETS_SEAM: bool>(&self, start: usize) -> u32 {
+        let mut distances_squared = [S::ZERO; LANES];
+        for axis in 0..N {
+            let coordinates = &self.runs.strip.coordinates[axis][start..start + LANES];
+            for lane in 0..LANES {
+                let offset = self.offset::<MEETS_SEAM>(axis, coordinates[lane]);
+                distances_squared[lane] = distances_squared[lane] + offset * offset;
+            }
+        }
+        let mut hits = 0;
+        for (lane, &distance_squared) in distances_squared.iter().enumerate() {
+            hits |= u32::from(distance_squared <= self.radius_squared) << lane;
+        }
+        hits
+    }
+}
+
+impl<S: Scalar, const N: usize, T: Copy + Send> Iterator for Search<'_, S, N, T> {
+    type Item = Neighbour<S, N, T>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.hits == 0 {
+            // Leaves the registers to the caller's loop.
+            std::hint::cold_path();
+            self.test_batch()?;
+        }
+        let hit = self.hits.trailing_zeros() as usize;
+        self.hits &= self.hits - 1;
+        let Point { entity, position, data } = self.blocks[hit / LANES][hit % LANES];
+        let offset: [S; N] = if self.runs.meets_seam {
+            std::hint::cold_path();
+            array::from_fn(|axis| self.offset::<true>(axis, position[axis]))
+        } else {
+            array::from_fn(|axis| self.offset::<false>(axis, position[axis]))
+        };
+        let squares = offset.map(|length| length * length);
+        let distance_squared = (1..N).fold(squares[0], |sum, axis| sum + squares[axis]);
+        Some(Neighbour { entity, position, data, offset, distance_squared })
+    }
+}

@@ -1,0 +1,189 @@
+//! The points of one strip, sorted by `x` and then entity, and the index that follows from them.
+
+use std::{cmp::Ordering, ops::Range};
+
+use super::{Point, Scalar, axis::Axis};
+use crate::Entity;
+
+/// How many candidates a search tests at once.
+pub(super) const LANES: usize = 16;
+/// More points than this in a range of buckets are a cluster, which bisection narrows down.
+const CLUSTER: usize = 4 * LANES;
+
+#[derive(Clone)]
+pub(super) struct Strip<S, const N: usize, T> {
+    /// The state. Nothing that a user sees depends on the other fields.
+    pub points: Vec<Point<S, N, T>>,
+    /// The positions again, one array an axis, each padded with `LANES` zeros.
+    pub coordinates: [Vec<S>; N],
+    /// Where each bucket of equal width starts in `points`, and then the end. Empty until indexed.
+    starts: Vec<u32>,
+}
+
+/// A range of `x`, ready to be looked up in any strip.
+#[derive(Clone, Copy)]
+pub(super) struct Span<S> {
+    ends: [S; 2],
+    marks: [u32; 2],
+}
+
+impl<S: Scalar> Span<S> {
+    #[inline(always)]
+    pub fn new(ends: [S; 2], along: &Axis<S>) -> Self {
+        Self { ends, marks: [along.mark(ends[0]), along.mark(ends[1])] }
+    }
+}
+
+fn order<S: Scalar, const N: usize, T>(point: &Point<S, N, T>, x: S, entity: Entity) -> Ordering {
+    point.position[0].partial_cmp(&x).unwrap_or(Ordering::Equal).then(point.entity.cmp(&entity))
+}
+
+impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
+    pub fn new() -> Self {
+        let coordinates = [const { Vec::new() }; N];
+        Self { points: Vec::new(), coordinates, starts: Vec::new() }
+    }
+
+    pub fn clear(&mut self) {
+        self.points.clear();
+        self.starts.clear();
+    }
+
+    #[inline(always)]
+    fn bucket(&self, mark: u32) -> usize {
+        ((u64::from(mark) * (self.starts.len() as u64 - 1)) >> 32) as usize
+    }
+
+    /// Sorts the points, which may be in any order, and indexes them.
+    pub fn index(&mut self, along: &Axis<S>, unsorted: &mut Vec<Point<S, N, T>>) {
+        self.starts.clear();
+        let len = self.points.len();
+        if len == 0 {
+            // A crowd that passes through must not leave its memory in every strip.
+            return *self = Self::new();
+        }
+        assert!(len < 1 << 31, "a space holds fewer than 2^31 points side by side");
+        let buckets = len + len / 2;
+        self.starts.resize(buckets + 1, 0);
+        unsorted.clone_from(&self.points);
+        if self.distribute(unsorted, along) > LANES {
+            self.points.sort_by(|a, b| order(a, b.position[0], b.entity));
+        } else {
+            self.sort_within_buckets();
+        }
+        for (axis, coordinates) in self.coordinates.iter_mut().enumerate() {
+            coordinates.clear();
+            coordinates.reserve(len + LANES);
+            coordinates.extend(self.points.iter().map(|point| point.position[axis]));
+            coordinates.extend([S::ZERO; LANES]);
+        }
+        if self.points.capacity() > 4 * len + CLUSTER {
+            self.points.shrink_to_fit();
+            self.starts.shrink_to_fit();
+            self.coordinates.iter_mut().for_each(Vec::shrink_to_fit);
+        }
+    }
+
+    /// A stable counting sort by bucket. Gives the size of the fullest.
+    fn distribute(&mut self, unsorted: &[Point<S, N, T>], along: &Axis<S>) -> usize {
+        for point in unsorted {
+            let bucket = self.bucket(along.mark(point.position[0]));
+            self.starts[bucket] += 1;
+        }
+        let (mut end, mut fullest) = (0, 0);
+        for count in &mut self.starts {
+            fullest = fullest.max(*count);
+            end += *count;
+            *count = end;
+        }
+        for point in unsorted.iter().rev() {
+            let bucket = self.bucket(along.mark(point.position[0]));
+            self.starts[bucket] -= 1;
+            self.points[self.starts[bucket] as usize] = *point;
+        }
+        fullest as usize
+    }
+
+    /// An insertion sort, since few points are out of place and none by far.
+    fn sort_within_buckets(&mut self) {
+        let points = &mut self.points[..];
+        for mut at in 1..points.len() {
+            while at > 0
+                && order(&points[at - 1], points[at].position[0], points[at].entity).is_gt()
+            {
+                points.swap(at - 1, at);
+                at -= 1;
+            }
+        }
+    }
+
+    /// Includes every point in the span, and a few more.
+    #[inline(always)]
+    pub fn candidates(&self, span: Span<S>) -> Range<usize> {
+        if self.starts.is_empty() {
+            return 0..0;
+        }
+        let start = self.starts[self.bucket(span.marks[0])] as usize;
+        let end = self.starts[self.bucket(span.marks[1]) + 1] as usize;
+        if end > start + CLUSTER { self.narrow(start..end, span.ends) } else { start..end }
+    }
+
+    #[inline(never)]
+    fn narrow(&self, range: Range<usize>, [low, high]: [S; 2]) -> Range<usize> {
+        let (start, xs) = (range.start, &self.coordinates[0][range]);
+        start + xs.partition_point(|&x| x < low)..start + xs.partition_point(|&x| x <= high)
+    }
+
+    /// The place of the entity's point at `x`, or the place that it would take.
+    pub fn find(&self, x: S, entity: Entity, along: &Axis<S>) -> usize {
+        let near = self.candidates(Span::new([x; 2], along));
+        near.start + self.points[near].partition_point(|point| order(point, x, entity).is_lt())
+    }
+
+    pub fn insert(&mut self, point: Point<S, N, T>, along: &Axis<S>) {
+        let at = self.find(point.position[0], point.entity, along);
+        self.points.insert(at, point);
+        if self.points.len() > self.starts.len() {
+            return self.index(along, &mut Vec::new());
+        }
+        let bucket = self.bucket(along.mark(point.position[0]));
+        self.coordinates.iter_mut().zip(point.position).for_each(|(all, new)| all.insert(at, new));
+        self.starts[bucket + 1..].iter_mut().for_each(|start| *start += 1);
+    }
+
+    pub fn remove(&mut self, at: usize, along: &Axis<S>) -> Point<S, N, T> {
+        let point = self.points.remove(at);
+        for coordinates in &mut self.coordinates {
+            coordinates.remove(at);
+        }
+        let bucket = self.bucket(along.mark(point.position[0]));
+        self.starts[bucket + 1..].iter_mut().for_each(|start| *start -= 1);
+        point
+    }
+
+    /// `remove` and `insert`, at the cost of only the points in between.
+    pub fn replace(&mut self, from: usize, point: Point<S, N, T>, along: &Axis<S>) {
+        let [old, new] =
+            [self.points[from], point].map(|point| self.bucket(along.mark(point.position[0])));
+        let gap = self.find(point.position[0], point.entity, along);
+        let to = if gap > from { gap - 1 } else { gap };
+        relocate(&mut self.points, from, to, point);
+        for (coordinates, coordinate) in self.coordinates.iter_mut().zip(point.position) {
+            relocate(coordinates, from, to, coordinate);
+        }
+        if old < new {
+            self.starts[old + 1..=new].iter_mut().for_each(|start| *start -= 1);
+        } else {
+            self.starts[new + 1..=old].iter_mut().for_each(|start| *start += 1);
+        }
+    }
+}
+
+fn relocate<V: Copy>(values: &mut [V], from: usize, to: usize, value: V) {
+    if from < to {
+        values.copy_within(from + 1..=to, from);
+    } else {
+        values.copy_within(to..from, to + 1);
+    }
+    values[to] = value;
+}

@@ -1,0 +1,355 @@
+//! A grid of cells, with a list of the empty ones.
+
+pub(super) mod neighbourhood;
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    slice,
+};
+
+use neighbourhood::Lattice;
+pub use neighbourhood::Neighbourhood;
+#[cfg(feature = "random")]
+use rand::{Rng, RngExt, seq::IndexedRandom};
+use rustc_hash::FxHashMap;
+
+use super::SpaceError;
+use crate::Entity;
+
+/// Cells in `N` = 2 or 3 dimensions that hold entities, each with a copy of some data `T`.
+///
+/// A cell is anything that converts into `[i32; N]`. An entity is in at most one cell. The exception
+/// is [`Entity::DEAD`], which stands for a nameless occupant such as a wall: each insert adds one,
+/// and only [`retain`](Self::retain) removes them.
+///
+/// ```
+/// # use shoal_ecs::{prelude::*, space::{Grid, Neighbourhood}};
+/// let mut world = World::new();
+/// let [rook, pawn] = [(); 2].map(|()| world.spawn(()));
+///
+/// let mut board = Grid::bounded([8, 8]).exclusive();
+/// board.insert(rook, [0, 0], 'R')?;
+/// board.insert(pawn, [0, 1], 'P')?;
+/// assert!(board.insert(rook, [0, 1], 'R').is_err());
+/// let beside = board.neighbours([0, 0], Neighbourhood::Moore(1));
+/// assert_eq!(String::from_iter(beside.map(|piece| piece.data)), "P");
+/// # Ok::<(), shoal_ecs::space::SpaceError>(())
+/// ```
+#[derive(Clone)]
+pub struct Grid<const N: usize, T = ()> {
+    lattice: Lattice<N>,
+    is_exclusive: bool,
+    cells: Vec<Cell<T>>,
+    /// Random choices index this list, so its order is part of the state.
+    pub(super) empty: Vec<u32>,
+    homes: FxHashMap<Entity, [i32; N]>,
+    len: usize,
+}
+
+#[derive(Clone)]
+enum Cell<T> {
+    /// With its place in the list of empty cells.
+    Empty(u32),
+    One(Occupant<T>),
+    /// At least one, in order of arrival.
+    Many(Vec<Occupant<T>>),
+}
+
+/// What a [`Grid`] holds for an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Occupant<T = ()> {
+    /// Who it is.
+    pub entity: Entity,
+    /// The data that was given with it.
+    pub data: T,
+}
+
+impl<T> Cell<T> {
+    #[inline]
+    fn occupants(&self) -> &[Occupant<T>] {
+        match self {
+            Self::Empty(_) => &[],
+            Self::One(only) => slice::from_ref(only),
+            Self::Many(all) => all,
+        }
+    }
+
+    fn occupants_mut(&mut self) -> &mut [Occupant<T>] {
+        match self {
+            Self::Empty(_) => &mut [],
+            Self::One(only) => slice::from_mut(only),
+            Self::Many(all) => all,
+        }
+    }
+}
+
+impl<const N: usize, T: Copy> Grid<N, T> {
+    /// An empty grid with `extent` cells along each axis, counted from zero. O(cells).
+    ///
+    /// # Panics
+    /// If a side has no cell, or there are more than 2^30 in all.
+    #[track_caller]
+    pub fn bounded(extent: impl Into<[i32; N]>) -> Self {
+        Self::new(super::or_panic(Lattice::new(extent.into(), false)))
+    }
+
+    /// Like [`bounded`](Self::bounded), but each side joins the opposite one, and cells are wrapped
+    /// as they come in.
+    ///
+    /// # Panics
+    /// As `bounded` does.
+    #[track_caller]
+    pub fn wrapping(extent: impl Into<[i32; N]>) -> Self {
+        Self::new(super::or_panic(Lattice::new(extent.into(), true)))
+    }
+
+    pub(super) fn new(lattice: Lattice<N>) -> Self {
+        let all = 0..lattice.cell_count() as u32;
+        let (cells, empty) = (all.clone().map(Cell::Empty).collect(), all.collect());
+        Self { lattice, is_exclusive: false, cells, empty, homes: FxHashMap::default(), len: 0 }
+    }
+
+    /// Allows only one occupant in a cell.
+    ///
+    /// # Panics
+    /// If a cell has several already.
+    #[must_use]
+    #[track_caller]
+    pub fn exclusive(self) -> Self {
+        let is_crowded = self.len > self.cells.len() - self.empty.len();
+        assert!(!is_crowded, "a cell has several occupants; make the grid exclusive while empty");
+        Self { is_exclusive: true, ..self }
+    }
+
+    /// How many cells lie along each axis.
+    pub fn extent(&self) -> [i32; N] {
+        self.lattice.extent
+    }
+
+    /// Whether it was made by [`wrapping`](Self::wrapping).
+    pub fn wraps(&self) -> bool {
+        self.lattice.wraps
+    }
+
+    /// Whether it was made [`exclusive`](Self::exclusive).
+    pub fn is_exclusive(&self) -> bool {
+        self.is_exclusive
+    }
+
+    /// How many occupants it holds.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it holds no occupant.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Every cell, with `x` changing fastest.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = [i32; N]> + use<N, T> {
+        let lattice = self.lattice;
+        (0..self.cells.len() as u32).map(move |index| lattice.cell(index))
+    }
+
+    /// The cells with no occupant, in an order that follows from the edits so far.
+    pub fn empty_cells(&self) -> impl ExactSizeIterator<Item = [i32; N]> {
+        self.empty.iter().map(|&index| self.lattice.cell(index))
+    }
+
+    /// A cell's place in [`cells`](Self::cells), to index a `Vec` of terrain. `None` if outside.
+    #[inline]
+    pub fn index_of(&self, cell: impl Into<[i32; N]>) -> Option<usize> {
+        self.lattice.admit(cell.into()).map(|cell| self.lattice.index(cell))
+    }
+
+    /// Every occupant with its cell, in the order of the cells and then of arrival. O(cells).
+    pub fn iter(&self) -> impl Iterator<Item = ([i32; N], Occupant<T>)> {
+        self.cells.iter().zip(0..).flat_map(move |(cell, index)| {
+            cell.occupants().iter().map(move |&occupant| (self.lattice.cell(index), occupant))
+        })
+    }
+
+    /// A cell's occupants, in order of arrival. A cell outside has none. O(1).
+    #[inline]
+    pub fn at(&self, cell: impl Into<[i32; N]>) -> &[Occupant<T>] {
+        self.index_of(cell).map_or(&[], |index| self.cells[index].occupants())
+    }
+
+    /// The cell that an entity is in. O(1).
+    #[inline]
+    pub fn cell_of(&self, entity: Entity) -> Option<[i32; N]> {
+        self.homes.get(&entity).copied()
+    }
+
+    /// The cells of a neighbourhood, each once, by rising offset with `x` changing fastest. It
+    /// allocates nothing. A centre outside has none.
+    #[inline]
+    pub fn cells_around(
+        &self,
+        centre: impl Into<[i32; N]>,
+        neighbourhood: Neighbourhood,
+    ) -> impl Iterator<Item = [i32; N]> {
+        self.lattice.around(centre.into(), neighbourhood)
+    }
+
+    /// The occupants of [`cells_around`](Self::cells_around). Those of the centre are not included.
+    #[inline]
+    pub fn neighbours(
+        &self,
+        centre: impl Into<[i32; N]>,
+        neighbourhood: Neighbourhood,
+    ) -> impl Iterator<Item = Occupant<T>> {
+        let cells = self.cells_around(centre, neighbourhood);
+        cells.flat_map(|cell| self.cells[self.lattice.index(cell)].occupants()).copied()
+    }
+
+    /// Adds an entity, or moves it and replaces its data. It costs the occupants of the old cell.
+    /// An entity that stays in its cell keeps its place in the order.
+    ///
+    /// # Errors
+    /// If the cell is outside, or taken in an exclusive grid. The grid is then unchanged.
+    pub fn insert(
+        &mut self,
+        entity: Entity,
+        cell: impl Into<[i32; N]>,
+        data: T,
+    ) -> Result<(), SpaceError> {
+        let given = cell.into();
+        let outside = || SpaceError::OutsideGrid { entity, cell: given.into() };
+        let cell = self.lattice.admit(given).ok_or_else(outside)?;
+        let (index, is_named) = (self.lattice.index(cell), entity != Entity::DEAD);
+        if let (true, [first, ..]) = (self.is_exclusive, self.cells[index].occupants())
+            && (first.entity != entity || !is_named)
+        {
+            return Err(SpaceError::Occupied { entity, cell: cell.into(), occupant: first.entity });
+        }
+        match is_named.then(|| self.homes.insert(entity, cell)).flatten() {
+            Some(home) if home == cell => {
+                let all = self.cells[index].occupants_mut().iter_mut();
+                all.filter(|occupant| occupant.entity == entity).for_each(|it| it.data = data);
+                return Ok(());
+            }
+            Some(home) => _ = self.leave(home, entity),
+            None => {}
+        }
+        self.enter(index, Occupant { entity, data });
+        Ok(())
+    }
+
+    /// Takes out an entity, if it is in the grid. It costs the occupants of its cell.
+    pub fn remove(&mut self, entity: Entity) -> Option<Occupant<T>> {
+        let home = self.homes.remove(&entity)?;
+        self.leave(home, entity)
+    }
+
+    /// Removes the occupants that `keep` refuses, given each with its cell. O(cells).
+    pub fn retain(&mut self, mut keep: impl FnMut([i32; N], Occupant<T>) -> bool) {
+        for (index, cell) in self.cells().enumerate() {
+            let mut at = 0;
+            while let Some(&occupant) = self.cells[index].occupants().get(at) {
+                if keep(cell, occupant) {
+                    at += 1;
+                } else {
+                    self.homes.remove(&occupant.entity);
+                    self.evict(index, at);
+                }
+            }
+        }
+    }
+
+    fn enter(&mut self, index: usize, occupant: Occupant<T>) {
+        self.len += 1;
+        match self.cells[index] {
+            Cell::Empty(place) => {
+                self.empty.swap_remove(place as usize);
+                if let Some(&moved) = self.empty.get(place as usize) {
+                    self.cells[moved as usize] = Cell::Empty(place);
+                }
+                self.cells[index] = Cell::One(occupant);
+            }
+            Cell::One(first) => self.cells[index] = Cell::Many(vec![first, occupant]),
+            Cell::Many(ref mut all) => all.push(occupant),
+        }
+    }
+
+    fn leave(&mut self, home: [i32; N], entity: Entity) -> Option<Occupant<T>> {
+        let index = self.lattice.index(home);
+        let at = self.cells[index].occupants().iter().position(|it| it.entity == entity)?;
+        Some(self.evict(index, at))
+    }
+
+    fn evict(&mut self, index: usize, at: usize) -> Occupant<T> {
+        self.len -= 1;
+        match &mut self.cells[index] {
+            Cell::Many(all) if all.len() > 1 => all.remove(at),
+            cell => {
+                let last = cell.occupants()[at];
+                *cell = Cell::Empty(self.empty.len() as u32);
+                self.empty.push(index as u32);
+                last
+            }
+        }
+    }
+
+    /// Puts the empty cells in a saved order.
+    #[cfg(feature = "save")]
+    pub(super) fn reorder_empty(&mut self, order: Vec<u32>) -> Result<(), &'static str> {
+        let mut sorted = order.clone();
+        sorted.sort_unstable();
+        self.empty.sort_unstable();
+        if sorted != self.empty {
+            return Err("the empty cells of a grid are not those that its occupants leave");
+        }
+        for (place, &index) in (0..).zip(&order) {
+            self.cells[index as usize] = Cell::Empty(place);
+        }
+        self.empty = order;
+        Ok(())
+    }
+}
+
+/// These need the Cargo feature `random`. Each choice is uniform, and O(1) on average.
+#[cfg(feature = "random")]
+impl<const N: usize, T: Copy> Grid<N, T> {
+    /// Any cell.
+    pub fn random_cell(&self, rng: &mut (impl Rng + ?Sized)) -> [i32; N] {
+        self.lattice.extent.map(|side| rng.random_range(0..side))
+    }
+
+    /// An empty cell, however few are left. `None` if the grid is full.
+    pub fn random_empty(&self, rng: &mut (impl Rng + ?Sized)) -> Option<[i32; N]> {
+        self.empty.choose(rng).map(|&index| self.lattice.cell(index))
+    }
+
+    /// One of [`cells_around`](Self::cells_around), empty or not. `None` if there are none.
+    pub fn random_around(
+        &self,
+        centre: impl Into<[i32; N]>,
+        neighbourhood: Neighbourhood,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Option<[i32; N]> {
+        self.lattice.around(centre.into(), neighbourhood).random(rng)
+    }
+}
+
+/// Covers the shape, the occupants, and the order of the empty cells.
+impl<const N: usize, T: Copy + Hash> Hash for Grid<N, T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.lattice, self.is_exclusive, &self.empty, self.len).hash(state);
+        self.iter().for_each(|occupant| occupant.hash(state));
+    }
+}
+
+impl<const N: usize, T> fmt::Debug for Grid<N, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Grid")
+            .field("extent", &self.lattice.extent)
+            .field("wraps", &self.lattice.wraps)
+            .field("is_exclusive", &self.is_exclusive)
+            .field("len", &self.len)
+            .finish_non_exhaustive()
+    }
+}
