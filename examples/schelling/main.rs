@@ -1,3 +1,12 @@
-//! The schelling example.
+//! Two groups that sort themselves apart. The model is in `rules.rs`.
+//!
+//! Run it with `cargo run --release --example schelling`, and add `-- --help` for the flags.
 
-fn main() {}
+#[path = "../common/mod.rs"]
+mod common;
+mod rules;
+mod study;
+
+fn main() -> std::process::ExitCode {
+    common::flags::launch(study::MODEL.name, |arguments, out| study::MODEL.run(arguments, out))
+}

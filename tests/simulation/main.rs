@@ -1,4 +1,14 @@
 //! Random streams, spaces, grids, and the example models that are built on them.
 
+#[cfg(feature = "save")]
+mod boids;
+#[path = "../../examples/common/mod.rs"]
+mod common;
+mod grid;
+mod models;
 mod random;
+#[cfg(feature = "save")]
+mod saved;
+mod space;
+mod space_limits;
 mod support;

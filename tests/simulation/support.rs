@@ -1,4 +1,10 @@
+use std::panic::{self, UnwindSafe};
+
+use pico_args::Arguments;
+use proptest::prelude::ProptestConfig;
 use shoal_ecs::prelude::*;
+
+use crate::common::flags::Outcome;
 
 /// A handle that needs no world.
 pub fn entity(index: u32) -> Entity {
@@ -36,3 +42,26 @@ macro_rules! world_with {
     }};
 }
 pub(crate) use world_with;
+
+pub fn cases(cases: u32) -> ProptestConfig {
+    let config = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    let is_overridden = std::env::var_os("PROPTEST_CASES").is_some();
+    if is_overridden { config } else { ProptestConfig { cases, ..config } }
+}
+
+/// What a program prints when it is given these flags, or its error.
+pub fn printed(
+    flags: &[&str],
+    run: impl FnOnce(Arguments, &mut Vec<u8>) -> Outcome,
+) -> Result<String, String> {
+    let mut out = Vec::new();
+    let arguments = Arguments::from_vec(flags.iter().map(Into::into).collect());
+    run(arguments, &mut out).map_err(|error| error.to_string())?;
+    Ok(String::from_utf8(out).unwrap())
+}
+
+pub fn panic_message<R>(fail: impl FnOnce() -> R + UnwindSafe) -> String {
+    let payload = panic::catch_unwind(fail).err().expect("it should have panicked");
+    let literal = payload.downcast_ref::<&str>().map(|text| text.to_string());
+    literal.unwrap_or_else(|| *payload.downcast().unwrap())
+}

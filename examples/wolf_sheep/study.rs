@@ -1,0 +1,45 @@
+//! The published sizes, and what is measured and drawn.
+
+use shoal_ecs::prelude::*;
+
+use super::rules::{self, Animal, Field, Grass, Sheep, Wolf};
+use crate::common::{
+    flags::Outcome,
+    model::{Model, Size},
+    picture::Picture,
+};
+
+pub const MODEL: Model = Model {
+    name: "wolf_sheep",
+    about: "Simulates wolves that eat sheep that eat grass.",
+    steps: 100,
+    build: |size, seed| match size {
+        Size::Small => Ok(rules::build(25, [60, 40], [0.2, 0.1], 20, seed)?),
+        Size::Large => Ok(rules::build(100, [1000, 500], [0.4, 0.2], 10, seed)?),
+    },
+    columns: &["sheep", "wolves", "grass"],
+    measure,
+    draw,
+};
+
+fn measure(world: &World) -> Outcome<Vec<f64>> {
+    let grown = world.resource::<Grass>()?.waits.iter().filter(|&&wait| wait == 0).count();
+    let counts = [world.query::<&Sheep>().count(), world.query::<&Wolf>().count(), grown];
+    Ok(counts.map(|count| count as f64).into())
+}
+
+fn draw(world: &World) -> Outcome<Picture> {
+    let (field, grass) = (world.resource::<Field>()?, world.resource::<Grass>()?);
+    let mut picture = Picture::new(800, field.extent()[0].into(), [176, 148, 108]);
+    let middle = |cell: [i32; 2]| cell.map(|at| f64::from(at) + 0.5);
+    for (cell, _) in field.cells().zip(&grass.waits).filter(|(_, wait)| **wait == 0) {
+        picture.square(middle(cell), 1.0, [86, 160, 78]);
+    }
+    for (cell, _) in field.iter() {
+        picture.square(middle(cell), 0.75, [255; 3]);
+    }
+    for wolf in world.query::<&Animal>().filtered::<With<Wolf>>() {
+        picture.square(middle(wolf.cell), 0.5, [20; 3]);
+    }
+    Ok(picture)
+}
