@@ -15,6 +15,9 @@ use super::{
 };
 use crate::{Component, Entity, Registration, World, registry::Registry, world::Prototype};
 
+/// A finished value, waiting to be inserted.
+pub(super) type Staged = Box<dyn FnOnce(&mut World, Entity)>;
+
 /// What [`Registration::prefab`] keeps. Every function was made for the one type.
 #[derive(Clone, Copy)]
 pub(crate) struct Codec {
@@ -23,7 +26,8 @@ pub(crate) struct Codec {
     write: fn(&Prototype) -> Outcome<Node>,
     is_on: fn(&World, Entity) -> bool,
     write_held: fn(&World, Entity) -> Option<Outcome<Node>>,
-    insert: fn(&mut World, Entity, &Prototype),
+    stage_clone: fn(&Prototype) -> Staged,
+    stage_read: fn(Reader<'_>) -> Outcome<Staged>,
     remove: fn(&mut World, Entity),
 }
 
@@ -37,14 +41,18 @@ impl<T: Component> Registration<'_, T> {
         fn typed<T: 'static>(value: &Prototype) -> &T {
             value.get().expect("a codec is given values of its own type")
         }
+        fn staged(value: impl Component) -> Staged {
+            // A hook may have ended the entity, which leaves nothing to do.
+            Box::new(|world, entity| _ = world.insert_one(entity, value))
+        }
         let codec = Codec {
             default: || Prototype::new(T::default()),
             read: |reader| T::deserialize(reader).map(Prototype::new),
             write: |value| exact(typed::<T>(value)),
             is_on: World::has::<T>,
             write_held: |world, entity| world.get::<T>(entity).ok().map(exact),
-            // A hook may have ended the entity, which leaves nothing to do.
-            insert: |world, entity, value| _ = world.insert_one(entity, typed::<T>(value).clone()),
+            stage_clone: |value| staged(typed::<T>(value).clone()),
+            stage_read: |reader| T::deserialize(reader).map(staged),
             remove: |world, entity| _ = world.remove_one::<T>(entity),
         };
         self.clone().serde().with(|entry| entry.prefab = Some(codec))
@@ -114,12 +122,12 @@ impl Part {
         world: &World,
         entity: Entity,
         change: impl FnOnce(&Node) -> Node,
-    ) -> Outcome<Option<Prototype>> {
+    ) -> Outcome<Option<Staged>> {
         let Some(held) = (self.codec.write_held)(world, entity).transpose()? else {
             return Ok(None);
         };
         let changed = change(&held);
-        let read = || (self.codec.read)(Reader::new(&changed, None, &Context::default()));
+        let read = || (self.codec.stage_read)(Reader::new(&changed, None, &Context::default()));
         (changed != held).then(read).transpose()
     }
 
@@ -127,8 +135,8 @@ impl Part {
         (self.codec.is_on)(world, entity)
     }
 
-    pub fn insert(&self, world: &mut World, entity: Entity, value: &Prototype) {
-        (self.codec.insert)(world, entity, value);
+    pub fn staged(&self) -> Staged {
+        (self.codec.stage_clone)(&self.value)
     }
 
     pub fn remove(&self, world: &mut World, entity: Entity) {
@@ -174,7 +182,7 @@ fn refuse_ignored<'a>(
                 if let Some(result) = by_key.get(&key.key()).copied().or_else(item) {
                     refuse_ignored(value, result, is_ignored, used)
                         .map_err(|fault| fault.in_field(word))?;
-                } else if matches!(result.value, Value::Struct(_))
+                } else if matches!(result.value, Value::Struct(_) | Value::Tagged(_))
                     && used.insert((word, fields().collect()))
                     && is_ignored(value)
                 {

@@ -9,12 +9,15 @@ use super::tree::{Key, Node, Pair, Value};
 /// A list is one part. A change inside a variant, an option or a map entry that `held` no longer
 /// has is dropped.
 pub(super) fn patched(held: &Node, old: &Node, new: &Node) -> Node {
-    use Value::{Map, Some, Struct, Tuple, Variant};
+    use Value::{Map, Some, Struct, Tagged, Tuple, Variant};
     if old == new {
         return held.clone();
     }
     let value = match (&held.value, &old.value, &new.value) {
         (Struct(held), Struct(old), Struct(new)) => Struct(pairs(held, old, new, true).into()),
+        (Tagged(held), Tagged(old), Tagged(new)) if held[0] == old[0] && old[0] == new[0] => {
+            Tagged(pairs(held, old, new, true).into())
+        }
         (Map(held), Map(old), Map(new)) => Map(pairs(held, old, new, false).into()),
         (Tuple(held), Tuple(old), Tuple(new))
             if held.len() == old.len() && old.len() == new.len() =>
@@ -27,6 +30,7 @@ pub(super) fn patched(held: &Node, old: &Node, new: &Node) -> Node {
         }
         (other, Some(_), Some(_)) => other.clone(),
         (other, Variant(was, _), Variant(is, _)) if was == is => other.clone(),
+        (other, Tagged(old), Tagged(new)) if old[0] == new[0] => other.clone(),
         (.., new) => new.clone(),
     };
     value.into()

@@ -8,10 +8,15 @@ use std::{
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{
-    PrefabError, Prefabs, Source, component::Part, fault::Outcome, library::Library,
-    patch::patched, spawn::Blueprint, template::Template,
+    PrefabError, Prefabs, Source,
+    component::{Part, Staged},
+    fault::Outcome,
+    library::Library,
+    patch::patched,
+    spawn::Blueprint,
+    template::Template,
 };
-use crate::{ChildOf, Entity, Error, World, panic::HeldPanic, world::Prototype};
+use crate::{ChildOf, Entity, Error, World, panic::HeldPanic};
 
 /// The component of an entity that was spawned [`following`](super::Instance::following) its
 /// prefab. Remove it to leave the entity out of later reloads.
@@ -75,15 +80,15 @@ impl World {
         let mut schedules = compare(&old.schedules, &new.schedules, Arc::clone).concat();
         schedules.sort();
         let updates = if changed.is_empty() { Vec::new() } else { self.plan_updates(&old, &new)? };
+        let followers = updates.chunk_by(|a, b| a.0 == b.0).count();
         // Nothing fails from here on. Hooks that spawn must find the new version.
         self.insert_resource(prefabs);
         let mut panic = HeldPanic::default();
         panic.catch(|| self.forget_unlisted_systems(&old, &new));
-        for (entity, update) in &updates {
-            panic.catch(|| update.apply(self, *entity));
+        for (entity, update) in updates {
+            panic.catch(|| update.apply(self, entity));
         }
         panic.resume();
-        let followers = updates.chunk_by(|a, b| a.0 == b.0).count();
         Ok(Changes { added, changed, removed, schedules, followers })
     }
 
@@ -133,8 +138,7 @@ enum Edit<'a> {
 /// What an [`Edit`] comes to for one entity.
 enum Update<'a> {
     Remove(&'a Part),
-    /// Without a value of its own, it inserts the prefab's.
-    Insert(&'a Part, Option<Prototype>),
+    Insert(Staged),
     Despawn(Entity),
     Spawn(Arc<Blueprint>),
 }
@@ -164,7 +168,7 @@ impl<'a> Edit<'a> {
         match *self {
             Self::Remove(part) if part.is_on(world, entity) => push(Update::Remove(part)),
             Self::Remove(_) => {}
-            Self::Add(part) => push(Update::Insert(part, None)),
+            Self::Add(part) => push(Update::Insert(part.staged())),
             Self::Change { old, new } => {
                 let value =
                     new.changed_on(world, entity, |held| patched(held, &old.tree, &new.tree));
@@ -173,7 +177,7 @@ impl<'a> Edit<'a> {
                         |cause: &str| format!("the change does not fit entity {entity}: {cause}");
                     fault.reworded(reword).in_field(&new.name)
                 })?;
-                value.into_iter().for_each(|value| push(Update::Insert(new, Some(value))));
+                value.map(Update::Insert).into_iter().for_each(push);
             }
             Self::RemoveChildren(ref lost) => {
                 let is_lost = |&child: &Entity| {
@@ -190,14 +194,12 @@ impl<'a> Edit<'a> {
 
 impl Update<'_> {
     /// An earlier update, or one of its hooks, may have ended an entity.
-    fn apply(&self, world: &mut World, entity: Entity) {
+    fn apply(self, world: &mut World, entity: Entity) {
         match self {
             _ if !world.contains(entity) => {}
             Self::Remove(part) => part.remove(world, entity),
-            Self::Insert(part, value) => {
-                part.insert(world, entity, value.as_ref().unwrap_or(&part.value))
-            }
-            Self::Despawn(child) => _ = world.despawn(*child),
+            Self::Insert(insert) => insert(world, entity),
+            Self::Despawn(child) => _ = world.despawn(child),
             Self::Spawn(child) => _ = child.spawn(world, (), Some(entity)),
         }
     }

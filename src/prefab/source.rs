@@ -87,7 +87,7 @@ impl Source {
 }
 
 /// `path` itself, or the files under it, sorted.
-fn files(path: &Path) -> Result<Vec<PathBuf>, SaveError> {
+pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, SaveError> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }

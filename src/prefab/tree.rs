@@ -42,11 +42,15 @@ pub(super) enum Value {
     Map(Arc<[Pair]>),
     /// `Name(..)` or `!Name`: a struct, a variant or `Some`. Only in a text.
     Named(Arc<str>, Arc<Node>),
-    /// Only in an exact tree, as are the next three.
+    /// Only in an exact tree, as are the next four.
     Tuple(Arc<[Node]>),
     Struct(Arc<[Pair]>),
+    /// A variant of an enum with `#[serde(tag)]`: a struct whose first field is the tag.
+    Tagged(Arc<[Pair]>),
     Variant(&'static str, Arc<Node>),
     Some(Arc<Node>),
+    /// What no type accepts.
+    Spoiled,
 }
 
 /// What two keys of a map are compared by: `a`, `"a"` and the variant `a` are one key.
@@ -83,7 +87,7 @@ impl Node {
     /// The pairs of a map or a struct. `()` has none.
     pub fn pairs(&self) -> Option<&[Pair]> {
         match &self.value {
-            Value::Map(pairs) | Value::Struct(pairs) => Some(pairs),
+            Value::Map(pairs) | Value::Struct(pairs) | Value::Tagged(pairs) => Some(pairs),
             Value::Nothing => Some(&[]),
             _ => None,
         }
@@ -120,10 +124,10 @@ impl Node {
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + match &self.value {
-                Value::Nothing => 0,
+                Value::Nothing | Value::Spoiled => 0,
                 Value::Bare(text) | Value::Quoted(text) => text.len(),
                 Value::List(items) | Value::Tuple(items) => items.iter().map(Self::bytes).sum(),
-                Value::Map(pairs) | Value::Struct(pairs) => {
+                Value::Map(pairs) | Value::Struct(pairs) | Value::Tagged(pairs) => {
                     pairs.iter().map(|(key, value)| key.bytes() + value.bytes()).sum()
                 }
                 Value::Named(_, inner) | Value::Variant(_, inner) | Value::Some(inner) => {
@@ -142,11 +146,11 @@ impl Node {
 
     fn describe(&self) -> String {
         match &self.value {
-            Value::Nothing => "no value".into(),
+            Value::Nothing | Value::Spoiled => "no value".into(),
             Value::Bare(word) => format!("`{word:.60}`"),
             Value::Quoted(text) => format!("\"{text:.60}\""),
             Value::List(_) | Value::Tuple(_) => "a list".into(),
-            Value::Map(_) | Value::Struct(_) => "a map".into(),
+            Value::Map(_) | Value::Struct(_) | Value::Tagged(_) => "a map".into(),
             Value::Named(name, _) => format!("`{name:.60}(..)`"),
             Value::Variant(name, _) => format!("`{name}`"),
             Value::Some(_) => "`Some(..)`".into(),

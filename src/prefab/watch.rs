@@ -1,7 +1,8 @@
 //! The thread that reads, parses and checks files as they change.
 
 use std::{
-    path::{Path, PathBuf},
+    collections::BTreeSet,
+    path::Path,
     sync::{
         Arc, Weak,
         mpsc::{self, Receiver, Sender},
@@ -15,7 +16,7 @@ use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _, event::
 use super::{
     Changes, PrefabError, Prefabs, Source,
     fault::Fault,
-    source::{Format, Text},
+    source::{Format, Text, files},
 };
 use crate::{
     Error, Inbox, LoadLimits, Runner,
@@ -126,14 +127,15 @@ impl Watch {
     /// A save by rename puts a new file or folder at the path, so its parent is watched, and so is
     /// that of a link's target. Every path is tried, even after an error.
     fn subscribe(&mut self) -> notify::Result<()> {
-        let (mut parents, mut folders) = (Vec::new(), Vec::new());
+        let (mut parents, mut folders) = (BTreeSet::new(), Vec::new());
         for path in self.source.paths() {
-            let target = path.canonicalize().ok();
-            let both = std::path::absolute(path).ok().into_iter().chain(target.clone());
-            parents.extend(both.filter_map(|path| path.parent().map(Path::to_owned)));
-            folders.extend(target.filter(|target| target.is_dir()));
+            let links = files(path).into_iter().flatten().filter(|file| file.is_symlink());
+            let targets = links.chain([path.into()]).filter_map(|path| path.canonicalize().ok());
+            let all = std::path::absolute(path).ok().into_iter().chain(targets);
+            parents.extend(all.filter_map(|path| path.parent().map(Path::to_owned)));
+            folders.extend(path.canonicalize().ok().filter(|target| target.is_dir()));
         }
-        parents.retain(|parent: &PathBuf| !folders.iter().any(|folder| parent.starts_with(folder)));
+        parents.retain(|parent| !folders.iter().any(|folder| parent.starts_with(folder)));
         let parents = parents.iter().map(|path| (path, RecursiveMode::NonRecursive));
         let all = parents.chain(folders.iter().map(|path| (path, RecursiveMode::Recursive)));
         let outcomes: Vec<_> = all.map(|(path, mode)| self.files.watch(path, mode)).collect();

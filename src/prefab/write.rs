@@ -20,6 +20,11 @@ fn is_hashed<T>() -> bool {
     path.ends_with("::HashMap") || path.ends_with("::HashSet")
 }
 
+/// Whether a field of type `T` is the tag of an enum. A struct's own field is never an unsized `str`.
+fn is_tag<T: ?Sized>() -> bool {
+    type_name::<T>() == "str" || type_name::<T>().ends_with("::AdjacentlyTaggedEnumVariant")
+}
+
 type Name = &'static str;
 
 struct Writer;
@@ -187,7 +192,12 @@ macro_rules! parts {
 
             fn $method<T: Serialize + ?Sized>(&mut self, $($name: Name,)? value: &T) -> Outcome<()> {
                 let part = exact(value)?;
-                $(let part = (exact($name)?, part);)?
+                $(
+                    let part = (exact($name)?, part);
+                    if self.parts.is_empty() && is_tag::<T>() {
+                        self.make = Value::Tagged;
+                    }
+                )?
                 self.parts.push(part);
                 Ok(())
             }

@@ -1,1 +1,17 @@
-//! Prefabs and their reloading.
+//! Prefabs through the public API: files, spawning, reloading and listed schedules.
+
+#[path = "../../examples/bestiary/components.rs"]
+mod bestiary;
+mod errors;
+mod files;
+mod following;
+mod inheritance;
+mod limits;
+mod panics;
+mod schedules;
+mod spawning;
+mod state;
+mod support;
+mod types;
+mod values;
+mod watching;

@@ -3,13 +3,13 @@
 //! Only the type knows whether a YAML map is a struct or a variant, so merging happens here, as
 //! the type asks for each part. The base is always an exact tree.
 
+mod roles;
+
 use std::{cell::RefCell, collections::HashMap, ptr};
 
-use serde::de::{
-    DeserializeSeed, Deserializer, EnumAccess, Error as _, IntoDeserializer, MapAccess, SeqAccess,
-    VariantAccess, Visitor,
-};
+use serde::de::{DeserializeSeed, Deserializer, Error as _, Visitor};
 
+use self::roles::{Entries, Items, OneEntry, Variant};
 use super::{
     fault::{Fault, Outcome},
     scalar,
@@ -18,6 +18,8 @@ use super::{
 
 /// Options and newtypes take a level here without taking one in the text.
 const DEEPEST: usize = 320;
+
+static SPOILED: Node = Node { at: None, value: Value::Spoiled };
 
 type Names = &'static [&'static str];
 
@@ -45,6 +47,8 @@ impl<'a> Reader<'a> {
     }
 
     fn inner(self, node: &'a Node, base: Option<&'a Node>) -> Outcome<Self> {
+        let is_spoiled = self.context.spoiled.is_some_and(|spoiled| ptr::eq(spoiled, node));
+        let node = if is_spoiled { &SPOILED } else { node };
         match self.depth < DEEPEST {
             true => Ok(Self { node, base, depth: self.depth + 1, ..self }),
             false => Err(node.fault("it nests too deeply")),
@@ -55,8 +59,29 @@ impl<'a> Reader<'a> {
         seed.deserialize(self).map_err(|fault| fault.at(self.node.at))
     }
 
-    fn is_spoiled(self) -> bool {
-        self.context.spoiled.is_some_and(|spoiled| ptr::eq(spoiled, self.node))
+    /// The fields or entries of the base, unless it is another variant.
+    fn inherited(self) -> &'a [Pair] {
+        let pairs = self.base.and_then(Node::pairs).unwrap_or_default();
+        let is_replaced = |(key, tag): &Pair| {
+            key.word()
+                .and_then(|key| self.node.field(key))
+                .is_some_and(|given| given.key() != tag.key())
+        };
+        match self.base.map(|base| &base.value) {
+            Some(Value::Tagged(_)) if is_replaced(&pairs[0]) => &[],
+            _ => pairs,
+        }
+    }
+
+    /// Whether the base is surely of the type that is being read. An untagged enum does not say.
+    fn fits_base(self) -> bool {
+        let Some(base) = self.base else { return false };
+        let is_in_base = |(key, _): &Pair| key.word().is_some_and(|key| base.field(key).is_some());
+        match base.value {
+            Value::Tagged(_) => true,
+            Value::Struct(_) => self.node.pairs().is_some_and(|given| given.iter().all(is_in_base)),
+            _ => false,
+        }
     }
 
     /// RON may put the type's name before its brackets.
@@ -89,8 +114,7 @@ impl<'a> Reader<'a> {
             let word = key.word().ok_or_else(|| key.mismatch("the name of a field"))?;
             return Err(Fault::unknown_field(word, fields.unwrap_or_default()).at(key.at));
         }
-        let inherited = self.base.and_then(Node::pairs).unwrap_or_default();
-        let mut entries: Vec<_> = inherited.iter().map(|pair| (pair, None)).collect();
+        let mut entries: Vec<_> = self.inherited().iter().map(|pair| (pair, None)).collect();
         let aliased = self.context.aliased.borrow();
         let is_aliased = |key: &Node| {
             aliased
@@ -195,12 +219,13 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             visitor.visit_map(OneEntry { name: Some(name), payload: self.inner(payload, None)? })
         };
         match &self.node.value {
-            _ if self.is_spoiled() => visitor.visit_bytes(&[0xFF]),
+            Value::Spoiled => visitor.visit_bytes(&[0xFF]),
             Value::Nothing => visitor.visit_unit(),
             Value::Bare(word) => visit_bare(word, visitor),
             Value::Quoted(text) => visitor.visit_str(text),
             Value::List(_) | Value::Tuple(_) => whole.deserialize_seq(visitor),
-            Value::Map(_) | Value::Struct(_) => whole.deserialize_map(visitor),
+            Value::Map(_) if self.fits_base() => self.deserialize_map(visitor),
+            Value::Map(_) | Value::Struct(_) | Value::Tagged(_) => whole.deserialize_map(visitor),
             Value::Some(_) => whole.deserialize_option(visitor),
             Value::Named(name, _) if &**name == "Some" => whole.deserialize_option(visitor),
             Value::Named(name, payload) => variant(name, payload, visitor),
@@ -352,104 +377,5 @@ fn visit_bare<'de, V: Visitor<'de>>(word: &str, visitor: V) -> Outcome<V::Value>
         visitor.visit_none()
     } else {
         visitor.visit_str(word)
-    }
-}
-
-struct Entries<'a> {
-    outer: Reader<'a>,
-    /// Each pair, with the base of its value.
-    entries: std::vec::IntoIter<(&'a Pair, Option<&'a Node>)>,
-    pending: Option<(&'a Pair, Option<&'a Node>)>,
-}
-
-impl<'de> MapAccess<'de> for Entries<'_> {
-    type Error = Fault;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
-        self.pending = self.entries.next();
-        self.pending.map(|((key, _), _)| self.outer.inner(key, None)?.read(seed)).transpose()
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        let ((key, value), base) = self.pending.take().expect("serde asks for the key first");
-        let read = self.outer.inner(value, base)?.read(seed);
-        read.map_err(|fault| fault.in_field(key.word().unwrap_or("?")))
-    }
-}
-
-struct Items<'a> {
-    outer: Reader<'a>,
-    items: std::iter::Enumerate<std::vec::IntoIter<(&'a Node, Option<&'a Node>)>>,
-}
-
-impl<'de> SeqAccess<'de> for Items<'_> {
-    type Error = Fault;
-
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
-        let Some((index, (item, base))) = self.items.next() else { return Ok(None) };
-        self.outer.inner(item, base)?.read(seed).map(Some).map_err(|fault| fault.in_field(index))
-    }
-
-    fn size_hint(&self) -> Option<usize> {
-        Some(self.items.len())
-    }
-}
-
-/// A variant, for a visitor that does not say what it wants.
-struct OneEntry<'a> {
-    name: Option<&'a str>,
-    payload: Reader<'a>,
-}
-
-impl<'de> MapAccess<'de> for OneEntry<'_> {
-    type Error = Fault;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
-        self.name.take().map(|name| seed.deserialize(name.into_deserializer())).transpose()
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        self.payload.read(seed)
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Variant<'a> {
-    name: &'a str,
-    payload: Reader<'a>,
-}
-
-impl Variant<'_> {
-    fn inside<T>(self, read: Outcome<T>) -> Outcome<T> {
-        read.map_err(|fault| fault.at(self.payload.node.at).in_field(self.name))
-    }
-}
-
-impl<'de> EnumAccess<'de> for Variant<'_> {
-    type Error = Fault;
-    type Variant = Self;
-
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<(S::Value, Self)> {
-        Ok((seed.deserialize(IntoDeserializer::<Fault>::into_deserializer(self.name))?, self))
-    }
-}
-
-impl<'de> VariantAccess<'de> for Variant<'_> {
-    type Error = Fault;
-
-    fn unit_variant(self) -> Outcome<()> {
-        self.inside(serde::Deserialize::deserialize(self.payload))
-    }
-
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
-        self.inside(seed.deserialize(self.payload))
-    }
-
-    fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Outcome<V::Value> {
-        self.inside(self.payload.deserialize_tuple(len, visitor))
-    }
-
-    fn struct_variant<V: Visitor<'de>>(self, fields: Names, visitor: V) -> Outcome<V::Value> {
-        self.inside(self.payload.visit_entries(Some(fields), visitor))
     }
 }
