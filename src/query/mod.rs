@@ -43,6 +43,7 @@ pub(crate) use sweep::Instructions;
 use self::{
     cursor::Cursor,
     run::{Run, View},
+    shortcuts::Lookup,
     sweep::Sweep,
 };
 use crate::{
@@ -76,6 +77,7 @@ use crate::{
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
     world: &'w World,
     plan: &'w Plan,
+    lookup: Lookup<'w>,
     since: u64,
     tick: u64,
     batch_size: Option<usize>,
@@ -117,15 +119,8 @@ impl World {
     /// current one of `D`.
     #[inline]
     unsafe fn query_unchecked<'w, D: QueryData>(&'w self, plan: &'w Plan) -> Query<'w, D> {
-        Query {
-            world: self,
-            plan,
-            since: 0,
-            tick: self.storage.tick,
-            batch_size: None,
-            in_system: false,
-            types: PhantomData,
-        }
+        // SAFETY: passed on to the caller.
+        Query { in_system: false, ..unsafe { Query::in_system(self, plan, 0, self.storage.tick) } }
     }
 
     #[inline]
@@ -145,7 +140,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         since: u64,
         tick: u64,
     ) -> Self {
-        Self { world, plan, since, tick, batch_size: None, in_system: true, types: PhantomData }
+        let lookup = Lookup::new(&world.storage.ledger.locations, &plan.shortcuts);
+        Self {
+            world,
+            plan,
+            lookup,
+            since,
+            tick,
+            batch_size: None,
+            in_system: true,
+            types: PhantomData,
+        }
     }
 
     /// Narrows the query to the entities that also pass `G`.
@@ -165,7 +170,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             crate::names::short(type_name::<G>())
         );
         let plan = world.plan_of::<D, (F, G)>();
-        Query { world, plan, since, tick, batch_size, in_system, types: PhantomData }
+        // SAFETY: it has the same data, and matches no more.
+        Query { batch_size, in_system, ..unsafe { Query::in_system(world, plan, since, tick) } }
     }
 
     /// Makes [`Changed`] and [`Added`] match what happened after `tick`.
@@ -334,12 +340,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     fn with_run<R>(&self, entity: Entity, open: impl FnOnce(Run<'w>) -> R) -> Result<R, Error> {
         // SAFETY: the plan's data is `D`.
-        match unsafe { self.view().find_by_shortcut(entity, D::SLOTS) } {
+        match unsafe { self.view().find_by_shortcut(self.lookup, entity, D::SLOTS) } {
             Some(run) => Ok(open(run)),
-            None => {
-                std::hint::cold_path();
-                Ok(open(find(self.world, self.plan, (self.since, self.tick), entity)?))
-            }
+            None => open_found(&self.view(), entity, open),
         }
     }
 
@@ -352,21 +355,26 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 }
 
-/// It takes a query's fields one by one, so that the caller's query can stay in registers.
+/// Out of line and with few arguments, so that it takes no registers from a loop of lookups.
+#[cold]
 #[inline(never)]
-fn find<'w>(
-    world: &'w World,
-    plan: &'w Plan,
-    (since, tick): (u64, u64),
+fn open_found<'w, R>(
+    view: &View<'w>,
     entity: Entity,
-) -> Result<Run<'w>, Error> {
-    let view = View { storage: &world.storage, plan, since, tick };
+    open: impl FnOnce(Run<'w>) -> R,
+) -> Result<R, Error> {
+    find(view, entity).map(open)
+}
+
+fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Run<'w>, Error> {
     match view.find(entity) {
         Some(run) => {
             view.learn(entity);
             Ok(run)
         }
-        None if world.contains(entity) => Err(Error::NoMatch { entity, query: plan.shape.name }),
+        None if view.storage.locate(entity).is_some() => {
+            Err(Error::NoMatch { entity, query: view.plan.shape.name })
+        }
         None => Err(Error::DeadEntity(entity)),
     }
 }

@@ -93,11 +93,14 @@ fn share_out<'w>(
             reached = piece + span;
         }
     };
-    rayon::scope(|scope| {
-        for _ in 1..threads.min(pieces) {
+    let is_in_pool = rayon::current_thread_index().is_some();
+    rayon::in_place_scope(|scope| {
+        for _ in usize::from(is_in_pool)..threads.min(pieces) {
             scope.spawn(|_| take_pieces());
         }
-        take_pieces();
+        if is_in_pool {
+            take_pieces();
+        }
     });
 }
 

@@ -11,7 +11,7 @@ use std::{fmt, ptr::NonNull};
 use super::{
     plan::{Match, Plan, Source, Verdict},
     rows::RowFilter,
-    shortcuts::Shortcut,
+    shortcuts::{Lookup, Shortcut},
     small::{Arrays, Group},
 };
 use crate::{
@@ -94,29 +94,41 @@ impl<'w> View<'w> {
     /// the shortcut folds away.
     ///
     /// # Safety
-    /// The query has this many data slots.
+    /// The query has this many data slots, and `lookup` is that of this view.
     #[inline(always)]
-    pub unsafe fn find_by_shortcut(&self, entity: Entity, slots: usize) -> Option<Run<'w>> {
+    pub unsafe fn find_by_shortcut(
+        &self,
+        lookup: Lookup<'w>,
+        entity: Entity,
+        slots: usize,
+    ) -> Option<Run<'w>> {
         debug_assert_eq!(slots, self.plan.shape.data_slots);
-        let at = self.storage.locate(entity)?;
-        // SAFETY: a current plan has an entry for each archetype, and with a shortcut it is plain.
+        let address = lookup.slots.address(entity)?;
+        // SAFETY: the address is live. A current plan has an entry for each archetype, and with a shortcut it is plain.
         unsafe {
-            let route = Route::Shortcut(self.plan.shortcuts.get(at, slots)?);
+            let route = Route::Shortcut(lookup.shortcut(address, slots)?);
+            let at = self.storage.ledger.locations.location(address);
             let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
             Some(Run { route, ..self.plain_run(self.rows_of(found), at.row, at.position, 1) })
         }
     }
 
-    /// Makes a shortcut to the page of the live `entity`, if its archetype is plain.
+    /// Makes a shortcut to the page of `entity`, if it could use one and its archetype is plain.
     pub fn learn(&self, entity: Entity) {
-        let Some(at) = self.storage.locate(entity) else { return };
+        let has_address = self.storage.ledger.locations.slots().address(entity).is_some();
+        let Some(at) = has_address.then(|| self.storage.locate(entity)).flatten() else { return };
         let found = self.plan.by_archetype[at.archetype.index()];
         if found.plain {
             let Rows { table, sources } = self.rows_of(found);
-            self.plan.shortcuts.learn(at, self.plan.shape.data_slots, |slot| {
-                let column = sources[slot].column()?;
-                Some((table.value(at.row, column), table.columns[column].layout.size()))
-            });
+            self.plan.shortcuts.learn(
+                &self.storage.ledger.locations,
+                at.address,
+                self.plan.shape.data_slots,
+                |slot| {
+                    let column = sources[slot].column()?;
+                    Some((table.value(at.row, column), table.columns[column].layout.size()))
+                },
+            );
         }
     }
 

@@ -15,7 +15,7 @@ use std::{
     },
 };
 
-use crate::storage::{Location, Locations};
+use crate::storage::{Locations, Slots};
 
 /// Atomic because shared queries fill it in. Racing threads store the same values.
 #[derive(Default)]
@@ -46,34 +46,49 @@ impl Shortcuts {
         }
     }
 
-    /// # Safety
-    /// The plan is current and has this many data slots, and `at` is a location in its world.
-    #[inline(always)]
-    pub unsafe fn get(&self, at: Location, slots: usize) -> Option<Shortcut<'_>> {
-        let stride = slots.max(1);
-        // SAFETY: a current plan has entries for every page.
-        let entries =
-            unsafe { self.entries.get_unchecked(at.page * stride..(at.page + 1) * stride) };
-        let first = entries[0].load(Acquire);
-        (!first.is_null()).then_some(Shortcut { first, entries, address: at.address as usize })
-    }
-
-    /// Remembers the page of `at`. `value` gives that row's value in a slot and its size, if any.
+    /// Remembers the page of `address`. `value` gives that row's value in a slot and its size, if any.
     pub fn learn(
         &self,
-        at: Location,
+        locations: &Locations,
+        address: u32,
         slots: usize,
         value: impl Fn(usize) -> Option<(NonNull<u8>, usize)>,
     ) {
+        let page = locations.slots().page(address);
         self.is_used.store(true, Relaxed);
         let stride = slots.max(1);
         // The first entry goes last, since it publishes the others.
         for slot in (0..stride).rev() {
             let known = (slot < slots).then(|| value(slot)).flatten();
             let (value, size) = known.unwrap_or((NonNull::dangling(), 0));
-            let origin = value.as_ptr().wrapping_sub(size.wrapping_mul(at.address as usize));
-            self.entries[at.page * stride + slot].store(origin, Release);
+            let origin = value.as_ptr().wrapping_sub(size.wrapping_mul(address as usize));
+            self.entries[page * stride + slot].store(origin, Release);
         }
+    }
+}
+
+/// All that a lookup by shortcut reads. A query holds it, so that it can stay in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Lookup<'w> {
+    pub slots: Slots<'w>,
+    entries: &'w [AtomicPtr<u8>],
+}
+
+impl<'w> Lookup<'w> {
+    #[inline(always)]
+    pub fn new(locations: &'w Locations, shortcuts: &'w Shortcuts) -> Self {
+        Self { slots: locations.slots(), entries: &shortcuts.entries }
+    }
+
+    /// # Safety
+    /// The plan is current and has this many data slots, and `address` is a live one in its world.
+    #[inline(always)]
+    pub unsafe fn shortcut(self, address: u32, slots: usize) -> Option<Shortcut<'w>> {
+        let (page, stride) = (self.slots.page(address), slots.max(1));
+        // SAFETY: a current plan has entries for every page.
+        let entries = unsafe { self.entries.get_unchecked(page * stride..(page + 1) * stride) };
+        let first = entries[0].load(Acquire);
+        (!first.is_null()).then_some(Shortcut { first, entries, address: address as usize })
     }
 }
 

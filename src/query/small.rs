@@ -27,7 +27,7 @@ union Entry {
 
 #[derive(Clone, Copy)]
 struct Head {
-    archetype: *const Archetype,
+    archetype: NonNull<Archetype>,
     first_source: u32,
     is_small: bool,
 }
@@ -74,7 +74,9 @@ impl SmallTables {
             let table = &archetypes[archetype.index()].table;
             let is_small = !table.has_marks() && table.has_one_chunk();
             self.are_all &= is_small;
-            let archetype = archetypes.as_ptr().wrapping_add(archetype.index());
+            let archetype =
+                NonNull::new(archetypes.as_ptr().wrapping_add(archetype.index()).cast_mut())
+                    .expect("a vector is never at address zero");
             self.entries.push(Entry { head: Head { archetype, first_source, is_small } });
             self.entries.extend(sources[first_source as usize..][..slots].iter().map(|source| {
                 let (start, dirty) =
@@ -109,7 +111,7 @@ impl SmallTables {
         let mut end = 0;
         while let Some(entry) = entries.get(end).filter(|_| end < MOST_TABLES * (1 + slots))
             // SAFETY: each stride starts with a head, whose archetype is there.
-            && unsafe { entry.head.is_small && takes((*entry.head.archetype).table.len()) }
+            && unsafe { entry.head.is_small && takes(entry.head.archetype.as_ref().table.len()) }
         {
             end += 1 + slots;
         }
@@ -135,7 +137,7 @@ impl<'w> Group<'w> {
         unsafe {
             let arrays;
             (arrays, self.0) = rest.split_at_unchecked(slots);
-            let table = &(*first.head.archetype).table;
+            let table = &first.head.archetype.as_ref().table;
             let sources = sources.get_unchecked(first.head.first_source as usize..);
             Some((Rows { table, sources }, Arrays(arrays)))
         }

@@ -9,6 +9,8 @@
 //!
 //! Invariant: the address of a live slot is in a page that the entity's archetype rents.
 
+use std::num::NonZeroU32;
+
 use super::{ArchetypeId, Position, Table, block};
 use crate::Entity;
 
@@ -23,7 +25,6 @@ pub(crate) struct Location {
     /// The same row, for computing addresses.
     pub position: Position,
     pub address: u32,
-    pub page: usize,
 }
 
 /// The first page is never rented, so address zero marks a slot with no live entity.
@@ -69,6 +70,27 @@ impl RentedPages {
     }
 }
 
+/// What a lookup reads, as a copy that a loop of lookups can keep in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Slots<'a> {
+    slots: &'a [Slot],
+    page_shift: u32,
+}
+
+impl Slots<'_> {
+    /// The address of `entity`, if it is live and its generation fits in its slot.
+    #[inline(always)]
+    pub fn address(self, entity: Entity) -> Option<u32> {
+        let Slot { address, generation } = *self.slots.get(entity.index() as usize)?;
+        (u32::from(generation) == entity.generation().get()).then_some(address)
+    }
+
+    #[inline(always)]
+    pub fn page(self, address: u32) -> usize {
+        (address >> self.page_shift) as usize
+    }
+}
+
 pub(crate) struct Locations {
     slots: Vec<Slot>,
     pages: Vec<Page>,
@@ -98,42 +120,41 @@ impl Locations {
         entity: Entity,
         table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
     ) -> Option<Location> {
-        let slot = self.slots.get(entity.index() as usize)?;
-        let is_live = u32::from(slot.generation) == entity.generation().get()
-            || self.row_holds(slot, entity, table_of);
+        let address = match self.slots().address(entity) {
+            Some(address) => address,
+            None => self.late_address(entity, table_of)?.get(),
+        };
         // SAFETY: the slot is live.
-        is_live.then(|| unsafe { self.location(slot.address) })
+        Some(unsafe { self.location(address) })
     }
 
-    /// Whether the slot alone shows that `entity` is live, as it does for all but late generations.
     #[inline(always)]
-    pub fn shows_live(&self, entity: Entity) -> bool {
-        let slot = self.slots.get(entity.index() as usize);
-        slot.is_some_and(|slot| u32::from(slot.generation) == entity.generation().get())
+    pub fn slots(&self) -> Slots<'_> {
+        Slots { slots: &self.slots, page_shift: self.page_shift }
     }
 
+    /// The address of `entity`, if it is live and its generation does not fit in its slot.
     #[cold]
     #[inline(never)]
-    fn row_holds<'t>(
+    fn late_address<'t>(
         &self,
-        slot: &Slot,
         entity: Entity,
         table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
-    ) -> bool {
-        slot.generation == 0 && slot.address != 0 && {
-            // SAFETY: the slot is live.
-            let at = unsafe { self.location(slot.address) };
-            table_of(at.archetype).is_some_and(|table| table.entity(at.row) == entity)
-        }
+    ) -> Option<NonZeroU32> {
+        let is_late = |slot: &&Slot| slot.generation == 0 && slot.address != 0;
+        let address = self.slots.get(entity.index() as usize).filter(is_late)?.address;
+        // SAFETY: the slot is live.
+        let at = unsafe { self.location(address) };
+        NonZeroU32::new(address)
+            .filter(|_| table_of(at.archetype).is_some_and(|table| table.entity(at.row) == entity))
     }
 
     /// # Safety
     /// `address` is that of a live slot.
     #[inline(always)]
-    unsafe fn location(&self, address: u32) -> Location {
-        let index = (address >> self.page_shift) as usize;
+    pub unsafe fn location(&self, address: u32) -> Location {
         // SAFETY: its page was rented, and the list of pages never shrinks.
-        let page = unsafe { self.pages.get_unchecked(index) };
+        let page = unsafe { self.pages.get_unchecked(self.slots().page(address)) };
         Location {
             archetype: page.archetype,
             row: address.wrapping_add(page.row_bias) as usize,
@@ -142,7 +163,6 @@ impl Locations {
                 offset: address.wrapping_add(page.offset_bias) as usize,
             },
             address,
-            page: index,
         }
     }
 

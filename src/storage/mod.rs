@@ -33,7 +33,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use archetype::{Archetype, ArchetypeId, Ledger};
 pub(crate) use block::Block;
 pub(crate) use image::{Copier, TableImage};
-pub(crate) use locations::{Location, Locations};
+pub(crate) use locations::{Location, Locations, Slots};
 #[cfg(feature = "save")]
 pub(crate) use marks::RowMarks;
 pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};

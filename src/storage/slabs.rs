@@ -16,6 +16,8 @@ const CACHE_LINE: usize = 64;
 const LARGEST_SLAB: usize = 32 << 20;
 /// A table this small keeps its memory, so that one entity passing through allocates nothing.
 const KEPT_BYTES: usize = 4 << 10;
+/// The same for sparse sets, which are few, and may fill and empty in every step.
+const KEPT_FLAT_BYTES: usize = 1 << 20;
 /// Columns of a power-of-two length would all start in the same cache sets without a gap.
 const STAGGER: usize = 5 * CACHE_LINE;
 
@@ -194,7 +196,8 @@ impl Table {
         // Half a chunk of slack keeps a table that hovers at a slab's edge from thrashing.
         let last_first_row = self.slabs.last().map_or(0, |slab| slab.first_row);
         let last_is_unused = last_first_row.saturating_sub(self.chunk_rows().div_ceil(2));
-        let is_small = self.slabs.len() <= 1 && self.capacity * self.row_bytes <= KEPT_BYTES;
+        let kept_bytes = if self.is_flat { KEPT_FLAT_BYTES } else { KEPT_BYTES };
+        let is_small = self.slabs.len() <= 1 && self.capacity * self.row_bytes <= kept_bytes;
         self.shrink_below = match is_small {
             true => 0,
             false => last_is_unused.max(self.capacity / 4) + 1,

@@ -93,7 +93,7 @@ impl World {
                     if let Some(removed) = set.take_simply(entity) {
                         return Ok(removed);
                     }
-                } else if self.storage.ledger.locations.shows_live(entity)
+                } else if self.storage.ledger.locations.slots().address(entity).is_some()
                     && set.adds_simply(entity)
                 {
                     set.add_simply(entity, bundle);

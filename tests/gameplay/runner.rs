@@ -254,3 +254,34 @@ fn start_up_and_shutdown_find_time_in_a_replaced_world() {
         assert_eq!(take_log::<Duration>(runner.world_mut()), [STEP]);
     }
 }
+
+#[test]
+fn each_step_is_reported_with_its_time() {
+    let mut runner = Runner::new(World::new(), Duration::from_millis(1));
+    let (report, reports) = std::sync::mpsc::channel();
+    runner.on_step(move |world, took| {
+        report.send((world.resource::<Time>().unwrap().step(), took)).unwrap()
+    });
+    let pause = Duration::from_millis(2);
+    runner.inbox().post(move |_| std::thread::sleep(pause)).unwrap();
+    assert_eq!(runner.advance(pause).unwrap(), 2);
+    let reports: Vec<_> = reports.try_iter().collect();
+    assert!(matches!(reports[..], [(1, took), (2, _)] if took >= pause));
+}
+
+#[test]
+fn a_question_is_answered_or_fails_with_the_runner() {
+    let mut runner = Runner::new(World::new(), Duration::from_millis(1));
+    let inbox = runner.inbox();
+    let asker = std::thread::spawn(move || inbox.ask(|world| world.spawn(())));
+    while !asker.is_finished() {
+        runner.step().unwrap();
+    }
+    assert!(runner.world().contains(asker.join().unwrap().unwrap()));
+
+    let (inbox, (waiting, released)) = (runner.inbox(), std::sync::mpsc::channel::<()>());
+    inbox.post(move |_| drop(waiting)).unwrap();
+    drop(runner);
+    assert_eq!(released.try_recv(), Err(std::sync::mpsc::TryRecvError::Disconnected));
+    assert!(matches!(inbox.ask(|_| ()), Err(shoal_ecs::Error::RunnerStopped)));
+}
