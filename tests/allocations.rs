@@ -145,3 +145,36 @@ fn zero_sized_values_cause_no_empty_allocation_and_a_dropped_world_leaves_nothin
     });
     assert_eq!((usage.empty_allocations, usage.live_bytes), (0, 0));
 }
+
+#[cfg(feature = "space")]
+#[test]
+fn searches_allocate_nothing() {
+    use shoal_ecs::space::{Grid, Neighbourhood, Space};
+    let (mut world, mut found) = (World::new(), Vec::with_capacity(10));
+    let (mut space, mut grid) = (Space::wrapping([10.0; 2], 2.0), Grid::wrapping([10; 2]));
+    for cell in grid.cells() {
+        let entity = world.spawn(());
+        space.insert(entity, cell.map(f64::from), ()).unwrap();
+        grid.insert(entity, cell, ()).unwrap();
+    }
+    let usage = usage_of(|| {
+        space.nearest([0.0; 2], 5, &mut found);
+        let around = grid.neighbours([0; 2], Neighbourhood::Moore(1)).count();
+        let (near, pairs) = (space.within([0.0; 2], 1.0).count(), space.pairs(1.0).count());
+        assert_eq!([found.len(), around, near, pairs], [5, 8, 5, 200]);
+    });
+    assert_eq!(usage.allocations, 0);
+}
+
+#[test]
+fn a_sparse_component_that_comes_and_goes_allocates_only_at_first() {
+    let mut world = World::new();
+    world.configure(shoal_ecs::ComponentConfig::<Tint>::new().sparse()).unwrap();
+    let entities: Vec<_> = world.spawn_batch((0..5000).map(|_| (Position(0.0),))).collect();
+    let mut round = || {
+        entities.iter().for_each(|&entity| world.insert_one(entity, Tint(1)).unwrap());
+        entities.iter().for_each(|&entity| _ = world.remove_one::<Tint>(entity).unwrap());
+    };
+    assert!(usage_of(&mut round).allocations > 0);
+    assert_eq!(usage_of(round).allocations, 0);
+}

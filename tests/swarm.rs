@@ -2,6 +2,9 @@
 
 #[path = "../examples/swarm/cli.rs"]
 mod cli;
+#[path = "../examples/common/flags.rs"]
+#[expect(dead_code, reason = "only a `main` launches")]
+mod flags;
 #[path = "../examples/swarm/picture.rs"]
 mod picture;
 #[path = "../examples/swarm/report.rs"]

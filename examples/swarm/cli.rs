@@ -1,8 +1,10 @@
 //! The command line.
 
-use std::{fmt::Display, ops::RangeInclusive, path::PathBuf, str::FromStr};
+use std::path::PathBuf;
 
 use pico_args::Arguments;
+
+use crate::flags::{finish, number, value};
 
 pub const HELP: &str = "\
 Simulates a swarm of agents that steer, feed, sicken, breed and die.
@@ -26,7 +28,7 @@ pub struct Flags {
     pub steps: u64,
     pub threads: Option<usize>,
     pub seed: Option<u64>,
-    pub png: Option<PathBuf>,
+    pub png: Option<String>,
     pub save: Option<PathBuf>,
     pub load: Option<PathBuf>,
 }
@@ -42,38 +44,10 @@ impl Flags {
             steps: number(&mut arguments, "--steps", 0..=u64::MAX)?.unwrap_or(200),
             threads: number(&mut arguments, "--threads", 1..=1024)?,
             seed: number(&mut arguments, "--seed", 0..=u64::MAX)?,
-            png: value(&mut arguments, "--png")?.map(PathBuf::from),
+            png: value(&mut arguments, "--png")?,
             save: value(&mut arguments, "--save")?.map(PathBuf::from),
             load: value(&mut arguments, "--load")?.map(PathBuf::from),
         };
-        match arguments.finish().first() {
-            Some(extra) => Err(format!("unknown argument `{}`; try --help", extra.display())),
-            None => Ok(Some(flags)),
-        }
-    }
-}
-
-fn value(arguments: &mut Arguments, flag: &'static str) -> Result<Option<String>, String> {
-    let mut values: Vec<String> = arguments.values_from_str(flag).map_err(|e| e.to_string())?;
-    match values.pop() {
-        Some(_) if !values.is_empty() => Err(format!("{flag} is given more than once")),
-        Some(next) if next.starts_with("--") => Err(format!("{flag} needs a value before {next}")),
-        value => Ok(value),
-    }
-}
-
-fn number<T: FromStr + PartialOrd + Display>(
-    arguments: &mut Arguments,
-    flag: &'static str,
-    range: RangeInclusive<T>,
-) -> Result<Option<T>, String> {
-    let Some(text) = value(arguments, flag)? else { return Ok(None) };
-    match text.replace('_', "").parse() {
-        Ok(number) if range.contains(&number) => Ok(Some(number)),
-        _ => Err(format!(
-            "{flag} takes a whole number from {} to {}, not `{text}`",
-            range.start(),
-            range.end()
-        )),
+        finish(arguments).map(|()| Some(flags))
     }
 }

@@ -3,6 +3,8 @@
 //! Run it with `cargo run --release --example swarm`, and add `-- --help` for the flags.
 
 mod cli;
+#[path = "../common/flags.rs"]
+mod flags;
 mod picture;
 mod report;
 mod rules;
@@ -11,25 +13,11 @@ mod save;
 mod state;
 mod systems;
 
-use std::{
-    io::{self, Write},
-    process::ExitCode,
-};
-
-use crate::cli::Flags;
+use std::{io::Write, process::ExitCode};
 
 fn main() -> ExitCode {
-    let out = &mut io::stdout();
-    let outcome = match Flags::parse(pico_args::Arguments::from_env()) {
-        Ok(Some(flags)) => run::simulate(&flags, out),
-        Ok(None) => writeln!(out, "{}", cli::HELP).map_err(Into::into),
-        Err(message) => Err(message.into()),
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("swarm: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    flags::launch("swarm", |arguments, out| match cli::Flags::parse(arguments)? {
+        Some(flags) => run::simulate(&flags, out),
+        None => Ok(writeln!(out, "{}", cli::HELP)?),
+    })
 }

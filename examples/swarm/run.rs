@@ -1,11 +1,12 @@
 //! One run, from the flags to the checksum.
 
-use std::{error::Error, fs::File, io::Write, path::Path, time::Instant};
+use std::{io::Write, time::Instant};
 
 use shoal_ecs::{SaveFormat, World, WorldOptions};
 
 use crate::{
     cli::Flags,
+    flags::{Outcome, Output, check_save_path},
     picture,
     report::{self, Totals},
     rules::{dice::Clock, habitat::Habitat},
@@ -13,11 +14,8 @@ use crate::{
     systems::{self, Census},
 };
 
-pub fn simulate(flags: &Flags, out: &mut impl Write) -> Result<(), Box<dyn Error>> {
-    // Created first, so that a bad path does not cost a whole run.
-    let create =
-        |path| File::create(path).map(|file| (path, file)).map_err(|e| unwritable(path, &e));
-    let png = flags.png.as_deref().map(create).transpose()?;
+pub fn simulate(flags: &Flags, out: &mut impl Write) -> Outcome {
+    let png = Output::create(flags.png.clone())?;
     flags.save.as_deref().map(check_save_path).transpose()?;
 
     // A schedule runs on the pool that it is called from.
@@ -50,13 +48,13 @@ pub fn simulate(flags: &Flags, out: &mut impl Write) -> Result<(), Box<dyn Error
     if let Some(path) = &flags.save {
         world.save_file(SaveFormat::Binary, path)?;
     }
-    if let Some((path, file)) = png {
-        picture::write_density(&world, file).map_err(|error| unwritable(path, &*error))?;
+    if let Some(png) = png {
+        png.write(|file| picture::write_density(&world, file))?;
     }
     Ok(writeln!(out, "checksum {:016x}", state::checksum(&world)?)?)
 }
 
-fn starting_world(flags: &Flags) -> Result<World, Box<dyn Error>> {
+fn starting_world(flags: &Flags) -> Outcome<World> {
     let Some(path) = &flags.load else {
         let (agents, seed) = (flags.entities.unwrap_or(1_000_000), flags.seed.unwrap_or(1));
         let mut world = state::build_world(agents, seed, WorldOptions::new());
@@ -75,19 +73,4 @@ fn starting_world(flags: &Flags) -> Result<World, Box<dyn Error>> {
         }
     }
     Ok(world)
-}
-
-/// Creates nothing, since the file may be the save that is about to be loaded.
-fn check_save_path(path: &Path) -> Result<(), String> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    match folder.is_none_or(Path::is_dir) && !path.is_dir() {
-        true => Ok(()),
-        false => {
-            Err(format!("cannot write `{}`: name a file in a folder that exists", path.display()))
-        }
-    }
-}
-
-fn unwritable(path: &Path, cause: &dyn Error) -> String {
-    format!("cannot write `{}`: {cause}", path.display())
 }

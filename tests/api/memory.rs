@@ -49,3 +49,38 @@ fn growth_beyond_the_first_chunk_moves_no_row() -> Outcome {
     assert!(std::ptr::eq(before, world.get(first)?));
     Ok(())
 }
+
+#[test]
+fn a_bulk_edit_into_an_empty_archetype_leaves_the_other_columns_in_place() -> Outcome {
+    let mut world = World::new();
+    let last = spawn_numbered(&mut world, 5000)[4999];
+    let (before, bytes): (*const A, _) = (world.get(last)?, world.stats().archetypes[1].bytes);
+    for _ in 0..20 {
+        world.insert_where::<()>((B(1),));
+        assert!(std::ptr::eq(before, world.get(last)?) && world.get::<B>(last)? == &B(1));
+        world.remove_where::<(B,), ()>();
+    }
+    assert_eq!(world.stats().archetypes[1].bytes, bytes);
+    world.validate()
+}
+
+#[test]
+fn memory_goes_back_when_a_wide_column_is_removed_in_bulk() {
+    let mut world = World::new();
+    world.spawn_batch((0..8000).map(|i| (A(i), [7u8; 500])));
+    world.remove_where::<([u8; 500],), ()>();
+    world.shrink_to_fit();
+    assert!(world.stats().bytes < 1 << 18, "{:?}", world.stats());
+}
+
+#[test]
+fn memory_goes_back_when_a_large_sparse_set_empties() -> Outcome {
+    let mut world = World::new();
+    world.configure(shoal_ecs::ComponentConfig::<[u8; 1000]>::new().sparse())?;
+    for entity in world.spawn_batch((0..8000).map(|_| ([7u8; 1000],))).collect::<Vec<_>>() {
+        assert_eq!(world.remove_one::<[u8; 1000]>(entity)?[999], 7);
+    }
+    world.shrink_to_fit();
+    assert!(world.stats().bytes < 3 << 19, "{:?}", world.stats());
+    world.validate()
+}
