@@ -9,10 +9,16 @@
 //! | run systems | [`Schedule`], [`IntoSystem`], [`Runner`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
 //! | roll back, hash and save | [`World::register`], [`Snapshot`] |
+//! | find neighbours, draw random numbers, or define entities in files | the modules below |
 //!
 //! | Cargo feature | Adds |
 //! |---|---|
 //! | `save` (default) | saves and scenes through serde, as RON or binary |
+//! | `space` (default) | the module `space`: neighbour search and grids |
+//! | `random` (default) | the module `random`: streams that repeat, with the `rand` traits |
+//! | `prefab` | the module `prefab`: entities and schedules defined in RON |
+//! | `yaml` | prefabs in YAML |
+//! | `watch` | reloading prefab files as they are edited |
 //! | `tracing` | a span around each system |
 
 mod bundle;
@@ -91,6 +97,7 @@ mod manual {
     }
     pages! {
         readme "../README.md"
+        other_engines "../docs/other-engines.md"
         queries "../docs/queries.md"
         commands "../docs/commands.md"
         scheduling "../docs/scheduling.md"
