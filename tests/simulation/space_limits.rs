@@ -1,5 +1,7 @@
 //! What a space does with odd input, and with much of it.
 
+use std::panic::AssertUnwindSafe;
+
 use glam::Vec2;
 use shoal_ecs::{
     prelude::*,
@@ -94,6 +96,18 @@ fn edits_act_on_the_first_of_an_entitys_points() {
 fn scattered(count: u32) -> impl Iterator<Item = (Entity, [f32; 2], ())> {
     let mut dice = Random::new(3).stream("scatter", ());
     (0..count).map(move |i| (entity(i), dice.random::<[f32; 2]>().map(|at| at * 10.0), ()))
+}
+
+#[test]
+fn a_panic_in_a_bulk_edit_leaves_the_points_so_far_searchable() {
+    let [mut space, _] = both();
+    let counts = |space: &Plane| [space.len(), space.within([0.0; 2], 20.0).count()];
+    let points = scattered(50).inspect(|point| assert_ne!(point.0, entity(20)));
+    panic_message(AssertUnwindSafe(|| space.rebuild(points)));
+    assert_eq!(counts(&space), [20; 2]);
+    let mut verdicts = [false, true, false].into_iter();
+    panic_message(AssertUnwindSafe(|| space.retain(|_| verdicts.next().unwrap())));
+    assert_eq!(counts(&space), [18; 2]);
 }
 
 #[test]

@@ -178,25 +178,25 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         &mut self,
         points: impl IntoIterator<Item = (Entity, P, T)>,
     ) -> Result<(), SpaceError> {
-        self.strips.iter_mut().for_each(Strip::clear);
+        let Unindexed(space) = &mut Unindexed(self);
+        space.strips.iter_mut().for_each(Strip::clear);
         let mut refused = None;
         points.into_iter().for_each(|(entity, position, data)| {
             let position = position.into();
-            if let Some(position) = self.admit(position) {
-                let strip = self.strip_of(position);
-                self.strips[strip].points.push(Point { entity, position, data });
+            if let Some(position) = space.admit(position) {
+                let strip = space.strip_of(position);
+                space.strips[strip].points.push(Point { entity, position, data });
             } else {
                 refused.get_or_insert((entity, position));
             }
         });
-        self.index();
         refused.map_or(Ok(()), |(entity, position)| Err(bad_position(entity, position)))
     }
 
     /// Removes the points that `keep` refuses, at the cost of a rebuild.
     pub fn retain(&mut self, mut keep: impl FnMut(Point<S, N, T>) -> bool) {
-        self.strips.iter_mut().for_each(|strip| strip.points.retain(|point| keep(*point)));
-        self.index();
+        let Unindexed(space) = &mut Unindexed(self);
+        space.strips.iter_mut().for_each(|strip| strip.points.retain(|point| keep(*point)));
     }
 
     /// An entity's point, in O(1). The first `get`, `insert` or `remove` after a rebuild is O(n).
@@ -305,6 +305,15 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
             (Some(directory), None) => _ = directory.positions.remove(&entity),
             (None, _) => _ = self.directory.take(),
         }
+    }
+}
+
+/// Indexes the space when it is dropped, so also if the user's code panics during a bulk edit.
+struct Unindexed<'s, S: Scalar, const N: usize, T: Copy + Send>(&'s mut Space<S, N, T>);
+
+impl<S: Scalar, const N: usize, T: Copy + Send> Drop for Unindexed<'_, S, N, T> {
+    fn drop(&mut self) {
+        self.0.index();
     }
 }
 
