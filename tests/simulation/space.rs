@@ -161,10 +161,12 @@ macro_rules! against_brute_force {
                 assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
             }
             all.sort_by(|a, b| a.partial_cmp(b).unwrap());
-            all.truncate(count);
             let mut found = Vec::new();
-            space.nearest(centre, count, &mut found);
-            assert_eq!(Vec::from_iter(found.into_iter().map(summary)), all);
+            for radius in [radius, $float::INFINITY] {
+                space.nearest(centre, radius, count, &mut found);
+                let expected = all.iter().copied().filter(|it| it.0 <= radius * radius).take(count);
+                assert_eq!(Vec::from_iter(found.iter().copied().map(summary)), Vec::from_iter(expected));
+            }
         }
 
         fn check_pairs(space: &Subject, model: &Model, radius: $float) {

@@ -31,10 +31,13 @@ fn a_bad_position_is_refused_and_a_bad_search_finds_nothing() {
 
             let mut found = Vec::from_iter(space.within([1.0, 1.0], 0.0));
             assert_eq!(found.len(), 1);
-            space.nearest([1.0, bad], 1, &mut found);
+            space.nearest([1.0, bad], f32::INFINITY, 1, &mut found);
             assert_eq!((found.len(), space.within([bad, 1.0], f32::INFINITY).count()), (0, 0));
         }
         for radius in [-5.0, f32::NAN, f32::NEG_INFINITY] {
+            let mut found = Vec::new();
+            space.nearest([1.0; 2], radius, 1, &mut found);
+            assert_eq!(found, []);
             assert_eq!(
                 (space.within([1.0; 2], radius).count(), space.pairs(radius).count()),
                 (0, 0)
@@ -68,7 +71,7 @@ fn extreme_shapes_still_find_their_points() {
         let mut space = Plane::bounded(extent, radius);
         space.rebuild([(entity(0), [-1e18; 2], ()), (entity(1), [1e18; 2], ())]).unwrap();
         let mut found = Vec::new();
-        space.nearest([1e17; 2], usize::MAX, &mut found);
+        space.nearest([1e17; 2], f32::INFINITY, usize::MAX, &mut found);
         assert!(found.iter().map(|near| near.entity).eq([entity(1), entity(0)]));
         assert_eq!([1e18, f32::MAX].map(|radius| space.pairs(radius).count()), [0, 1]);
     }

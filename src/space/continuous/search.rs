@@ -21,6 +21,16 @@ pub struct Neighbour<S, const N: usize, T = ()> {
     pub distance_squared: S,
 }
 
+impl<S: Scalar, const N: usize, T> Neighbour<S, N, T> {
+    /// Puts the nearer first, and on a tie the lower entity. The nearest prey in sight is
+    /// `space.within(at, sight).filter(is_prey).min_by(Neighbour::by_distance)`.
+    #[inline]
+    pub fn by_distance(&self, other: &Self) -> Ordering {
+        let distances = self.distance_squared.partial_cmp(&other.distance_squared);
+        distances.unwrap_or(Ordering::Equal).then(self.entity.cmp(&other.entity))
+    }
+}
+
 impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
     /// The points at most `radius` from `centre`, each once, in the order of [`iter`](Self::iter).
     /// A point at the centre is included, so a searcher finds itself.
@@ -36,42 +46,44 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         Search::new(self, centre.into(), radius, (0, 0))
     }
 
-    /// Replaces the contents of `found` by the `count` points nearest to `centre`, or by all if
-    /// there are fewer. The nearest comes first, and the lower entity wins a tie.
+    /// Replaces the contents of `found` by the `count` nearest of the points
+    /// [`within`](Self::within) `radius`, in the order of [`Neighbour::by_distance`]. The radius
+    /// may be infinite.
     ///
     /// It searches ever wider circles, and allocates only to grow `found` to twice `count`.
     pub fn nearest(
         &self,
         centre: impl Into<[S; N]>,
+        radius: S,
         count: usize,
         found: &mut Vec<Neighbour<S, N, T>>,
     ) {
-        let nearer = |a: &Neighbour<S, N, T>, b: &Neighbour<S, N, T>| {
-            (a.distance_squared, a.entity)
-                .partial_cmp(&(b.distance_squared, b.entity))
-                .unwrap_or(Ordering::Equal)
-        };
         found.clear();
-        let count = count.min(self.len);
-        let Some(centre) = self.admit(centre.into()).filter(|_| count > 0) else { return };
-        let longest = self.extent().into_iter().fold(S::ZERO, |a, b| if a > b { a } else { b });
+        let (centre, count) = (centre.into(), count.min(self.len));
+        let least = |a: S, b: S| if a < b { a } else { b };
+        let span = self.extent().into_iter().fold(S::ZERO, |sum, side| sum + side);
         let half_strip = self.axes[1].extent / S::of(2.0 * f64::from(self.axes[1].strips));
-        let mut radius = if self.radius < half_strip { self.radius } else { half_strip };
+        let mut reach = least(least(self.radius, half_strip), radius);
         while found.len() < count {
             found.clear();
             let mut farthest = S::INFINITY;
-            for neighbour in self.within(centre, radius) {
+            for neighbour in self.within(centre, reach) {
                 if neighbour.distance_squared <= farthest {
                     found.push(neighbour);
                 }
                 if found.len() == 2 * count {
-                    farthest = found.select_nth_unstable_by(count - 1, nearer).1.distance_squared;
+                    found.select_nth_unstable_by(count - 1, Neighbour::by_distance);
                     found.truncate(count);
+                    farthest = found[count - 1].distance_squared;
                 }
             }
-            radius = if radius > longest { S::INFINITY } else { radius + radius };
+            reach = match reach < radius {
+                true if reach < span => least(reach + reach, radius),
+                true => radius,
+                false => break,
+            };
         }
-        found.sort_unstable_by(nearer);
+        found.sort_unstable_by(Neighbour::by_distance);
         found.truncate(count);
     }
 
