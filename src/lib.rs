@@ -20,6 +20,8 @@
 //! | `yaml` | prefabs in YAML |
 //! | `watch` | reloading prefab files as they are edited |
 //! | `tracing` | a span around each system |
+//!
+//! Items that the documentation hides are not part of the API, and neither is the text of an error.
 
 mod bundle;
 mod commands;

@@ -45,6 +45,20 @@ impl HeldPanic {
             resume_unless_unwinding(payload);
         }
     }
+
+    /// [`resume`](Self::resume), which first drops `value`, as its destructor may panic too.
+    #[inline]
+    pub fn resume_or_return<T>(&mut self, value: T) -> T {
+        let Some(payload) = self.take() else { return value };
+        if !std::thread::panicking() {
+            if let Err(second) = catch_unwind(AssertUnwindSafe(|| drop(value))) {
+                discard(second);
+            }
+            resume_unwind(payload);
+        }
+        discard(payload);
+        value
+    }
 }
 
 /// A second panic inside a destructor would abort the process.

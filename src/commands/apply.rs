@@ -2,6 +2,8 @@
 //!
 //! Invariant: the payloads of the commands before `Applier::next` are gone, and the rest are not.
 
+use std::sync::Arc;
+
 use super::{Action, Call, Command, CommandBuffer, PendingTable};
 use crate::{
     Entity, World,
@@ -43,6 +45,7 @@ impl CommandBuffer {
             world,
             commands: &self.commands,
             pending: &mut self.pending,
+            lent: &mut self.lent_pending,
             scratch: &mut self.scratch,
             next: 0,
             skipped: 0,
@@ -64,6 +67,7 @@ struct Applier<'a> {
     world: &'a mut World,
     commands: &'a [Command],
     pending: &'a mut PendingTable,
+    lent: &'a mut Option<Arc<PendingTable>>,
     scratch: &'a mut RunScratch,
     next: usize,
     skipped: usize,
@@ -173,10 +177,14 @@ impl Applier<'_> {
         let entity = self.pending.entity(command.target);
         self.next += 1;
         let mut stopped = HeldPanic::default();
-        std::mem::swap(&mut self.world.pending, self.pending);
+        // Shared rather than moved, since the closure may replace the whole world.
+        let lent = self.lent.get_or_insert_default();
+        std::mem::swap(Arc::make_mut(lent), self.pending);
+        let outer = self.world.pending.replace(lent.clone());
         // SAFETY: the op was made for this payload, which is now behind `next`.
         let outcome = stopped.catch(|| unsafe { call(command.payload, entity, self.world) });
-        std::mem::swap(&mut self.world.pending, self.pending);
+        self.world.pending = outer;
+        std::mem::swap(Arc::make_mut(lent), self.pending);
         self.skipped += usize::from(outcome == Some(None));
         stopped.resume();
         outcome.flatten()

@@ -8,7 +8,7 @@
 mod apply;
 mod pending;
 
-use std::{fmt, ptr::NonNull};
+use std::{fmt, ptr::NonNull, sync::Arc};
 
 use bumpalo::Bump;
 
@@ -61,6 +61,8 @@ pub struct CommandBuffer {
     recording: u64,
     spawns: u32,
     pending: PendingTable,
+    /// Holds `pending` while a closure runs. It is kept so that lending allocates once.
+    lent_pending: Option<Arc<PendingTable>>,
     scratch: RunScratch,
     /// Parts of parallel loops whose commands are now in this buffer, kept for their arenas.
     joined: Vec<CommandBuffer>,

@@ -50,7 +50,7 @@ impl From<Pending> for CommandTarget {
 }
 
 /// What a buffer's pending handles have become.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PendingTable {
     /// Each recording in the buffer, with the number of spawns before it. Sorted for lookup.
     pub(super) recordings: Vec<(u64, u32)>,
@@ -87,6 +87,6 @@ impl World {
     }
 
     pub(crate) fn resolve_target(&self, target: CommandTarget) -> Entity {
-        self.pending.entity(target.0)
+        self.pending.as_deref().unwrap_or(&PendingTable::default()).entity(target.0)
     }
 }

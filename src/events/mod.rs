@@ -243,7 +243,11 @@ impl World {
         channels.for_each(|channel| channel.forget_readers(&is_gone));
         // Schedules know their readers by position, so they must bind again.
         self.identity.epoch += 1;
-        self.resources.take_all(|slot| matches!(&slot.owner, Owner::System(key) if is_gone(key)));
+        let is_gone = |owner: &Owner| matches!(owner, Owner::System(key) if is_gone(key));
+        for state in self.resources.take_all(|slot| is_gone(&slot.owner)) {
+            self.storage.panic.catch(|| drop(state));
+        }
+        self.storage.panic.resume();
     }
 
     /// Sets how many unread events of type `T` may wait: 1,048,576 at first. Beyond that the

@@ -19,6 +19,11 @@ struct Walk<'w, D: QueryData> {
     len: usize,
 }
 
+// SAFETY: its pointers lead into a world, which is `Sync`, and to components, which are `Send` too.
+unsafe impl<D: QueryData> Send for Walk<'_, D> {}
+// SAFETY: a shared walk only counts rows.
+unsafe impl<D: QueryData> Sync for Walk<'_, D> {}
+
 impl<'w, D: QueryData> Walk<'w, D> {
     #[inline(always)]
     fn new(view: View<'w>) -> Self {

@@ -11,6 +11,7 @@ mod dynamic;
 mod filter;
 mod handles;
 mod iter;
+mod lookup;
 mod parallel;
 mod pieces;
 mod plan;
@@ -40,14 +41,9 @@ pub(crate) use shape::{Shape, Test, Usage};
 pub use sink::Sink;
 pub(crate) use sweep::Instructions;
 
-use self::{
-    cursor::Cursor,
-    run::{Run, View},
-    shortcuts::Lookup,
-    sweep::Sweep,
-};
+use self::{cursor::Cursor, run::View, shortcuts::Lookup, sweep::Sweep};
 use crate::{
-    Entity, Error, Tick, World,
+    Tick, World,
     error::{Misuse, OrRaise},
     storage::ArchetypeId,
 };
@@ -218,58 +214,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.reborrow().into_iter()
     }
 
-    /// One entity's read-only item. O(1).
-    #[inline]
-    pub fn get(&self, entity: Entity) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
-        // SAFETY: the run matches, and the lifetimes are those of `iter`.
-        self.with_run(
-            entity,
-            #[inline(always)]
-            |run| unsafe { D::read_only_item(D::fetch(&run, 0), 0) },
-        )
-    }
-
-    /// One entity's item. O(1).
-    #[inline]
-    pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
-        // SAFETY: the query stays borrowed while the item lives.
-        self.with_run(
-            entity,
-            #[inline(always)]
-            |run| unsafe { lend::<D>(run) },
-        )
-    }
-
-    /// The items of several distinct entities at once.
-    pub fn get_many_mut<const N: usize>(
-        &mut self,
-        entities: [Entity; N],
-    ) -> Result<[D::Item<'_>; N], Error> {
-        let mut runs = [None; N];
-        for (index, &entity) in entities.iter().enumerate() {
-            if entities[..index].contains(&entity) {
-                return Err(Error::RepeatedEntity(entity));
-            }
-            runs[index] = Some(self.with_run(entity, |run| run)?);
-        }
-        // SAFETY: each was found, distinct live entities have distinct rows, and the query stays
-        // borrowed while the items live.
-        Ok(runs.map(|run| unsafe { lend::<D>(run.unwrap_unchecked()) }))
-    }
-
-    /// The read-only item of the only match.
-    pub fn single(&self) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
-        let run = self.only_run()?;
-        // SAFETY: as in `get`.
-        Ok(unsafe { D::read_only_item(D::fetch(&run, 0), 0) })
-    }
-
-    /// The item of the only match.
-    pub fn single_mut(&mut self) -> Result<D::Item<'_>, Error> {
-        // SAFETY: as in `get_mut`.
-        Ok(unsafe { lend::<D>(self.only_run()?) })
-    }
-
     /// How many entities match. It looks at rows only if a filter or sparse term needs it.
     pub fn count(&self) -> usize {
         match self.plan.by_row {
@@ -281,12 +225,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Whether no entity matches.
     pub fn is_empty(&self) -> bool {
         Cursor::new(self.view()).next().is_none()
-    }
-
-    /// Whether `entity` is alive and matches. O(1).
-    #[inline]
-    pub fn contains(&self, entity: Entity) -> bool {
-        self.view().find(entity).is_some()
     }
 
     /// Calls `visit` with every item, in a loop that the compiler can vectorise.
@@ -335,58 +273,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     fn view(&self) -> View<'w> {
         View { storage: &self.world.storage, plan: self.plan, since: self.since, tick: self.tick }
-    }
-
-    #[inline(always)]
-    fn with_run<R>(&self, entity: Entity, open: impl FnOnce(Run<'w>) -> R) -> Result<R, Error> {
-        // SAFETY: the plan's data is `D`.
-        match unsafe { self.view().find_by_shortcut(self.lookup, entity, D::SLOTS) } {
-            Some(run) => Ok(open(run)),
-            None => open_found(&self.view(), entity, open),
-        }
-    }
-
-    fn only_run(&self) -> Result<Run<'w>, Error> {
-        let mut runs = Cursor::new(self.view());
-        match (runs.next(), runs.next()) {
-            (Some(run), None) if run.len == 1 => Ok(run),
-            _ => Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name }),
-        }
-    }
-}
-
-/// Out of line and with few arguments, so that it takes no registers from a loop of lookups.
-#[cold]
-#[inline(never)]
-fn open_found<'w, R>(
-    view: &View<'w>,
-    entity: Entity,
-    open: impl FnOnce(Run<'w>) -> R,
-) -> Result<R, Error> {
-    find(view, entity).map(open)
-}
-
-fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Run<'w>, Error> {
-    match view.find(entity) {
-        Some(run) => {
-            view.learn(entity);
-            Ok(run)
-        }
-        None if view.storage.locate(entity).is_some() => {
-            Err(Error::NoMatch { entity, query: view.plan.shape.name })
-        }
-        None => Err(Error::DeadEntity(entity)),
-    }
-}
-
-/// # Safety
-/// `run` is one row of a query with the data `D`, which the caller alone may use for `'a`.
-#[inline(always)]
-unsafe fn lend<'a, D: QueryData>(run: Run<'_>) -> D::Item<'a> {
-    // SAFETY: passed on to the caller.
-    unsafe {
-        D::note_writes(&run, 0);
-        D::item(D::fetch(&run, 0), 0)
     }
 }
 

@@ -75,7 +75,7 @@ pub(crate) struct Plan {
     pub occupied: Vec<Match>,
     /// A sparse set that every match is in, which is walked instead of the archetypes.
     pub driver: Option<usize>,
-    /// Some data is sparse, so no two rows are adjacent.
+    /// Some data is sparse, so rows that are adjacent in an archetype need not be in the set.
     pub single_rows: bool,
     /// Rows have to be looked at one by one, for any of the reasons above or for a filter.
     pub by_row: bool,

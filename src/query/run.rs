@@ -3,7 +3,8 @@
 //! Invariants:
 //! - A `View`'s plan is current for its storage.
 //! - A `Run` covers live, matching rows of one chunk, and `sources` has an entry per slot. If the
-//!   query's data has a sparse term, the run is one row and is not `in_table`.
+//!   query's data has a sparse term, the run is not `in_table`, and its rows are adjacent in that
+//!   sparse set too.
 #![allow(unsafe_code)]
 
 use std::{fmt, ptr::NonNull};
@@ -47,7 +48,7 @@ impl<'w> View<'w> {
     /// The `len` rows from `row` meet the invariant of a run.
     #[inline(always)]
     pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
-        // SAFETY: a run that is not `in_table` may have sparse data.
+        // SAFETY: clearing `in_table` lifts the demand that no data is sparse.
         Run {
             in_table: false,
             ..unsafe { self.plain_run(rows, row, rows.table.position(row), len) }

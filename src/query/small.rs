@@ -4,7 +4,8 @@
 //! looking up a chunk's arrays would cost more than the loop over them.
 //!
 //! Invariant: while the plan is current, the pointers lead to its world's archetypes and to their
-//! first arrays and dirty flags. Whatever moves any of these puts the plan out of date.
+//! first arrays and dirty flags. Whatever moves any of these, or empties a table, puts the plan
+//! out of date.
 #![allow(unsafe_code)]
 
 use std::{

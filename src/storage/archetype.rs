@@ -1,7 +1,8 @@
 use super::{
     locations::{Location, Locations, RentedPages},
     pool::Pool,
-    table::{Gap, Position, Table},
+    rows::Gap,
+    table::{Position, Table},
 };
 use crate::{
     Entity,

@@ -109,7 +109,7 @@ impl Storage {
     /// `false`.
     ///
     /// # Safety
-    /// `plan` is this storage's, moves in bulk, and inserts `B`.
+    /// `plan` is this storage's, moves in bulk, and inserts exactly `B`. Its source has rows.
     pub unsafe fn move_all<B: Bundle>(
         &mut self,
         plan: &Transition,

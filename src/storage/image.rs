@@ -90,7 +90,8 @@ impl Drop for Bits {
 enum Stored {
     Nothing,
     Bits(Bits),
-    Clones(Box<dyn Values>),
+    /// With the way to clone them again, since an image that shares them may copy another way.
+    Clones(Box<dyn Values>, fn(Slice<'_>) -> Box<dyn Values>),
 }
 
 struct ColumnImage {
@@ -205,7 +206,7 @@ impl Table {
             }
             Copier::Clone { value, clone, .. } => {
                 // SAFETY: these are live components of that type.
-                Stored::Clones(clone(unsafe { Slice::new(start, rows.len(), value) }))
+                Stored::Clones(clone(unsafe { Slice::new(start, rows.len(), value) }), *clone)
             }
         };
         let marks = &self.columns[column].marks;
@@ -228,25 +229,20 @@ impl Table {
             .collect();
         for (chunk, wanted) in image.chunks.iter().enumerate() {
             let known = self.known_image(chunk);
-            for (column, copier) in image.copiers.iter().enumerate() {
+            for (column, &shareable) in shareable.iter().enumerate() {
                 let equals = |known: &Arc<ChunkImage>| {
                     Arc::ptr_eq(known, wanted) || Arc::ptr_eq(&known.0[column], &wanted.0[column])
                 };
-                if shareable[column]
-                    && known.as_ref().is_some_and(equals)
-                    && self.is_clean(chunk, column)
-                {
+                if shareable && known.as_ref().is_some_and(equals) && self.is_clean(chunk, column) {
                     continue;
                 }
                 if column == ENTITY_COLUMN {
                     rewrite.leaving.push(self.chunk_rows_within(chunk, self.len));
                     rewrite.arriving.push(self.chunk_rows_within(chunk, image.len));
                 }
-                let clones = match (copier, &wanted.0[column].values) {
-                    (Copier::Clone { clone, .. }, Stored::Clones(values)) => {
-                        Some(clone(values.as_slice()))
-                    }
-                    _ => None,
+                let clones = match &wanted.0[column].values {
+                    Stored::Clones(values, clone) => Some(clone(values.as_slice())),
+                    Stored::Nothing | Stored::Bits(_) => None,
                 };
                 rewrite.cells.push(CellRewrite { chunk, column, clones });
             }
@@ -279,10 +275,12 @@ impl Table {
             let source = match (&clones, &wanted.values) {
                 (Some(clones), _) => clones.as_slice().start(),
                 (None, Stored::Bits(bits)) => bits.start(),
-                (None, _) => NonNull::dangling(),
+                (None, Stored::Nothing) => NonNull::dangling(),
+                (None, Stored::Clones(..)) => unreachable!("the plan cloned them"),
             };
             // SAFETY: the old values are dropped and then replaced by a whole chunk column's
             // worth. A chunk whose length changes has other entities, so all its columns are here.
+            // The source is fresh clones, or the bits of a `Copy` type, or has no bytes.
             unsafe {
                 self.drop_values(column, self.chunk_rows_within(chunk, old_len), panic);
                 self.copy_in(rows.clone(), column, source);

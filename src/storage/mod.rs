@@ -20,6 +20,7 @@ mod moves;
 mod pool;
 mod rebuild;
 mod reorder;
+mod rows;
 mod runs;
 mod simple_move;
 mod slabs;

@@ -131,7 +131,8 @@ impl SparseSet {
     }
 
     /// # Safety
-    /// `entity` is live and [`adds_simply`](Self::adds_simply), and a `T` is a value of this component.
+    /// `entity` is live and [`adds_simply`](Self::adds_simply), and a `T` consists of one
+    /// value of this component.
     #[inline(always)]
     pub unsafe fn add_simply<T>(&mut self, entity: Entity, value: T) {
         let (row, rows) = (self.table.len(), self.rows.as_mut_ptr());
@@ -150,7 +151,7 @@ impl SparseSet {
     /// Takes the value of `entity`, unless it has none or that would move marks or free memory.
     ///
     /// # Safety
-    /// A `T` is a value of this component.
+    /// A `T` consists of one value of this component.
     #[inline(always)]
     pub unsafe fn take_simply<T>(&mut self, entity: Entity) -> Option<T> {
         let (row, len) = (*self.rows.get(entity.index() as usize)? as usize, self.table.len());

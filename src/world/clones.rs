@@ -73,22 +73,16 @@ impl World {
     pub(crate) fn spawn_clones<B: Bundle>(
         &mut self,
         shared: &[&Prototype],
-        mut own: impl Iterator<Item = B>,
+        own: impl Iterator<Item = B>,
     ) -> Result<Spawned<'_>, Misuse> {
         let recipe = self.recipe(shared, B::fields, Layout::new::<B>())?;
         let edge = self.edge_of(&recipe);
         let plan = &self.edges[edge];
         if !plan.plain {
-            let mut spawned = Vec::new();
-            while let Some(own) = self.storage.panic.catch(|| own.next()).flatten()
-                // SAFETY: the recipe is that of `B`.
-&& let Some(entity) = unsafe { self.spawn_from(&recipe, own) }
-            {
-                spawned.push(entity);
-                self.flush_hook_commands();
-            }
+            // SAFETY: the recipe was just made for `B`.
+            let spawned = unsafe { self.spawn_each_clone(recipe, shared, own) };
             self.settle();
-            return Ok(Spawned::list(spawned));
+            return spawned.map(Spawned::list);
         }
         let (archetype, columns) = (plan.target, plan.written_columns().collect::<Vec<_>>());
         let first = self.storage.archetypes[archetype.index()].table.len();
@@ -111,6 +105,29 @@ impl World {
         let recipe = self.recipe(shared, B::fields, Layout::new::<B>())?;
         // SAFETY: the recipe is that of `B`.
         Ok(unsafe { self.spawn_from(&recipe, own) })
+    }
+
+    /// # Safety
+    /// As for [`spawn_from`](Self::spawn_from).
+    unsafe fn spawn_each_clone<'a, B: Bundle>(
+        &mut self,
+        mut recipe: Recipe<'a>,
+        shared: &[&'a Prototype],
+        mut own: impl Iterator<Item = B>,
+    ) -> Result<Vec<Entity>, Misuse> {
+        let (mut spawned, mut world) = (Vec::new(), self.identity.world);
+        while let Some(own) = self.storage.panic.catch(|| own.next()).flatten() {
+            // What a hook queued may have put another world in this one's place.
+            if world != self.identity.world {
+                world = self.identity.world;
+                recipe = self.recipe(shared, B::fields, Layout::new::<B>())?;
+            }
+            // SAFETY: the recipe is that of `B` in this world.
+            let Some(entity) = (unsafe { self.spawn_from(&recipe, own) }) else { break };
+            spawned.push(entity);
+            self.flush_hook_commands();
+        }
+        Ok(spawned)
     }
 
     fn recipe<'a>(
@@ -136,7 +153,7 @@ impl World {
     }
 
     /// # Safety
-    /// The recipe was made for `B`.
+    /// The recipe was made for `B`, in this world.
     unsafe fn spawn_from<B: Bundle>(&mut self, recipe: &Recipe<'_>, own: B) -> Option<Entity> {
         let (bundle, panic) = (Block::new(recipe.layout), &mut self.storage.panic);
         // SAFETY: the block has room for each field at its offset. It goes to the edge that

@@ -152,8 +152,8 @@ impl World {
             self.edit_unsettled(entity, location, edge, values);
             removed.assume_init()
         };
-        self.settle();
-        Ok(removed)
+        self.flush_hook_commands();
+        Ok(self.storage.panic.resume_or_return(removed))
     }
 
     #[inline(always)]

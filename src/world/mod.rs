@@ -20,7 +20,10 @@ mod validate;
 
 use std::{
     fmt,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 #[cfg(feature = "prefab")]
@@ -79,7 +82,7 @@ pub struct World {
     pub(crate) end_of_step: Vec<fn(&mut World)>,
     pub(crate) plans: PlanCache,
     /// What the buffer that is running a closure has spawned so far.
-    pub(crate) pending: PendingTable,
+    pub(crate) pending: Option<Arc<PendingTable>>,
     pub(crate) identity: Identity,
     pub(crate) options: WorldOptions,
     pub(crate) instructions: Instructions,
@@ -119,7 +122,7 @@ impl World {
             switches: switches::Switches::default(),
             end_of_step: Vec::new(),
             plans: PlanCache::default(),
-            pending: PendingTable::default(),
+            pending: None,
             identity: Identity { world: unique_number(), epoch: 0 },
             instructions: Instructions::detect(options.portable),
             options,

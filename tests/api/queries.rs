@@ -166,3 +166,13 @@ fn the_portable_and_the_vector_path_give_the_bits_of_a_plain_loop() {
         assert!(bytes == expected.as_bytes() && sum == expected_sum);
     }
 }
+
+#[test]
+fn an_iterator_can_be_finished_on_another_thread() {
+    let mut world = small_world();
+    spawn_numbered(&mut world, 10);
+    let mut items = world.query_mut::<&mut A>().into_iter();
+    items.next();
+    std::thread::scope(|scope| _ = scope.spawn(|| items.for_each(|a| a.0 += 10)));
+    assert!(numbers::<()>(&world).into_iter().eq([0].into_iter().chain(11..20)));
+}
