@@ -59,7 +59,9 @@ fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions)
         Task::Snapshot { stride } => state::snapshot(stride, options),
         #[cfg(feature = "state")]
         Task::SaveLoad => state::save_load(options),
-        #[cfg(not(feature = "state"))]
+        #[cfg(feature = "boids")]
+        Task::Boids => boids::contenders(options),
+        #[cfg(not(all(feature = "boids", feature = "state")))]
         _ => Vec::new(),
     };
     entrants.retain(|(library, _)| is_wanted(library));
@@ -72,6 +74,8 @@ fn expected(task: Task, calls: usize) -> f64 {
         Task::Shared(work) => work.expected(calls),
         Task::Snapshot { stride } => after_writes(MILLION.div_ceil(stride)),
         Task::SaveLoad => after_writes(1),
+        // Birds that moved wrongly.
+        Task::Boids => 0.0,
     }
 }
 

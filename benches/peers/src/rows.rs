@@ -11,6 +11,7 @@ pub enum Task {
         stride: usize,
     },
     SaveLoad,
+    Boids,
 }
 
 /// Rows in one of Shoal's chunks.
@@ -60,6 +61,7 @@ pub const ROWS: &[Row] = &[
     per_step("schedule", Work::Schedule, 1.2),
     per_step("heavy_compute", Work::HeavyCompute, 1.0),
     long_step("frame", Task::Shared(Work::Frame), 2.0),
+    long_step("boids", Task::Boids, 2.0),
     Row { unit: "B/entity", ..per_entity("memory", Work::Memory, 1.05, RESIDENT) },
     per_entity("scaling", Work::Scaling, 1.8, MILLION),
     long_step("snapshot_sparse", Task::Snapshot { stride: 100 * CHUNK }, 20.0),
