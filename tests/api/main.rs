@@ -16,6 +16,7 @@ mod plans;
 mod queries;
 mod sizes;
 mod sorting;
+mod soundness;
 mod sparse;
 mod support;
 mod systems;
