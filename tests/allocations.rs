@@ -158,7 +158,7 @@ fn searches_allocate_nothing() {
         grid.insert(entity, cell, ()).unwrap();
     }
     let usage = usage_of(|| {
-        space.nearest([0.0; 2], 5, &mut found);
+        space.nearest([0.0; 2], f64::INFINITY, 5, &mut found);
         let around = grid.neighbours([0; 2], Neighbourhood::Moore(1)).count();
         let (near, pairs) = (space.within([0.0; 2], 1.0).count(), space.pairs(1.0).count());
         assert_eq!([found.len(), around, near, pairs], [5, 8, 5, 200]);

@@ -153,7 +153,8 @@ impl World {
         };
         self.observers.feeds = state.feeds.into_iter().map(feed).collect();
         self.relations = state.relations;
-        self.switches.off = state.switched_off;
+        self.switches.known.extend(state.switched_off.iter().cloned());
+self.switches.off = state.switched_off;
         self.edges.clear();
         self.plans = Default::default();
         self.identity.epoch += 1;
