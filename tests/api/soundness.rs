@@ -163,3 +163,15 @@ fn generations_too_large_for_their_slots_change_no_edit() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_system_that_was_restored_as_off_can_be_switched_on() -> Outcome {
+    let (mut first, mut second) = (small_world(), small_world());
+    Schedule::new().add((|| {}).named("idle")).run(&mut first)?;
+    first.set_system_enabled("idle", false)?;
+    second.restore(&first.snapshot()?)?;
+    assert!(!second.is_system_enabled("idle"));
+    second.set_system_enabled("idle", true)?;
+    assert!(second.is_system_enabled("idle"));
+    Ok(())
+}
