@@ -200,7 +200,10 @@ impl Update<'_> {
             Self::Remove(part) => part.remove(world, entity),
             Self::Insert(insert) => insert(world, entity),
             Self::Despawn(child) => _ = world.despawn(child),
-            Self::Spawn(child) => _ = child.spawn(world, (), Some(entity)),
+            Self::Spawn(child) => {
+                _ = child.spawn(world, (), Some(entity));
+                world.settle();
+            }
         }
     }
 }

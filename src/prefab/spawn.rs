@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Follows, Instance, PrefabError, component::Part, fault::Fault, template::Template};
 use crate::{
     Bundle, ChildOf, CommandBuffer, Entity, Error, Pending, Spawned, World, error::Misuse,
-    world::Prototype,
+    panic::HeldPanic, world::Prototype,
 };
 
 /// An entity and its descendants, ready to be spawned any number of times.
@@ -44,7 +44,8 @@ impl Blueprint {
     }
 
     /// Parents come before their children, and what hooks queue waits for the whole family. If a
-    /// clone panics, no part of the family stays, and the result is `None` or the panic resumes.
+    /// clone panics, no part of the family stays, and the result is `None`. Panics are held for the
+    /// caller to settle.
     pub fn spawn(
         &self,
         world: &mut World,
@@ -56,7 +57,7 @@ impl Blueprint {
         if let (Some(root), None) = (root, whole) {
             world.despawn_unsettled(root);
         }
-        world.settle();
+        world.flush_hook_commands();
         Ok(whole)
     }
 
@@ -88,7 +89,9 @@ impl World {
         bundle: impl Bundle,
     ) -> Result<Entity, Error> {
         let blueprint = Blueprint::of(&instance.into(), self)?;
-        Ok(blueprint.spawn(self, bundle, None)?.unwrap_or(Entity::DEAD))
+        let entity = blueprint.spawn(self, bundle, None)?;
+        self.settle();
+        Ok(entity.unwrap_or(Entity::DEAD))
     }
 
     /// [`spawn_prefab`](Self::spawn_prefab) once per bundle, returning the handles without those of
@@ -105,16 +108,31 @@ impl World {
         if blueprint.children.is_empty() {
             return Ok(self.spawn_clones(&blueprint.values(), bundles.into_iter())?);
         }
-        let roots =
-            bundles.into_iter().filter_map(|own| blueprint.spawn(self, own, None).transpose());
-        Ok(Spawned::list(roots.collect::<Result<_, _>>()?))
+        let (mut bundles, mut roots) = (bundles.into_iter(), Vec::new());
+        while let Some(own) = self.storage.panic.catch(|| bundles.next()).flatten()
+            && let Some(root) = blueprint.spawn(self, own, None)?
+        {
+            roots.push(root);
+        }
+        self.settle();
+        Ok(Spawned::list(roots))
     }
 
-    fn report_failed_spawn(&mut self, error: Error) {
-        self.send(match error {
-            Error::Prefab(error) => *error,
-            other => Fault::new(other).into(),
-        });
+    /// As with any spawn, neither an error nor a panic may stop the rest of the buffer.
+    fn spawn_deferred<T>(
+        &mut self,
+        spawn: impl FnOnce(&mut World) -> Result<T, Error>,
+    ) -> Option<T> {
+        let mut panic = HeldPanic::default();
+        let outcome = panic.catch(|| spawn(self));
+        self.storage.panic.absorb(&mut panic);
+        let report = |error| {
+            self.send(match error {
+                Error::Prefab(error) => *error,
+                other => Fault::new(other).into(),
+            });
+        };
+        outcome?.map_err(report).ok()
     }
 }
 
@@ -124,10 +142,9 @@ impl CommandBuffer {
     pub fn spawn_prefab(&mut self, instance: impl Into<Instance>, bundle: impl Bundle) -> Pending {
         let instance = instance.into();
         self.record_spawn_call(move |world| {
-            world
-                .spawn_prefab(instance, bundle)
-                .map_err(|error| world.report_failed_spawn(error))
-                .ok()
+            world.spawn_deferred(|world| {
+                Ok(Blueprint::of(&instance, world)?.spawn(world, bundle, None)?)
+            })?
         })
     }
 
@@ -140,8 +157,9 @@ impl CommandBuffer {
     ) {
         let (instance, bundles) = (instance.into(), Vec::from_iter(bundles));
         self.record_call(Entity::DEAD.into(), move |_, world| {
-            let outcome = world.spawn_prefab_batch(instance, bundles).map(drop);
-            outcome.map_err(|error| world.report_failed_spawn(error)).is_ok()
+            world
+                .spawn_deferred(|world| world.spawn_prefab_batch(instance, bundles).map(drop))
+                .is_some()
         });
     }
 }

@@ -26,6 +26,9 @@ pub enum Kind {
     Word,
     /// Defined at run time, so it has no type and is not in `ALL`.
     Script,
+    /// `prefab::Follows`, which is not in `ALL` either.
+    #[cfg(feature = "prefab")]
+    Follower,
 }
 
 impl Arbitrary<'_> for Kind {
@@ -47,7 +50,7 @@ macro_rules! with_type {
                 type $T = super::components::$name;
                 $body
             })*
-            Kind::Script => unreachable!("a run-time component has no type"),
+            other => unreachable!("{other:?} holds no number"),
         }
     };
 }

@@ -162,6 +162,8 @@ impl Driver {
             Op::Rollback(op) => self.here.roll(op),
             Op::Feed(op) => self.use_feed(op),
             Op::Bytes(op) => self.use_bytes(op),
+            #[cfg(feature = "prefab")]
+            Op::Prefab(op) => self.use_prefabs(op),
             Op::Rare(RareOp::Clear) => {
                 self.despawn_in_model(Filter::All);
                 self.here.expect((), World::clear);
@@ -228,6 +230,8 @@ impl Driver {
         for kind in Kind::COUNTED {
             let held = |side: &Side| side.model.select(&[Test::With(kind)], 0).len() as isize;
             let (live, held) = (kind.live(), held(&self.here) + held(&self.there));
+            #[cfg(feature = "prefab")]
+            let held = held + self.here.model.in_prefabs(kind) + self.there.model.in_prefabs(kind);
             // How many clones the snapshots share is not specified.
             let has_clones = !self.here.saved.is_empty() || !self.there.saved.is_empty();
             assert!(

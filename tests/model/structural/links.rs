@@ -55,7 +55,7 @@ impl Links {
         self.0.iter().filter(|it| (it.0, it.1) == (link, of)).map(|it| it.2).collect()
     }
 
-    fn sources(&self, link: Link, of: Entity) -> Vec<Entity> {
+    pub fn sources(&self, link: Link, of: Entity) -> Vec<Entity> {
         self.0.iter().filter(|it| (it.0, it.2) == (link, of)).map(|it| it.1).collect()
     }
 

@@ -115,6 +115,8 @@ pub struct Spawn {
     pub direct: fn(&mut World, u32) -> Entity,
     pub batch: fn(&mut World, &mut dyn Iterator<Item = u32>) -> Vec<Entity>,
     pub deferred: fn(&mut CommandBuffer, u32) -> Pending,
+    #[cfg(feature = "prefab")]
+    pub with_prefab: super::prefabs::Spawner,
 }
 
 impl Spawn {
@@ -124,6 +126,10 @@ impl Spawn {
             direct: |world, number| world.spawn(B::new(number)),
             batch: |world, numbers| world.spawn_batch(numbers.map(B::new)).collect(),
             deferred: |commands, number| commands.spawn(B::new(number)),
+            #[cfg(feature = "prefab")]
+            with_prefab: |world, instance, way, numbers| {
+                way.spawn(world, instance, numbers, B::new)
+            },
         }
     }
 }

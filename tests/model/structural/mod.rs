@@ -8,6 +8,8 @@ mod feeds;
 mod links;
 mod menu;
 mod ops;
+#[cfg(feature = "prefab")]
+mod prefabs;
 mod queries;
 mod reference;
 mod rollback;

@@ -46,6 +46,8 @@ pub enum Op {
     Unlink(Link, Targets),
     Feed(FeedOp),
     Bytes(BytesOp),
+    #[cfg(feature = "prefab")]
+    Prefab(super::prefabs::PrefabOp),
     Rollback(RollbackOp),
     Rare(RareOp),
     /// Last, so that bytes of all ones decode to it.

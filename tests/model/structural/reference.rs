@@ -92,6 +92,8 @@ pub struct Reference {
     free: Vec<Entity>,
     slots: u64,
     pub links: Links,
+    #[cfg(feature = "prefab")]
+    pub prefabs: super::prefabs::Library,
     /// Removals are recorded only once their feed is here.
     pub feeds: BTreeMap<Topic, Feed>,
     pub now: u64,
@@ -113,6 +115,8 @@ impl Reference {
             free: Vec::new(),
             slots: 0,
             links: Links::default(),
+            #[cfg(feature = "prefab")]
+            prefabs: Default::default(),
             feeds: BTreeMap::new(),
             now: 1,
             tracked: Kind::ALL.into_iter().filter(|&kind| setup.of(kind).tracked).collect(),

@@ -129,6 +129,8 @@ impl Setup {
             }
         }
         super::rollback::register(&mut world);
+        #[cfg(feature = "prefab")]
+        super::prefabs::register(&mut world);
         world
     }
 }
