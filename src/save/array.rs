@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     SaveError,
-    decode::{Allowance, Encoded, decode_pod},
+    decode::{Allowance, Encoded, decode_pod, raw_values},
     encode::Encoders,
     fault::require,
 };
@@ -87,15 +87,17 @@ impl Plain for Entity {
     }
 
     fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError> {
-        let pairs = decode_pod::<[u32; 2]>(encoded, allowance)?;
+        let (bytes, _) = raw_values(encoded, size_of::<Entity>(), allowance)?;
+        let pairs =
+            bytes.chunks_exact(size_of::<Entity>()).map(bytemuck::pod_read_unaligned::<[u32; 2]>);
         require!(
-            pairs.iter().all(|&[_, generation]| generation != 0),
+            pairs.clone().all(|[_, generation]| generation != 0),
             "an entity has generation 0"
         );
         let entity = |[index, generation]: [u32; 2]| {
             generation.try_into().map_or(Entity::DEAD, |generation| Entity::new(index, generation))
         };
-        Ok(pairs.into_iter().map(entity).collect())
+        Ok(pairs.map(entity).collect())
     }
 }
 

@@ -2,9 +2,14 @@
 //!
 //! Postcard has no limits: a few bytes could nest a recursive type until the stack overflows, or
 //! ask for an endless list of values that take no room. And serde skips a field that it does not
-//! know, which would lose the value of a misspelt one.
+//! know, which would lose the value of a misspelt one, and keeps only one value of a key that an
+//! edited text repeats.
 
-use std::{cell::Cell, fmt};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+    fmt,
+};
 
 use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, Error, IntoDeserializer, MapAccess, SeqAccess,
@@ -19,11 +24,21 @@ pub(super) struct Budget {
     elements: Cell<usize>,
     /// Postcard's errors carry no message, so the cause is kept here.
     pub exceeded: Cell<Option<&'static str>>,
+    /// What has been read of the keys that are open, in a form that tells unequal keys apart.
+    keys: RefCell<String>,
+    /// Only text is edited, so only its keys are compared.
+    is_text: bool,
 }
 
 impl Budget {
-    pub fn new(Allowance { bytes, depth }: Allowance) -> Self {
-        Self { depth, elements: Cell::new(bytes), exceeded: Cell::new(None) }
+    pub fn new(Allowance { bytes, depth }: Allowance, is_text: bool) -> Self {
+        Self {
+            depth,
+            elements: Cell::new(bytes),
+            exceeded: Cell::new(None),
+            keys: RefCell::default(),
+            is_text,
+        }
     }
 
     pub fn bound<D>(&self, input: D) -> Bounded<'_, D> {
@@ -65,14 +80,24 @@ impl Level<'_> {
 }
 
 /// Any of serde's reading roles. It passes its level on to each one that it hands out.
-pub(super) struct Bounded<'b, T>(T, Level<'b>);
+///
+/// Within a map's `KEY` it also notes each value. As a constant, that costs other values nothing.
+pub(super) struct Bounded<'b, T, const KEY: bool = false>(T, Level<'b>);
+
+impl<T, const KEY: bool> Bounded<'_, T, KEY> {
+    fn note(&self, part: &dyn fmt::Debug) {
+        if KEY && self.1.budget.is_text {
+            *self.1.budget.keys.borrow_mut() += &format!("{part:?} ");
+        }
+    }
+}
 
 type Name = &'static str;
 
 macro_rules! leaves {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-            self.0.$method(visitor)
+            if KEY { self.0.$method(Bounded::<_, KEY>(visitor, self.1)) } else { self.0.$method(visitor) }
         }
     )*};
 }
@@ -80,12 +105,12 @@ macro_rules! leaves {
 macro_rules! containers {
     ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
         fn $method<V: Visitor<'de>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value, D::Error> {
-            self.0.$method($($argument,)* Bounded(visitor, self.1.deeper(&[])?))
+            self.0.$method($($argument,)* Bounded::<_, KEY>(visitor, self.1.deeper(&[])?))
         }
     )*};
 }
 
-impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
+impl<'de, D: Deserializer<'de>, const KEY: bool> Deserializer<'de> for Bounded<'_, D, KEY> {
     type Error = D::Error;
 
     fn is_human_readable(&self) -> bool {
@@ -114,15 +139,33 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
         fields: &'static [Name],
         visitor: V,
     ) -> Result<V::Value, D::Error> {
-        self.0.deserialize_struct(name, fields, Bounded(visitor, self.1.deeper(fields)?))
+        self.0.deserialize_struct(name, fields, Bounded::<_, KEY>(visitor, self.1.deeper(fields)?))
     }
 }
 
-impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
+/// Only a key's visitor is wrapped for these.
+macro_rules! scalars {
+    ($($method:ident $type:ty,)*) => {$(
+        fn $method<E: Error>(self, value: $type) -> Result<V::Value, E> {
+            self.note(&value);
+            self.0.$method(value)
+        }
+    )*};
+}
+
+impl<'de, V: Visitor<'de>, const KEY: bool> Visitor<'de> for Bounded<'_, V, KEY> {
     type Value = V::Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.expecting(f)
+    }
+
+    scalars! {
+        visit_i8 i8, visit_i16 i16, visit_i32 i32, visit_i64 i64, visit_i128 i128,
+        visit_u8 u8, visit_u16 u16, visit_u32 u32, visit_u64 u64, visit_u128 u128,
+        visit_bool bool, visit_f32 f32, visit_f64 f64, visit_char char,
+        visit_str &str, visit_borrowed_str &'de str, visit_string String,
+        visit_bytes &[u8], visit_borrowed_bytes &'de [u8], visit_byte_buf Vec<u8>,
     }
 
     fn visit_unit<E: Error>(self) -> Result<V::Value, E> {
@@ -130,39 +173,41 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
     }
 
     fn visit_none<E: Error>(self) -> Result<V::Value, E> {
+        self.note(&None::<()>);
         self.0.visit_none()
     }
 
     fn visit_some<D: Deserializer<'de>>(self, input: D) -> Result<V::Value, D::Error> {
-        self.0.visit_some(Bounded(input, self.1))
+        self.note(&format_args!("Some"));
+        self.0.visit_some(Bounded::<_, KEY>(input, self.1))
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, input: D) -> Result<V::Value, D::Error> {
-        self.0.visit_newtype_struct(Bounded(input, self.1))
+        self.0.visit_newtype_struct(Bounded::<_, KEY>(input, self.1))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<V::Value, A::Error> {
-        self.0.visit_seq(Bounded(list, self.1))
+        self.0.visit_seq(Bounded::<_, KEY>(list, self.1))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<V::Value, A::Error> {
-        self.0.visit_map(Bounded(map, self.1))
+        self.0.visit_map(Entries { map: Bounded::<_, KEY>(map, self.1), seen: None })
     }
 
     fn visit_enum<A: EnumAccess<'de>>(self, choice: A) -> Result<V::Value, A::Error> {
-        self.0.visit_enum(Bounded(choice, self.1))
+        self.0.visit_enum(Bounded::<_, KEY>(choice, self.1))
     }
 }
 
-impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Bounded<'_, S> {
+impl<'de, S: DeserializeSeed<'de>, const KEY: bool> DeserializeSeed<'de> for Bounded<'_, S, KEY> {
     type Value = S::Value;
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<S::Value, D::Error> {
-        self.0.deserialize(Bounded(input, self.1))
+        self.0.deserialize(Bounded::<_, KEY>(input, self.1))
     }
 }
 
-impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Bounded<'_, A> {
+impl<'de, A: SeqAccess<'de>, const KEY: bool> SeqAccess<'de> for Bounded<'_, A, KEY> {
     type Error = A::Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(
@@ -170,7 +215,9 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Bounded<'_, A> {
         seed: S,
     ) -> Result<Option<S::Value>, A::Error> {
         self.1.count_element()?;
-        self.0.next_element_seed(Bounded(seed, self.1))
+        let element = self.0.next_element_seed(Bounded::<_, KEY>(seed, self.1))?;
+        self.note(&format_args!("{}", if element.is_some() { ',' } else { ']' }));
+        Ok(element)
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -178,39 +225,65 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Bounded<'_, A> {
     }
 }
 
-impl<'de, A: MapAccess<'de>> MapAccess<'de> for Bounded<'_, A> {
+struct Entries<'b, A, const KEY: bool> {
+    map: Bounded<'b, A, KEY>,
+    /// Made at the first key of a map, and never for a struct.
+    seen: Option<HashSet<String>>,
+}
+
+impl<'de, A: MapAccess<'de>, const KEY: bool> MapAccess<'de> for Entries<'_, A, KEY> {
     type Error = A::Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, A::Error> {
-        self.1.count_element()?;
-        if self.1.fields.is_empty() {
-            return self.0.next_key_seed(Bounded(seed, self.1));
+        let Bounded(map, level) = &mut self.map;
+        level.count_element()?;
+        if !level.fields.is_empty() {
+            let field = map.next_key_seed(OneOf(level.fields))?;
+            self.map.note(&field);
+            return field.map(|field| seed.deserialize(field.into_deserializer())).transpose();
         }
-        let field = self.0.next_key_seed(OneOf(self.1.fields))?;
-        field.map(|field| seed.deserialize(field.into_deserializer())).transpose()
+        if !level.budget.is_text {
+            return map.next_key_seed(Bounded::<_, true>(seed, *level));
+        }
+        let start = level.budget.keys.borrow().len();
+        let key = map.next_key_seed(Bounded::<_, true>(seed, *level))?;
+        let noted = level.budget.keys.borrow_mut().split_off(start);
+        self.map.note(&noted);
+        match key.as_ref().and_then(|_| self.seen.get_or_insert_default().replace(noted)) {
+            Some(noted) => {
+                Err(Error::custom(format_args!("the key {noted}is given twice; keep one")))
+            }
+            None => Ok(key),
+        }
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
-        self.0.next_value_seed(Bounded(seed, self.1))
+        self.map.0.next_value_seed(Bounded::<_, KEY>(seed, self.map.1))
     }
 }
 
-impl<'de, 'b, A: EnumAccess<'de>> EnumAccess<'de> for Bounded<'b, A> {
+impl<'de, 'b, A: EnumAccess<'de>, const KEY: bool> EnumAccess<'de> for Bounded<'b, A, KEY> {
     type Error = A::Error;
-    type Variant = Bounded<'b, A::Variant>;
+    type Variant = Bounded<'b, A::Variant, KEY>;
 
     fn variant_seed<S: DeserializeSeed<'de>>(
         self,
         seed: S,
     ) -> Result<(S::Value, Self::Variant), A::Error> {
-        self.0.variant_seed(seed).map(|(tag, variant)| (tag, Bounded(variant, self.1)))
+        let level = self.1;
+        let read = if KEY {
+            self.0.variant_seed(Bounded::<_, KEY>(seed, level))
+        } else {
+            self.0.variant_seed(seed)
+        };
+        read.map(|(tag, variant)| (tag, Bounded(variant, level)))
     }
 }
 
-impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Bounded<'_, A> {
+impl<'de, A: VariantAccess<'de>, const KEY: bool> VariantAccess<'de> for Bounded<'_, A, KEY> {
     type Error = A::Error;
 
     fn unit_variant(self) -> Result<(), A::Error> {
@@ -218,11 +291,11 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Bounded<'_, A> {
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, A::Error> {
-        self.0.newtype_variant_seed(Bounded(seed, self.1))
+        self.0.newtype_variant_seed(Bounded::<_, KEY>(seed, self.1))
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, A::Error> {
-        self.0.tuple_variant(len, Bounded(visitor, self.1))
+        self.0.tuple_variant(len, Bounded::<_, KEY>(visitor, self.1))
     }
 
     fn struct_variant<V: Visitor<'de>>(
@@ -230,7 +303,7 @@ impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Bounded<'_, A> {
         fields: &'static [Name],
         visitor: V,
     ) -> Result<V::Value, A::Error> {
-        self.0.struct_variant(fields, Bounded(visitor, Level { fields, ..self.1 }))
+        self.0.struct_variant(fields, Bounded::<_, KEY>(visitor, Level { fields, ..self.1 }))
     }
 }
 

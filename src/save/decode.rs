@@ -47,16 +47,23 @@ pub(super) const TOO_DEEP: &str = "it nests too deeply; raise `LoadLimits::depth
 
 pub(super) type Decoded<T> = Result<Vec<T>, SaveError>;
 
-pub(super) fn decode_pod<T: Pod>(encoded: &Encoded<'_>, allowance: Allowance) -> Decoded<T> {
+/// The bytes and the count of raw values that take `wanted` bytes each.
+pub(super) fn raw_values<'a>(
+    encoded: &'a Encoded<'_>,
+    wanted: usize,
+    allowance: Allowance,
+) -> Result<(&'a [u8], usize), SaveError> {
     let &Encoded::Bytes { ref bytes, count, size } = encoded else {
         return Err(SaveError::new("expected raw bytes"));
     };
-    require!(
-        size == size_of::<T>(),
-        "a value takes {size} bytes in the save and {} here",
-        size_of::<T>()
-    );
+    require!(size == wanted, "a value takes {size} bytes in the save and {wanted} here");
     require!(count <= allowance.most_of_size(size), "{TOO_LARGE}");
+    Ok((bytes, count))
+}
+
+pub(super) fn decode_pod<T: Pod>(encoded: &Encoded<'_>, allowance: Allowance) -> Decoded<T> {
+    let size = size_of::<T>();
+    let (bytes, count) = raw_values(encoded, size, allowance)?;
     Ok(if size == 0 {
         vec![T::zeroed(); count]
     } else {
@@ -76,7 +83,7 @@ pub(super) fn decode_serde<T: DeserializeOwned>(
         }
         Encoded::Postcard { bytes, count, fields } => {
             require!(count <= most, "{TOO_LARGE}");
-            from_postcard(bytes, count, fields, &Budget::new(allowance))
+            from_postcard(bytes, count, fields, &Budget::new(allowance, false))
         }
     }
 }

@@ -114,7 +114,7 @@ pub(super) fn read_list<'a, S: DeserializeSeed<'a>>(
     let options =
         Options::default().with_recursion_limit(allowance.depth).with_default_extension(extensions);
     let mut input = ron::Deserializer::from_str_with_options(list, &options).map_err(spanned)?;
-    seed.deserialize(Budget::new(allowance).bound(&mut input))
+    seed.deserialize(Budget::new(allowance, true).bound(&mut input))
         .and_then(|values| input.end().map(|()| values))
         .map_err(|error| spanned(input.span_error(error)))
 }

@@ -105,3 +105,33 @@ fn other_encodings_and_empty_files_are_named() {
         assert_refused(&mut world, empty, "the file is empty");
     }
 }
+
+#[test]
+fn a_repeated_key_in_a_map_is_refused_however_it_is_spelt() {
+    use std::collections::BTreeMap;
+
+    #[derive(PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+    enum Key {
+        Word(String),
+        Other(String),
+        Lists(Vec<u8>, Vec<u8>),
+        Place { x: i32, y: Option<Option<i32>> },
+    }
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Stock(BTreeMap<Key, BTreeMap<u8, u8>>);
+
+    let merge = |entries: &str| {
+        let mut world = shoal_ecs::World::new();
+        world.register::<Stock>("Stock").serde();
+        let scene = crate::support::ron_scene("Stock", &format!("({{{entries}}})"));
+        world.merge_scene(scene.as_bytes())?;
+        world.query::<&Stock>().single().map(|stock| stock.0.len())
+    };
+    let distinct = r#"Word("a"): {1: 1}, Other("a"): {1: 1}, Lists([1], []): {}, Lists([], [1]): {},
+        Place(x: 1, y: None): {}, Place(x: 1, y: Some(None)): {}"#;
+    assert_eq!(merge(distinct).unwrap(), 6);
+    assert_says(merge(r#"Word("a"): {1: 1, 0x01: 2}"#), "the key 1 is given twice");
+    for repeat in [r#"Word(r"a")"#, "Lists([1,], [])", "Place(x: +1, y: None)"] {
+        assert_says(merge(&format!("{distinct},\n{repeat}: {{}}")), "is given twice");
+    }
+}
