@@ -48,6 +48,10 @@ impl Fault {
         self
     }
 
+    pub fn place(&self) -> Option<At> {
+        self.0.at
+    }
+
     pub fn in_field(mut self, field: impl fmt::Display) -> Self {
         self.0.field.push(field.to_string());
         self

@@ -57,7 +57,9 @@ impl Prefabs {
         limits: LoadLimits,
     ) -> Result<Self, PrefabError> {
         let library = Library::build(&texts, registry, limits);
-        let library = library.map_err(|fault| fault.placed(|file| texts[file].path.as_deref()))?;
+        let library = library.map_err(|fault| {
+            with_lookalike(fault, &texts).placed(|file| texts[file].path.as_deref())
+        })?;
         Ok(Self { texts, built: Ok(library.into()) })
     }
 
@@ -112,6 +114,24 @@ impl Library {
             }
         })
     }
+}
+
+/// Pasted text, or an input method, brings characters that only look like syntax. The fault that one
+/// causes often shows a line later.
+fn with_lookalike(fault: Fault, texts: &[Text]) -> Fault {
+    let Some(at) = fault.place() else { return fault };
+    let lines = texts[at.file].text.lines().zip(1..).skip((at.line as usize).saturating_sub(2));
+    let found = lines.take(2).find_map(|(line, number): (_, usize)| {
+        let is_lookalike =
+            |letter: &char| "\u{A0}\u{200B}\u{3000}\u{FEFF}：，“”–−".contains(*letter);
+        Some((number, u32::from(line.chars().find(is_lookalike)?)))
+    });
+    let Some((line, code)) = found else { return fault };
+    fault.reworded(|cause| {
+        format!(
+            "{cause} (line {line} holds U+{code:04X}, which only looks like a plain space or sign)"
+        )
+    })
 }
 
 fn refuse_namesakes(definitions: &[&Pair], texts: &[Text]) -> Outcome<()> {

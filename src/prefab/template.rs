@@ -49,10 +49,6 @@ pub(super) fn fields<'a, const N: usize>(
     node: &'a Node,
     fields: [&str; N],
 ) -> Outcome<[Option<&'a Node>; N]> {
-    let node = match &node.value {
-        Value::Named(_, inner) => inner,
-        _ => node,
-    };
     let expected = || node.mismatch(format_args!("fields such as `{}`", fields[0]));
     for (key, _) in node.pairs().ok_or_else(expected)? {
         let word = word(key, "the name of a field")?;

@@ -121,6 +121,12 @@ fn a_syntax_error_has_its_place() {
         (Source::ron("{ /* open"), "line 1, column 3: this comment has no `*/`"),
         (Source::ron("{\"a/b\": ()}"), "expected a name without `/`"),
         (Source::yaml("A:\n\tcomponents: []"), "line 2, column"),
+        (Source::yaml("A:\n  without:\u{A0}[]\n  extends: B"), "line 2 holds U+00A0"),
+        (Source::ron("{A：()}"), "line 1 holds U+FF1A"),
+        (
+            Source::ron("{A: B(components: [])}"),
+            "expected fields such as `components`, found `B(..)`",
+        ),
         (Source::yaml("A: *nowhere"), "line 1, column 4"),
         (Source::yaml("A:\n---\nB:"), "line 3, column 1: a second YAML document"),
     ];

@@ -54,7 +54,7 @@ fn marks_line_endings_and_comments_change_nothing() {
     }
     let variants = [
         Source::ron(format!("#![enable(implicit_some)]\n/* a /* nested */ comment */{RON}")),
-        Source::ron(RON.replace("\": (", "\": Prefab(").replace("-2.5", "-2.5,")),
+        Source::ron(RON.replace("-2.5", "-2.5,")),
         Source::yaml(format!("%YAML 1.2\n---\n{YAML}...\n")),
         Source::yaml(format!("{YAML}---\n")),
     ];
