@@ -46,7 +46,11 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
             #[cfg(feature = "save")]
             _added.serde();
         )*};
-        ($($number:ty)*) => { add! { $($number, stringify!($number) => pod;)* } };
+        ($($number:ty)*) => {$(
+            let _added = registry.add::<$number>(stringify!($number)).pod();
+            #[cfg(feature = "save")]
+            _added.serde_as_number();
+        )*};
     }
     add! {
         bool, "bool" => copy.hash;

@@ -1,26 +1,24 @@
 //! What the two formats have in common: writing and reading one array.
 
+use ron::value::RawValue;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     SaveError,
     decode::{Allowance, Encoded, decode_pod, raw_values},
-    encode::Encoders,
+    encode::{self, Encoders},
     fault::require,
+    text,
 };
 use crate::{Entity, component::Slice, registry::Entry};
 
-pub(super) trait ArrayWriter {
-    /// What stands for an array in the manifest.
-    type Array: Serialize;
+/// What stands for an array in the manifest. One type serves both formats, and so does one `dyn`
+/// reader and writer, because the code that handles a manifest is slow to compile.
+pub(super) type Written = Box<RawValue>;
 
+pub(super) trait ArrayWriter {
     /// Raw values: `count` of `size` bytes each, given in pieces.
-    fn bytes(
-        &mut self,
-        pieces: &[&[u8]],
-        count: usize,
-        size: usize,
-    ) -> Result<Self::Array, SaveError>;
+    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Written, SaveError>;
 
     /// A registered type's values, through serde.
     fn serde(
@@ -28,19 +26,32 @@ pub(super) trait ArrayWriter {
         encoders: Encoders,
         values: &[Slice<'_>],
         count: usize,
-    ) -> Result<Self::Array, SaveError>;
-
-    /// The engine's own numbers or handles.
-    fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Self::Array, SaveError>;
+    ) -> Result<Written, SaveError>;
 
     /// Whether a type that has both abilities is written as bytes.
-    const PREFERS_BYTES: bool;
+    fn prefers_bytes(&self) -> bool;
+}
 
-    fn values(&mut self, entry: &Entry, values: &[Slice<'_>]) -> Result<Self::Array, SaveError> {
+impl dyn ArrayWriter + '_ {
+    /// The engine's own numbers or handles.
+    pub fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Written, SaveError> {
+        if self.prefers_bytes() {
+            let bytes: Vec<_> = pieces.iter().map(|piece| T::as_bytes(piece)).collect();
+            return self.bytes(
+                &bytes,
+                pieces.iter().map(|piece| piece.len()).sum(),
+                size_of::<T>(),
+            );
+        }
+        let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
+        text::in_rows(encode::to_text::<T>(&slices, false)?)
+    }
+
+    pub fn values(&mut self, entry: &Entry, values: &[Slice<'_>]) -> Result<Written, SaveError> {
         let count = values.iter().map(|slice| slice.len()).sum();
         let size = entry.value.layout.size();
         let written = match (entry.bytes, entry.schema.encoders) {
-            (Some(bytes), serde) if Self::PREFERS_BYTES || serde.is_none() => self.bytes(
+            (Some(bytes), serde) if self.prefers_bytes() || serde.is_none() => self.bytes(
                 &values.iter().map(|&slice| bytes(slice)).collect::<Vec<_>>(),
                 count,
                 size,
@@ -55,14 +66,11 @@ pub(super) trait ArrayWriter {
     }
 }
 
-pub(super) trait ArrayReader<'a> {
-    type Array;
-
-    fn encoded<'s>(&'s self, array: &'s Self::Array) -> Result<Encoded<'s>, SaveError>;
+pub(super) trait ArrayReader {
+    fn encoded<'s>(&'s self, array: &'s RawValue) -> Result<Encoded<'s>, SaveError>;
 
     /// Turns a position within `array`, or none, into one in the file.
-    fn locate(&self, array: &Self::Array, within: Option<(usize, usize)>)
-    -> Option<(usize, usize)>;
+    fn locate(&self, array: &RawValue, within: Option<(usize, usize)>) -> Option<(usize, usize)>;
 }
 
 /// A type that the manifest's own arrays hold.

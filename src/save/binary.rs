@@ -3,12 +3,12 @@
 
 use std::{cell::Cell, hash::Hasher, io::Write};
 
-use ron::extensions::Extensions;
+use ron::{extensions::Extensions, value::RawValue};
 use serde::{Deserialize, Serialize};
 
 use super::{
     SaveError,
-    array::{self, ArrayReader, ArrayWriter, Plain},
+    array::{self, ArrayReader, ArrayWriter, Written},
     decode::Encoded,
     encode::Encoders,
     fault::require,
@@ -22,10 +22,20 @@ pub(super) const MAGIC: &[u8; 8] = b"\x89SHOAL\r\n";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) enum Array {
+enum Array {
     Bytes { section: usize, count: usize, size: usize, big_endian: bool },
     Postcard { section: usize, count: usize, fields: Vec<String> },
     Ron { section: usize },
+}
+
+impl Array {
+    fn written(self) -> Result<Written, SaveError> {
+        RawValue::from_rust(&self).map_err(SaveError::new)
+    }
+}
+
+fn malformed(cause: impl std::fmt::Display) -> SaveError {
+    SaveError::new(format_args!("the manifest is malformed: {cause}"))
 }
 
 pub(super) struct BinaryWriter<'a> {
@@ -42,7 +52,7 @@ impl<'a> BinaryWriter<'a> {
         Ok(writer)
     }
 
-    pub fn finish(mut self, manifest: &Manifest<Array>) -> Result<(), SaveError> {
+    pub fn finish(mut self, manifest: &Manifest<Written>) -> Result<(), SaveError> {
         self.section(&[text::write_manifest(manifest, false)?.as_bytes()])?;
         Ok(self.output.write_all(&self.checksum.finish().to_le_bytes())?)
     }
@@ -62,11 +72,12 @@ impl<'a> BinaryWriter<'a> {
 }
 
 impl ArrayWriter for BinaryWriter<'_> {
-    type Array = Array;
-    const PREFERS_BYTES: bool = true;
+    fn prefers_bytes(&self) -> bool {
+        true
+    }
 
-    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Array, SaveError> {
-        Ok(Array::Bytes {
+    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Written, SaveError> {
+        Array::written(Array::Bytes {
             section: self.section(pieces)?,
             count,
             size,
@@ -79,8 +90,8 @@ impl ArrayWriter for BinaryWriter<'_> {
         encoders: Encoders,
         values: &[Slice<'_>],
         count: usize,
-    ) -> Result<Array, SaveError> {
-        Ok(match (encoders.postcard)(values) {
+    ) -> Result<Written, SaveError> {
+        Array::written(match (encoders.postcard)(values) {
             Some((bytes, fields)) => {
                 Array::Postcard { section: self.section(&[&bytes])?, count, fields }
             }
@@ -88,11 +99,6 @@ impl ArrayWriter for BinaryWriter<'_> {
                 Array::Ron { section: self.section(&[(encoders.text)(values, false)?.as_bytes()])? }
             }
         })
-    }
-
-    fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Array, SaveError> {
-        let bytes: Vec<_> = pieces.iter().map(|piece| T::as_bytes(piece)).collect();
-        self.bytes(&bytes, pieces.iter().map(|piece| piece.len()).sum(), size_of::<T>())
     }
 }
 
@@ -102,7 +108,7 @@ pub(super) struct BinaryReader<'a> {
 }
 
 impl<'a> BinaryReader<'a> {
-    pub fn open(file: &'a [u8], depth: usize) -> Result<(Self, Manifest<Array>), SaveError> {
+    pub fn open(file: &'a [u8], depth: usize) -> Result<(Self, Manifest<&'a RawValue>), SaveError> {
         let cut_short = || SaveError::new("the save is cut short");
         let (covered, checksum) = file.split_last_chunk().ok_or_else(cut_short)?;
         let (version, mut rest) =
@@ -120,8 +126,7 @@ impl<'a> BinaryReader<'a> {
         require!(intact, "the checksum does not match: the save is damaged or cut short");
         let manifest = text::decode(sections.pop().ok_or_else(cut_short)?, "it is not text")
             .and_then(|text| text::read_manifest(text, depth));
-        let manifest = manifest
-            .map_err(|error| SaveError::new(format_args!("the manifest is malformed: {error}")))?;
+        let manifest = manifest.map_err(malformed)?;
         let sections = sections.into_iter().map(Some).map(Cell::new).collect();
         Ok((Self { sections }, manifest))
     }
@@ -133,15 +138,13 @@ impl<'a> BinaryReader<'a> {
     }
 }
 
-impl<'a> ArrayReader<'a> for BinaryReader<'a> {
-    type Array = Array;
-
-    fn encoded<'s>(&'s self, array: &'s Array) -> Result<Encoded<'s>, SaveError> {
-        match *array {
+impl ArrayReader for BinaryReader<'_> {
+    fn encoded<'s>(&'s self, array: &'s RawValue) -> Result<Encoded<'s>, SaveError> {
+        match array.into_rust().map_err(|error| malformed(error.code))? {
             Array::Bytes { section, count, size, big_endian } => {
                 array::raw(self.section(section)?, count, size, big_endian)
             }
-            Array::Postcard { section, count, ref fields } => {
+            Array::Postcard { section, count, fields } => {
                 Ok(Encoded::Postcard { bytes: self.section(section)?, count, fields })
             }
             Array::Ron { section } => Ok(Encoded::Text(
@@ -151,7 +154,7 @@ impl<'a> ArrayReader<'a> for BinaryReader<'a> {
         }
     }
 
-    fn locate(&self, _: &Array, _: Option<(usize, usize)>) -> Option<(usize, usize)> {
+    fn locate(&self, _: &RawValue, _: Option<(usize, usize)>) -> Option<(usize, usize)> {
         None
     }
 }

@@ -21,7 +21,7 @@ pub(super) enum Encoded<'a> {
     Postcard {
         bytes: &'a [u8],
         count: usize,
-        fields: &'a [String],
+        fields: Vec<String>,
     },
     /// A RON list, and the extensions that its file switches on.
     Text(&'a str, Extensions),
@@ -81,7 +81,7 @@ pub(super) fn decode_serde<T: DeserializeOwned>(
         Encoded::Text(list, extensions) => {
             text::read_list(list, extensions, allowance, AtMost(most, PhantomData))
         }
-        Encoded::Postcard { bytes, count, fields } => {
+        Encoded::Postcard { bytes, count, ref fields } => {
             require!(count <= most, "{TOO_LARGE}");
             from_postcard(bytes, count, fields, &Budget::new(allowance, false))
         }

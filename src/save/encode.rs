@@ -3,7 +3,7 @@
 use std::{hash::Hasher, marker::PhantomData};
 
 use ron::extensions::Extensions;
-use serde::{Serialize, Serializer, de::DeserializeOwned};
+use serde::{Serialize, Serializer, de::DeserializeOwned, ser::SerializeSeq};
 
 use super::{
     SaveError,
@@ -21,20 +21,36 @@ pub(super) struct Encoders {
 }
 
 impl Encoders {
-    pub fn of<T: Serialize + DeserializeOwned + 'static>() -> Self {
+    pub fn of<T: Serialize + DeserializeOwned + Sync + 'static>() -> Self {
         Self { text: to_checked_text::<T>, postcard: to_postcard::<T>, hash: hash::<T> }
+    }
+
+    /// A number is hashed, and written to a binary save, as its bytes.
+    pub fn of_number<T: Serialize + 'static>() -> Self {
+        Self { text: to_text::<T>, postcard: |_| None, hash: |_, _| Err("it has no bytes".into()) }
     }
 }
 
-fn each<'a, T: 'static>(slices: &[Slice<'a>]) -> impl Iterator<Item = &'a T> {
-    slices.iter().flat_map(|slice| slice.typed())
+/// Plain loops do the rest: iterator adapters would be compiled anew for every type.
+fn first<'a, T: 'static>(slices: &[Slice<'a>]) -> Option<&'a T> {
+    first_filled(slices)?.typed().first()
+}
+
+fn first_filled<'a>(slices: &[Slice<'a>]) -> Option<Slice<'a>> {
+    slices.iter().copied().find(|slice| slice.len() > 0)
 }
 
 struct List<'a, T>(&'a [Slice<'a>], PhantomData<T>);
 
 impl<T: Serialize + 'static> Serialize for List<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(each::<T>(self.0))
+        let mut list = serializer.serialize_seq(None)?;
+        for slice in self.0 {
+            for value in slice.typed::<T>() {
+                list.serialize_element(value)?;
+            }
+        }
+        list.end()
     }
 }
 
@@ -47,13 +63,13 @@ pub(super) fn to_text<T: Serialize + 'static>(
 
 /// Some serde attributes write what the type itself cannot read. The first value is tried, so that
 /// this shows at the save and not at the load.
-fn to_checked_text<T: Serialize + DeserializeOwned + 'static>(
+fn to_checked_text<T: Serialize + DeserializeOwned + Sync + 'static>(
     slices: &[Slice<'_>],
     pretty: bool,
 ) -> Result<String, SaveError> {
-    if let Some(first) = each::<T>(slices).next() {
+    if let Some(first) = first::<T>(slices) {
         let (trial, unlimited) = (
-            text::write_list(&[first].as_slice(), false)?,
+            to_text::<T>(&[Slice::of(std::slice::from_ref(first))], false)?,
             Allowance { bytes: usize::MAX, depth: usize::MAX },
         );
         decode_serde::<T>(&Encoded::Text(&trial, Extensions::empty()), unlimited).map_err(
@@ -69,16 +85,18 @@ fn to_checked_text<T: Serialize + DeserializeOwned + 'static>(
 fn to_postcard<T: Serialize + DeserializeOwned + 'static>(
     slices: &[Slice<'_>],
 ) -> Option<(Vec<u8>, Vec<String>)> {
-    let fields = each::<T>(slices).next().map(fields::written_by).unwrap_or_default();
+    let fields = first::<T>(slices).map(fields::written_by).unwrap_or_default();
     let (mut bytes, mut again) = (Vec::new(), Vec::new());
-    for value in each::<T>(slices) {
-        let start = bytes.len();
-        bytes = postcard::to_extend(value, bytes).ok()?;
-        let (read_back, rest) = postcard::take_from_bytes::<T>(&bytes[start..]).ok()?;
-        again.clear();
-        again = postcard::to_extend(&read_back, again).ok()?;
-        if !rest.is_empty() || again.len() != bytes.len() - start {
-            return None;
+    for slice in slices {
+        for value in slice.typed::<T>() {
+            let start = bytes.len();
+            bytes = postcard::to_extend(value, bytes).ok()?;
+            let (read_back, rest) = postcard::take_from_bytes::<T>(&bytes[start..]).ok()?;
+            again.clear();
+            again = postcard::to_extend(&read_back, again).ok()?;
+            if !rest.is_empty() || again.len() != bytes.len() - start {
+                return None;
+            }
         }
     }
     Some((bytes, fields))

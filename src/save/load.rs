@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 
+use ron::value::RawValue;
+
 use super::{
     LoadLimits, SaveError,
     array::ArrayReader,
@@ -49,11 +51,11 @@ pub(super) fn load(
 }
 
 impl Mode {
-    fn apply<'f, R: ArrayReader<'f>>(
+    fn apply(
         self,
         world: &mut World,
-        arrays: &R,
-        manifest: &Manifest<R::Array>,
+        arrays: &dyn ArrayReader,
+        manifest: &Manifest<&RawValue>,
         allowance: Allowance,
     ) -> Result<Vec<(Entity, Entity)>, SaveError> {
         let reader = Reader { world, arrays, allowance: Cell::new(allowance) };

@@ -30,7 +30,7 @@ pub(crate) struct Schema {
 
 impl Schema {
     pub fn grant_pod<T: Pod + Send + Sync>(&mut self) {
-        self.add_decoder(None, true, decode_pod::<T>, |value| value);
+        self.add_decoder(None, true, decode_pod::<T>, |values| values);
     }
 
     pub fn hash(&self, values: Slice<'_>, hasher: &mut StableHasher) -> Option<Result<(), String>> {
@@ -42,15 +42,19 @@ impl Schema {
         version: Option<u32>,
         raw: bool,
         decode: fn(&Encoded<'_>, Allowance) -> Decoded<Old>,
-        upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
+        upgrade: impl Fn(Vec<Old>) -> Vec<T> + Send + Sync + 'static,
     ) {
         let decode: Decode = Arc::new(move |encoded, allowance| {
             let old = decode(encoded, allowance)?;
             require!(old.len() <= allowance.most_of_size(size_of::<T>()), "{TOO_LARGE}");
-            Ok(Box::new(old.into_iter().map(&upgrade).collect::<Vec<T>>()))
+            Ok(Box::new(upgrade(old)))
         });
         self.decoders.insert(0, (version, raw, decode));
     }
+}
+
+fn for_each<Old, T>(upgrade: impl Fn(Old) -> T) -> impl Fn(Vec<Old>) -> Vec<T> {
+    move |old| old.into_iter().map(&upgrade).collect()
 }
 
 impl Entry {
@@ -102,9 +106,24 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     where
         T: Serialize + DeserializeOwned,
     {
+        self.serde_through(Encoders::of::<T>())
+    }
+
+    /// [`serde`](Self::serde) for a built-in number, which needs less of it compiled.
+    pub(crate) fn serde_as_number(self) -> Self
+    where
+        T: Pod + Serialize + DeserializeOwned,
+    {
+        self.serde_through(Encoders::of_number::<T>())
+    }
+
+    fn serde_through(self, encoders: Encoders) -> Self
+    where
+        T: DeserializeOwned,
+    {
         self.with(|entry| {
-            entry.schema.encoders = Some(Encoders::of::<T>());
-            entry.schema.add_decoder(None, false, decode_serde::<T>, |value| value);
+            entry.schema.encoders = Some(encoders);
+            entry.schema.add_decoder(None, false, decode_serde::<T>, |values| values);
         })
     }
 
@@ -121,7 +140,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
         self.with(|entry| {
-            entry.schema.add_decoder(Some(version), false, decode_serde::<Old>, upgrade)
+            entry.schema.add_decoder(Some(version), false, decode_serde::<Old>, for_each(upgrade))
         })
     }
 
@@ -131,6 +150,8 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         version: u32,
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
-        self.with(|entry| entry.schema.add_decoder(Some(version), true, decode_pod::<Old>, upgrade))
+        self.with(|entry| {
+            entry.schema.add_decoder(Some(version), true, decode_pod::<Old>, for_each(upgrade))
+        })
     }
 }

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize, de::DeserializeSeed};
 
 use super::{
     SaveError,
-    array::{self, ArrayReader, ArrayWriter, Plain},
+    array::{self, ArrayReader, ArrayWriter, Written},
     bounded::Budget,
     decode::{Allowance, Encoded, TOO_DEEP},
-    encode::{self, Encoders},
+    encode::Encoders,
     fault::require,
     manifest::{Manifest, VERSION},
 };
@@ -46,8 +46,8 @@ fn config(depth: usize) -> PrettyConfig {
     PrettyConfig::new().new_line("\n").indentor("  ").depth_limit(depth)
 }
 
-pub(super) fn write_manifest<A: Serialize>(
-    manifest: &Manifest<A>,
+pub(super) fn write_manifest(
+    manifest: &Manifest<Written>,
     pretty: bool,
 ) -> Result<String, SaveError> {
     let options = manifest_options().without_recursion_limit();
@@ -144,16 +144,13 @@ pub(crate) fn decode<'a>(bytes: &'a [u8], not_text: &str) -> Result<&'a str, Sav
     }
 }
 
-pub(super) fn read_manifest<'a, A: Deserialize<'a>>(
-    text: &'a str,
-    depth: usize,
-) -> Result<Manifest<A>, SaveError> {
+pub(super) fn read_manifest(text: &str, depth: usize) -> Result<Manifest<&RawValue>, SaveError> {
     #[derive(Deserialize)]
     struct AnyVersion {
         shoal: u32,
     }
     let options = manifest_options().with_recursion_limit(depth.saturating_add(MANIFEST_DEPTH));
-    let manifest = options.from_str::<Manifest<A>>(text);
+    let manifest = options.from_str::<Manifest<&RawValue>>(text);
     // A later version is the likeliest reason that a file does not parse.
     let version = match &manifest {
         Ok(manifest) => manifest.shoal,
@@ -165,7 +162,7 @@ pub(super) fn read_manifest<'a, A: Deserialize<'a>>(
 
 pub(super) struct TextWriter;
 
-fn in_place(text: String) -> Result<Box<RawValue>, SaveError> {
+fn in_place(text: String) -> Result<Written, SaveError> {
     RawValue::from_boxed_ron(text.into()).map_err(|error| match error.code {
         ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP_TO_WRITE),
         code => SaveError::new(code),
@@ -173,15 +170,11 @@ fn in_place(text: String) -> Result<Box<RawValue>, SaveError> {
 }
 
 impl ArrayWriter for TextWriter {
-    type Array = Box<RawValue>;
-    const PREFERS_BYTES: bool = false;
+    fn prefers_bytes(&self) -> bool {
+        false
+    }
 
-    fn bytes(
-        &mut self,
-        pieces: &[&[u8]],
-        count: usize,
-        size: usize,
-    ) -> Result<Self::Array, SaveError> {
+    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Written, SaveError> {
         let hex = pieces.iter().map(hex::encode).collect();
         in_place(write_list(
             &Hex { count, size, big_endian: cfg!(target_endian = "big"), hex },
@@ -194,7 +187,7 @@ impl ArrayWriter for TextWriter {
         encoders: Encoders,
         values: &[Slice<'_>],
         count: usize,
-    ) -> Result<Self::Array, SaveError> {
+    ) -> Result<Written, SaveError> {
         let one_line =
             (count <= SHORT_LIST / 3).then(|| (encoders.text)(values, false)).transpose()?;
         match one_line.filter(|line| line.len() <= SHORT_LIST) {
@@ -202,19 +195,18 @@ impl ArrayWriter for TextWriter {
             None => in_place((encoders.text)(values, true)?),
         }
     }
+}
 
-    fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Self::Array, SaveError> {
-        let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
-        let line = encode::to_text::<T>(&slices, false)?;
-        if line.len() <= SHORT_LIST {
-            return in_place(line);
-        }
-        // Numbers and handles hold no comma.
-        let items: Vec<_> = line[1..line.len() - 1].split(", ").collect();
-        let rows: String =
-            items.chunks(8).map(|row| format!("\n{NESTED}  {},", row.join(", "))).collect();
-        in_place(format!("[{rows}\n{NESTED}]"))
+/// Breaks a long list of the engine's own numbers or handles into rows.
+pub(super) fn in_rows(line: String) -> Result<Written, SaveError> {
+    if line.len() <= SHORT_LIST {
+        return in_place(line);
     }
+    // Numbers and handles hold no comma.
+    let items: Vec<_> = line[1..line.len() - 1].split(", ").collect();
+    let rows: String =
+        items.chunks(8).map(|row| format!("\n{NESTED}  {},", row.join(", "))).collect();
+    in_place(format!("[{rows}\n{NESTED}]"))
 }
 
 pub(super) struct TextReader<'a> {
@@ -230,10 +222,8 @@ impl<'a> TextReader<'a> {
     }
 }
 
-impl<'a> ArrayReader<'a> for TextReader<'a> {
-    type Array = &'a RawValue;
-
-    fn encoded<'s>(&'s self, array: &'s &'a RawValue) -> Result<Encoded<'s>, SaveError> {
+impl ArrayReader for TextReader<'_> {
+    fn encoded<'s>(&'s self, array: &'s RawValue) -> Result<Encoded<'s>, SaveError> {
         let text = array.trim().get_ron();
         if text.starts_with('[') {
             return Ok(Encoded::Text(text, self.extensions));
@@ -243,11 +233,7 @@ impl<'a> ArrayReader<'a> for TextReader<'a> {
         array::raw(hex::decode(hex).map_err(SaveError::new)?, count, size, big_endian)
     }
 
-    fn locate(
-        &self,
-        array: &&'a RawValue,
-        within: Option<(usize, usize)>,
-    ) -> Option<(usize, usize)> {
+    fn locate(&self, array: &RawValue, within: Option<(usize, usize)>) -> Option<(usize, usize)> {
         let offset =
             array.trim().get_ron().as_ptr().addr().checked_sub(self.file.as_ptr().addr())?;
         let (line, column) = position_after(self.file.get(..offset)?);

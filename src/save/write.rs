@@ -2,7 +2,7 @@
 
 use super::{
     SaveError,
-    array::ArrayWriter,
+    array::{ArrayWriter, Written},
     fault::require,
     manifest::{Column, Held, Links, Manifest, Parameter, Queue, Role, State, Table, VERSION},
 };
@@ -19,11 +19,11 @@ pub(super) enum Extent {
     Scene,
 }
 
-pub(super) fn manifest<W: ArrayWriter>(
+pub(super) fn manifest(
     world: &World,
     extent: Extent,
-    out: &mut W,
-) -> Result<Manifest<W::Array>, SaveError> {
+    out: &mut dyn ArrayWriter,
+) -> Result<Manifest<Written>, SaveError> {
     let mut manifest = Manifest {
         shoal: VERSION,
         archetypes: Vec::new(),
@@ -51,11 +51,11 @@ pub(super) fn manifest<W: ArrayWriter>(
     Ok(manifest)
 }
 
-fn table<W: ArrayWriter>(
+fn table(
     named: &NamedTable<'_>,
     extent: Extent,
-    out: &mut W,
-) -> Result<Table<W::Array>, SaveError> {
+    out: &mut dyn ArrayWriter,
+) -> Result<Table<Written>, SaveError> {
     let rows = named.table;
     let entities: Vec<_> = rows.runs(0..rows.len()).map(|run| rows.entities(run)).collect();
     let mut table = Table { entities: out.plain(&entities)?, columns: Vec::new() };
@@ -80,7 +80,7 @@ fn table<W: ArrayWriter>(
     Ok(table)
 }
 
-fn state<W: ArrayWriter>(world: &World, out: &mut W) -> Result<State<W::Array>, SaveError> {
+fn state(world: &World, out: &mut dyn ArrayWriter) -> Result<State<Written>, SaveError> {
     let mut held = Vec::new();
     for one in world.held()? {
         let role = match (&one.owner, &one.readership) {

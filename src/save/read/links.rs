@@ -1,17 +1,19 @@
 //! Relations.
 
+use ron::value::RawValue;
+
 use super::Reader;
 use crate::{
     Entity,
     relations::RelationStore,
-    save::{SaveError, array::ArrayReader, census::Census, fault::require, manifest},
+    save::{SaveError, census::Census, fault::require, manifest},
 };
 
-impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
+impl Reader<'_, '_> {
     /// Adds the saved links to `store`, with each end passed through `map`.
     pub fn link(
         &self,
-        saved: &[manifest::Links<R::Array>],
+        saved: &[manifest::Links<&RawValue>],
         live: &Census,
         map: impl Fn(Entity) -> Entity,
         store: &mut RelationStore,

@@ -6,6 +6,8 @@ mod tables;
 
 use std::{cell::Cell, sync::Arc};
 
+use ron::value::RawValue;
+
 pub(super) use state::State;
 pub(super) use tables::{Column, ColumnValues, Table};
 
@@ -21,17 +23,17 @@ use crate::{
     registry::Entry,
 };
 
-pub(super) struct Reader<'w, 'a, R> {
+pub(super) struct Reader<'w, 'a> {
     pub world: &'w World,
-    pub arrays: &'a R,
+    pub arrays: &'a dyn ArrayReader,
     pub allowance: Cell<Allowance>,
 }
 
-impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
+impl Reader<'_, '_> {
     /// Gives an error about `array` its place in the file.
     fn at<T>(
         &self,
-        array: &R::Array,
+        array: &RawValue,
         read: impl FnOnce() -> Result<T, SaveError>,
     ) -> Result<T, SaveError> {
         read().map_err(|error| SaveError {
@@ -49,7 +51,7 @@ impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
 
     fn plain<T: Plain>(
         &self,
-        array: &R::Array,
+        array: &RawValue,
         check: impl FnOnce(&[T]) -> Result<(), SaveError>,
     ) -> Result<Vec<T>, SaveError> {
         self.at(array, || {

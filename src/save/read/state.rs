@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use ron::value::RawValue;
+
 use super::Reader;
 use crate::{
     Entity,
@@ -10,7 +12,6 @@ use crate::{
     registry::Entry,
     save::{
         SaveError,
-        array::ArrayReader,
         census::Census,
         fault::require,
         manifest::{self, Parameter, Queue, Role},
@@ -31,10 +32,10 @@ pub(in crate::save) struct State {
     pub feeds: Vec<(Arc<Entry>, Vec<Entity>, Readership)>,
 }
 
-impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
+impl Reader<'_, '_> {
     pub fn state(
         &self,
-        saved: &manifest::State<R::Array>,
+        saved: &manifest::State<&RawValue>,
         mut slots: Census,
     ) -> Result<State, SaveError> {
         require!(
@@ -42,7 +43,7 @@ impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
             "the tick {} is out of range",
             saved.tick
         );
-        let free = self.plain(&saved.free, |free| {
+        let free = self.plain(saved.free, |free| {
             let retired =
                 saved.retired.iter().map(|&index| Entity::new(index, std::num::NonZeroU32::MAX));
             free.iter().copied().chain(retired).try_for_each(|entity| slots.add(entity))?;
@@ -69,14 +70,14 @@ impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
         for held in &saved.held {
             let label = if let Role::Removals(queue) = &held.role {
                 let (entry, readers) = self
-                    .at(&held.values, || Ok((self.component(&held.name)?.0, readership(queue)?)))?;
+                    .at(held.values, || Ok((self.component(&held.name)?.0, readership(queue)?)))?;
                 let label = format!("removals of {}", entry.name);
-                state.feeds.push((entry, self.plain(&held.values, |_| Ok(()))?, readers));
+                state.feeds.push((entry, self.plain(held.values, |_| Ok(()))?, readers));
                 label
             } else {
-                state.held.push_mut(self.at(&held.values, || self.held(held))?).label()
+                state.held.push_mut(self.at(held.values, || self.held(held))?).label()
             };
-            self.at(&held.values, || {
+            self.at(held.values, || {
                 require!(seen.insert(label.clone()), "the save has the {label} twice");
                 Ok(())
             })?;
@@ -84,9 +85,9 @@ impl<'f, R: ArrayReader<'f>> Reader<'_, '_, R> {
         Ok(state)
     }
 
-    fn held(&self, saved: &manifest::Held<R::Array>) -> Result<Held<Box<dyn Values>>, SaveError> {
+    fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<Box<dyn Values>>, SaveError> {
         let entry = self.entry(&saved.name)?;
-        let values = self.decode(&entry, &self.arrays.encoded(&saved.values)?, saved.version)?;
+        let values = self.decode(&entry, &self.arrays.encoded(saved.values)?, saved.version)?;
         let (owner, readership) = match &saved.role {
             Role::Resource => (Owner::World, None),
             Role::Local(parameter) => (Owner::System(state_key(parameter)), None),

@@ -2,14 +2,14 @@
 
 use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
+use ron::value::RawValue;
+
 use super::Reader;
 use crate::{
     Entity,
     component::{Descriptor, Values},
     registry::Entry,
-    save::{
-        SaveError, array::ArrayReader, census::Census, decode::Encoded, fault::require, manifest,
-    },
+    save::{SaveError, census::Census, decode::Encoded, fault::require, manifest},
 };
 
 pub(in crate::save) enum ColumnValues<'a> {
@@ -33,19 +33,17 @@ pub(in crate::save) struct Table<'a> {
     pub columns: Vec<Column<'a>>,
 }
 
-impl<'a, 'f, R: ArrayReader<'f>> Reader<'_, 'a, R> {
+impl<'a> Reader<'_, 'a> {
     /// Each archetype's entities. No two share a slot.
     pub fn entities(
         &self,
-        archetypes: &[manifest::Table<R::Array>],
+        archetypes: &[manifest::Table<&RawValue>],
     ) -> Result<(Vec<Vec<Entity>>, Census), SaveError> {
-        let lists = archetypes.iter().map(|table| self.plain(&table.entities, |_| Ok(())));
+        let lists = archetypes.iter().map(|table| self.plain(table.entities, |_| Ok(())));
         let lists = lists.collect::<Result<Vec<_>, _>>()?;
         let mut census = Census::for_count(lists.iter().map(Vec::len).sum());
         for (table, entities) in archetypes.iter().zip(&lists) {
-            self.at(&table.entities, || {
-                entities.iter().try_for_each(|&entity| census.add(entity))
-            })?;
+            self.at(table.entities, || entities.iter().try_for_each(|&entity| census.add(entity)))?;
         }
         Ok((lists, census))
     }
@@ -53,12 +51,12 @@ impl<'a, 'f, R: ArrayReader<'f>> Reader<'_, 'a, R> {
     /// The entities of each sparse set, which must be in an archetype, and in the set once.
     pub fn sparse_entities(
         &self,
-        sets: &[manifest::Table<R::Array>],
+        sets: &[manifest::Table<&RawValue>],
         live: &Census,
     ) -> Result<Vec<Vec<Entity>>, SaveError> {
         let mut seen = BTreeSet::new();
-        let entities = |set: &manifest::Table<R::Array>| {
-            self.plain(&set.entities, |entities| {
+        let entities = |set: &manifest::Table<&RawValue>| {
+            self.plain(set.entities, |entities| {
                 require!(set.columns.len() == 1, "a sparse set has exactly one column");
                 let name = self.entry(&set.columns[0].name)?.name.clone();
                 require!(seen.insert(name.clone()), "`{name}` has two sparse sets");
@@ -74,16 +72,16 @@ impl<'a, 'f, R: ArrayReader<'f>> Reader<'_, 'a, R> {
     /// `sparse` says where the save has them, if that must match this world's settings.
     pub fn tables(
         &self,
-        saved: &'a [manifest::Table<R::Array>],
+        saved: &'a [manifest::Table<&RawValue>],
         entities: Vec<Vec<Entity>>,
         sparse: Option<bool>,
         tick: u64,
     ) -> Result<Vec<Table<'a>>, SaveError> {
-        let table = |(saved, entities): (&'a manifest::Table<R::Array>, Vec<Entity>)| {
+        let table = |(saved, entities): (&'a manifest::Table<&RawValue>, Vec<Entity>)| {
             let mut columns: Vec<Column<'a>> = Vec::new();
             for column in &saved.columns {
                 let name = &column.name;
-                let (entry, descriptor) = self.at(&column.values, || {
+                let (entry, descriptor) = self.at(column.values, || {
                     let (entry, descriptor) = self.component(name)?;
                     let is_new = columns.iter().all(|earlier| earlier.entry.name != entry.name);
                     require!(is_new, "a table has `{name}` twice");
@@ -107,16 +105,16 @@ impl<'a, 'f, R: ArrayReader<'f>> Reader<'_, 'a, R> {
 
     fn column(
         &self,
-        saved: &'a manifest::Column<R::Array>,
+        saved: &'a manifest::Column<&RawValue>,
         entry: Arc<Entry>,
         descriptor: &Descriptor,
         rows: usize,
         tick: u64,
     ) -> Result<Column<'a>, SaveError> {
         let name = &saved.name;
-        let values = self.at(&saved.values, || {
+        let values = self.at(saved.values, || {
             let as_it_is = entry.bytes.is_some() && saved.version == entry.schema.version;
-            let (values, count) = match self.arrays.encoded(&saved.values)? {
+            let (values, count) = match self.arrays.encoded(saved.values)? {
                 Encoded::Bytes { bytes, count, size }
                     if as_it_is && size == entry.value.layout.size() =>
                 {
@@ -136,7 +134,7 @@ impl<'a, 'f, R: ArrayReader<'f>> Reader<'_, 'a, R> {
             require!(count == rows, "`{name}` has {count} values for {rows} entities");
             Ok(values)
         })?;
-        let numbers = |array: &Option<R::Array>,
+        let numbers = |array: &Option<&RawValue>,
                        check: &dyn Fn(&[u64]) -> Result<(), SaveError>| {
             array.as_ref().map_or(Ok(Vec::new()), |array| self.plain(array, check))
         };
