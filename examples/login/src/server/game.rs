@@ -60,7 +60,7 @@ impl Default for Whereabouts {
 }
 
 fn nearest(space: &Space<f32, 2>, at: &Position, radius: f32) -> Option<Neighbour<f32, 2>> {
-    space.within(at.0, radius).min_by(|a, b| a.distance_squared.total_cmp(&b.distance_squared))
+    space.within(at.0, radius).min_by(Neighbour::by_distance)
 }
 
 pub fn anywhere(dice: &mut Stream) -> Position {
