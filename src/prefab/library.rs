@@ -95,9 +95,7 @@ impl Library {
     pub fn find(&self, path: &str) -> Option<&Arc<Template>> {
         let mut steps = path.split('/');
         let root = self.templates.get(steps.next()?)?;
-        steps.try_fold(root, |parent, step| {
-            parent.children.iter().find(|(name, _)| **name == *step).map(|(_, child)| child)
-        })
+        steps.try_fold(root, |parent, step| parent.child(step))
     }
 
     pub fn template(&self, path: &str) -> Outcome<&Arc<Template>> {

@@ -22,6 +22,8 @@ pub(super) type Child = (Arc<str>, Arc<Template>);
 pub(super) struct Template {
     pub parts: Vec<Arc<Part>>,
     pub children: Vec<Child>,
+    /// Where each name is in `children`.
+    places: HashMap<Arc<str>, usize>,
     /// Covers names, values and order, however they were spelt.
     pub digest: u64,
     descendants: usize,
@@ -31,6 +33,10 @@ pub(super) struct Template {
 pub(super) type Templates = BTreeMap<Arc<str>, Arc<Template>>;
 
 impl Template {
+    pub fn child(&self, name: &str) -> Option<&Arc<Template>> {
+        Some(&self.children[*self.places.get(name)?].1)
+    }
+
     pub fn part(&self, name: &str) -> Option<&Arc<Part>> {
         self.parts.iter().find(|part| *part.name == *name)
     }
@@ -205,17 +211,20 @@ impl<'a> Builder<'a> {
             }
             put(&mut parts, part);
         }
-        let places: HashMap<_, _> =
+        let mut places: HashMap<_, _> =
             children.iter().map(|(name, _)| name.clone()).zip(0..).collect();
         for child in &definition.children {
             let place: Option<usize> = places.get(child.name).copied();
             let template = self.template(child, place.map(|place| children[place].1.clone()))?;
             match place {
                 Some(place) => children[place].1 = template,
-                None => children.push((child.name.into(), template)),
+                None => {
+                    places.insert(child.name.into(), children.len());
+                    children.push((child.name.into(), template));
+                }
             }
         }
-        self.finish(parts, children)
+        Ok(Template { places, ..self.finish(parts, children)? })
     }
 
     fn leave_out(
@@ -285,6 +294,7 @@ impl<'a> Builder<'a> {
             children,
             descendants,
             generations,
+            places: HashMap::new(),
         })
     }
 }

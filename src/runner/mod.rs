@@ -119,16 +119,19 @@ impl Runner {
     }
 
     /// The schedule that runs once, before the first step.
+    #[must_use = "this only gives the schedule; `step` runs it"]
     pub fn startup(&mut self) -> &mut Schedule {
         &mut self.startup
     }
 
     /// The schedule that runs at every step.
+    #[must_use = "this only gives the schedule; `step` runs it"]
     pub fn update(&mut self) -> &mut Schedule {
         &mut self.update
     }
 
     /// The schedule that runs once, after the last step.
+    #[must_use = "this only gives the schedule; `finish` runs it"]
     pub fn shutdown(&mut self) -> &mut Schedule {
         &mut self.shutdown
     }

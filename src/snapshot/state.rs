@@ -154,7 +154,7 @@ impl World {
         self.observers.feeds = state.feeds.into_iter().map(feed).collect();
         self.relations = state.relations;
         self.switches.known.extend(state.switched_off.iter().cloned());
-self.switches.off = state.switched_off;
+        self.switches.off = state.switched_off;
         self.edges.clear();
         self.plans = Default::default();
         self.identity.epoch += 1;
