@@ -59,6 +59,8 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
         Time, "shoal::Time" => copy.hash;
         LastRun, "shoal::LastRun" => copy;
     }
+    #[cfg(feature = "random")]
+    add! { crate::random::Random, "shoal::Random" => copy.hash; }
     add!(u8 u16 u32 u64 i8 i16 i32 i64 f32 f64);
     registry.relations.push(("shoal::ChildOf".into(), Kind::of::<ChildOf>()));
     registry.transient.insert(TypeId::of::<Inbox>());
