@@ -1,6 +1,7 @@
 //! The set of prefabs that a world holds.
 
 use std::{
+    any::type_name,
     collections::{BTreeMap, HashMap},
     fmt,
     hash::{Hash, Hasher},
@@ -17,7 +18,7 @@ use super::{
     template::{self, Template, Templates},
     tree::{Budget, Pair, digest},
 };
-use crate::{LoadLimits, World, registry::Registry};
+use crate::{Component, Error, LoadLimits, World, names::short, registry::Registry};
 
 /// The one top-level key that is no prefab.
 const SCHEDULES: &str = "schedules";
@@ -49,6 +50,14 @@ impl Prefabs {
     /// Whether `name` can be spawned: a prefab, or a child such as `Knight/sword`. O(log prefabs).
     pub fn contains(&self, name: &str) -> bool {
         self.library().is_ok_and(|library| library.find(name).is_some())
+    }
+
+    /// The `T` that a spawn of `name` would get, such as a price or a rarity. O(log prefabs).
+    pub fn get<T: Component>(&self, name: &str) -> Result<&T, Error> {
+        let mut parts = self.library()?.template(name)?.parts.iter();
+        let lacking =
+            || Fault::new(format_args!("it has no `{}`", short(type_name::<T>()))).in_prefab(name);
+        Ok(parts.find_map(|part| part.value.get()).ok_or_else(lacking)?)
     }
 
     pub(super) fn build(

@@ -7,7 +7,7 @@ use std::{
 
 use shoal_ecs::{
     ComponentConfig, Error, WorldOptions,
-    prefab::{Instance, PrefabError, Source},
+    prefab::{Instance, PrefabError, Prefabs, Source},
     prelude::*,
 };
 
@@ -47,6 +47,16 @@ fn text_overrides_change_single_fields_of_one_spawn() {
     assert_eq!(world.get::<Attack>(kobold).unwrap(), &Attack::Bite(2));
     assert_eq!(world.get::<Name>(kobold).unwrap().0, "(quoted)");
     assert_eq!(spawned::<Position>(&mut world, "Kobold").x, 4.0);
+}
+
+#[test]
+fn a_prefabs_values_can_be_read_without_a_spawn() {
+    let world = world_of(Source::ron(RON));
+    let prefabs = world.resource::<Prefabs>().unwrap();
+    assert!(prefabs.contains("飞龙") && !prefabs.contains("飞龙/wing"));
+    assert_eq!(prefabs.get::<Health>("飞龙").unwrap().max, 3200);
+    assert_says(&error_of(prefabs.get::<Boss>("Kobold")), "prefab `Kobold`: it has no `Boss`");
+    assert_says(&error_of(prefabs.get::<Health>("Kobolt")), "did you mean `Kobold`?");
 }
 
 #[test]
