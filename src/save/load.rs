@@ -15,7 +15,7 @@ use super::{
     read::Reader,
     text::{self, TextReader},
 };
-use crate::{Entity, World, relations::RelationStore};
+use crate::{Entity, World, panic::HeldPanic, relations::RelationStore};
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
@@ -81,9 +81,12 @@ impl Mode {
                     reader.link(&manifest.relations, &live, |entity| entity, &mut relations)?;
                     Ok::<_, SaveError>((archetypes, sparse, reader.state(state, live)?))
                 })?;
-                world.replace_contents(archetypes, sparse, relations, state);
+                // An old value's destructor may panic, once the new contents are in place.
+                let mut panic = HeldPanic::default();
+                panic.catch(|| world.replace_contents(archetypes, sparse, relations, state));
                 #[cfg(feature = "prefab")]
-                world.build_saved_prefabs();
+                panic.catch(|| world.build_saved_prefabs());
+                panic.resume();
                 Ok(Vec::new())
             }
             Self::Merge => {

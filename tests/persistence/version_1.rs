@@ -65,9 +65,7 @@ fn both_files_are_one_world_and_merge_as_scenes() {
 
 #[test]
 fn saving_a_committed_file_again_gives_the_same_bytes() {
-    let binary = (shoal_ecs::SaveFormat::Binary, &include_bytes!("fixtures/version-1.shoal")[..]);
-    let text = (shoal_ecs::SaveFormat::Ron, &include_bytes!("fixtures/version-1.ron")[..]);
-    for (format, file) in [binary, text] {
+    for (format, file) in FORMATS.into_iter().zip(FILES) {
         let mut world = blank();
         world.load(file).unwrap();
         assert!(saved(&world, format) == file, "{format:?}");

@@ -159,6 +159,15 @@ impl Driver {
                     );
                 }
             }
+            Op::UnlinkAll(link, sources) => {
+                for source in self.here.handles(sources) {
+                    self.here.model.links.unlink_all(link, source);
+                    self.here.expect(
+                        (),
+                        |world| with_relation!(link, R => world.unlink_all::<R>(source)),
+                    );
+                }
+            }
             Op::Rollback(op) => self.here.roll(op),
             Op::Feed(op) => self.use_feed(op),
             Op::Bytes(op) => self.use_bytes(op),

@@ -13,6 +13,7 @@ use super::{
 
 /// It owns memory, so that a sanitizer sees a double drop or a leak.
 #[derive(Clone, Hash)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub struct Event(pub Box<u64>);
 
 #[derive(Arbitrary, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -87,6 +87,10 @@ impl Links {
         self.0.extract_if(.., |it| *it == (link, source, target)).count() > 0
     }
 
+    pub fn unlink_all(&mut self, link: Link, source: Entity) {
+        self.0.retain(|it| (it.0, it.1) != (link, source));
+    }
+
     pub fn cut(&mut self, entity: Entity) {
         self.0.retain(|it| it.1 != entity && it.2 != entity);
     }

@@ -13,6 +13,8 @@ mod prefabs;
 mod queries;
 mod reference;
 mod rollback;
+#[cfg(feature = "save")]
+mod saves;
 mod setup;
 mod side;
 mod terms;

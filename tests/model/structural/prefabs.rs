@@ -1,7 +1,7 @@
 //! Spawning by name, and following a reload.
 
 use arbitrary::Arbitrary;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use shoal_ecs::{
     prefab::{Follows, Instance, Source},
     prelude::*,
@@ -87,18 +87,6 @@ macro_rules! in_prefabs {
             impl Default for $name {
                 fn default() -> Self {
                     Self::new(1)
-                }
-            }
-
-            impl Serialize for $name {
-                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                    serializer.serialize_u32(self.number())
-                }
-            }
-
-            impl<'de> Deserialize<'de> for $name {
-                fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                    u32::deserialize(deserializer).map(Self::new)
                 }
             }
         )*

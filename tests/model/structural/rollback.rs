@@ -24,6 +24,9 @@ pub enum RollbackOp {
     RestoreOnce(u8),
     /// Goes on in a fork, and drops the original.
     Fork,
+    /// Takes a snapshot that is a save too, and then loads one of those.
+    #[cfg(feature = "save")]
+    Save(super::saves::SaveOp),
     /// A snapshot or a restore in which a `Clone` may panic.
     FailingClone {
         restore: Option<u8>,
@@ -33,6 +36,8 @@ pub enum RollbackOp {
 
 pub struct Saved {
     snapshot: Snapshot,
+    #[cfg(feature = "save")]
+    pub file: Option<Vec<u8>>,
     hash: u64,
     model: Reference,
     checkpoints: Vec<(Tick, u64)>,
@@ -50,6 +55,8 @@ pub fn register(world: &mut World) {
     world.register::<Wide>("Wide").copy().hash();
     world.register::<Word>("Word").pod();
     world.register::<Event>("Event").clone().hash();
+    #[cfg(feature = "save")]
+    super::saves::register(world);
     world.register_relation::<Follows>("Follows");
     world.register_relation::<Needs>("Needs");
     world.register_relation::<Owes>("Owes");
@@ -66,6 +73,8 @@ impl Side {
                     catch_planned(|| drop(self.saved.remove(index)));
                 }
             }
+            #[cfg(feature = "save")]
+            RollbackOp::Save(op) => self.save_and_load(op),
             RollbackOp::Fork => {
                 // It drops a snapshot of its own, and a `Bomb` in that may go off.
                 let Some(fork) = catch_planned(|| self.world.fork().unwrap()) else {
@@ -86,7 +95,7 @@ impl Side {
         self.world.state_hash().unwrap()
     }
 
-    fn holds_a_live_bomb(&self) -> bool {
+    pub fn holds_a_live_bomb(&self) -> bool {
         let mut values = self.model.entities.values().flatten();
         values.any(|(kind, value)| kind.explodes(value.number))
     }
@@ -99,6 +108,8 @@ impl Side {
         let Some(snapshot) = snapshot else { return };
         self.saved.push(Saved {
             snapshot,
+            #[cfg(feature = "save")]
+            file: None,
             hash: self.hash(),
             model: self.model.clone(),
             checkpoints: self.checkpoints.clone(),
@@ -122,7 +133,13 @@ impl Side {
             return assert_eq!(self.hash(), hash_before, "the hash after a failed restore");
         }
         assert!(!panicked || self.holds_a_live_bomb(), "the restore panicked");
-        assert_eq!(self.hash(), saved.hash, "the hash after a restore");
+        self.return_to(index);
+    }
+
+    /// Follows a world that has gone back to `saved[index]`.
+    pub fn return_to(&mut self, index: usize) {
+        let saved = &self.saved[index];
+        assert_eq!(self.hash(), saved.hash, "the hash after a restore or a load");
         // Handles from the discarded future stay in use as stale ones.
         let future = std::mem::replace(&mut self.model, saved.model.clone());
         let gone = future.entities.into_keys().filter(|it| !saved.model.is_alive(*it));

@@ -21,7 +21,7 @@ use super::{
 pub struct Side {
     pub world: World,
     pub model: Reference,
-    hook_calls: HookLog,
+    pub hook_calls: HookLog,
     /// The latest few, as the world and the model name them.
     pub checkpoints: Vec<(Tick, u64)>,
     /// When each watching system last ran.
@@ -126,7 +126,8 @@ impl Side {
         let expected = tests.map(|test| self.model.select(&[test], since));
         self.world.insert_resource(Seen(Default::default()));
         self.model.end_step();
-        self.expect((), |world| Schedule::new().add(watcher::<T>).run(world).unwrap());
+        let watcher = watcher::<T>.named(format!("watch {:?}", T::KIND));
+        self.expect((), |world| Schedule::new().add(watcher).run(world).unwrap());
         assert_eq!(self.world.remove_resource::<Seen>().unwrap().0, expected, "changed and added");
     }
 
