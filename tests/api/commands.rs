@@ -132,3 +132,18 @@ fn a_closure_sees_earlier_commands_and_may_apply_a_buffer_of_its_own() {
     commands.apply(&mut world);
     assert_eq!((numbers::<With<Tag>>(&world), numbers::<Without<Tag>>(&world)), (vec![0], vec![1]));
 }
+
+#[test]
+fn a_restore_undoes_a_run_that_filled_holes_in_other_chunks() -> Outcome {
+    let mut world = small_world();
+    world.register::<A>("A").copy();
+    let ids = spawn_numbered(&mut world, 16);
+    let (snapshot, before) = (world.snapshot()?, contents(&world));
+    let mut commands = CommandBuffer::new();
+    [1, 6].into_iter().for_each(|row| commands.despawn(ids[row]));
+    commands.apply(&mut world);
+    assert_eq!(numbers::<()>(&world)[..8], [0, 15, 2, 3, 4, 5, 14, 7]);
+    world.restore(&snapshot)?;
+    assert_eq!(contents(&world), before);
+    Ok(())
+}

@@ -233,3 +233,23 @@ fn a_panic_in_a_parallel_loop_loses_no_payload_of_its_sink() {
     drop(commands);
     assert_eq!(drops.take_sorted(), made.take_sorted());
 }
+
+#[test]
+fn forgetting_a_schedule_drops_every_local_even_if_several_panic() {
+    #[derive(Default)]
+    struct Fuse(Option<std::sync::Arc<()>>);
+    impl Drop for Fuse {
+        fn drop(&mut self) {
+            panic!("a fuse blew");
+        }
+    }
+    let (mut world, mut schedule, shared) =
+        (World::new(), Schedule::new(), std::sync::Arc::new(()));
+    for name in ["a", "b", "c"] {
+        let mut share = Some(shared.clone());
+        schedule.add((move |mut fuse: Local<Fuse>| fuse.0 = share.take()).named(name));
+    }
+    schedule.run(&mut world).unwrap();
+    assert_eq!(panic_message(|| world.forget_schedule("main")), "a fuse blew");
+    assert_eq!(std::sync::Arc::strong_count(&shared), 1);
+}

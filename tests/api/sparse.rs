@@ -94,3 +94,18 @@ fn pieces_of_a_parallel_loop_switch_neighbouring_bits() -> Outcome {
     assert!(world.query_mut::<Switch<A>>().iter().all(|enabled| enabled));
     Ok(())
 }
+
+#[test]
+fn a_stale_handle_takes_nothing_from_the_new_holder_of_its_slot() -> Outcome {
+    let mut world = World::new();
+    world.configure(ComponentConfig::<B>::new().sparse())?;
+    let [stale, other] = [1, 2].map(|i| world.spawn((B(i),)));
+    // The first removal leaves the short path ready for the second.
+    world.remove_one::<B>(other)?;
+    world.despawn(stale)?;
+    let holder = world.spawn((B(3),));
+    assert_eq!(holder.index(), stale.index());
+    assert!(world.remove_one::<B>(stale).is_err());
+    assert_eq!(copy_of(&world, holder), Some(B(3)));
+    Ok(())
+}
