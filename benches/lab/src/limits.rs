@@ -37,22 +37,22 @@ pub fn all() -> Vec<Guard> {
     let steps = |name, build: fn() -> Box<dyn Trial>| Case::new(name, SYSTEMS * STEPS, build);
     let mut guards = sweeps();
     guards.extend([
-        guard(lookup_case("`World::get`, shuffled", || world_gets(shuffled)), [102.0, 2.5, 1.48]),
-        guard(lookup_case("`Query::get`, shuffled", || query_gets(shuffled)), [25.0, 2.5, 1.48]),
-        guard(edit("`spawn` + `despawn`", spawn_despawn), [370.0, 2.2, 1.48]),
+        guard(lookup_case("`World::get`, shuffled", || world_gets(shuffled)), [102.0, 2.5, 1.18]),
+        guard(lookup_case("`Query::get`, shuffled", || query_gets(shuffled)), [25.0, 2.5, 1.18]),
+        guard(edit("`spawn` + `despawn`", spawn_despawn), [335.0, 2.05, 1.19]),
         guard(edit("`spawn_batch` + `clear`", spawn_batch), [61.0, 2.7, 2.5]),
         guard(
             edit("`insert_one` + `remove_one`", || insert_remove(World::new())),
-            [1050.0, 11.1, 9.8],
+            [780.0, 11.1, 9.8],
         ),
         guard(
             edit("the same, sparse storage", || insert_remove(sparse_world())),
-            [305.0, 1.26, 0.6],
+            [98.0, 1.09, 0.53],
         ),
-        guard(edit("`insert_where` + `remove_where`", insert_remove_where), [27.0, 8.5, 8.2]),
-        guard(edit("deferred insert + remove", deferred_insert_remove), [725.0, 14.7, 12.7]),
-        guard(edit("deferred spawn + despawn", deferred_spawn_despawn), [412.0, 6.5, 5.2]),
-        guard(steps("a system over 10 entities", tiny_systems), [385.0, 10.6, 0.11]),
+        guard(edit("`insert_where` + `remove_where`", insert_remove_where), [2.0, 0.11, 0.1]),
+        guard(edit("deferred insert + remove", deferred_insert_remove), [342.0, 11.0, 10.2]),
+        guard(edit("deferred spawn + despawn", deferred_spawn_despawn), [355.0, 5.1, 3.7]),
+        guard(steps("a system over 10 entities", tiny_systems), [206.0, 5.0, 0.09]),
     ]);
     guards
 }

@@ -1,6 +1,7 @@
 //! The comparisons in the docs.
 
 mod layouts;
+mod sorting;
 mod sparse_set;
 
 use shoal_ecs::{WorldOptions, prelude::*};
@@ -28,6 +29,7 @@ pub fn all() -> Vec<Experiment> {
         experiment("fragmentation", "The sweep by number of archetypes", fragmentation()),
         experiment("random-access", "Reading one position by id", random_access()),
         experiment("churn", "The sweep before and after churn", churn()),
+        experiment("sorting", "A neighbour search by order of rows", sorting::cases()),
     ]
 }
 
