@@ -3,7 +3,7 @@
 use std::ops::BitOr;
 
 use bytemuck::{Pod, Zeroable};
-use shoal_ecs::{ComponentConfig, Error, prelude::*, random::Random};
+use shoal_ecs::{ComponentConfig, Error, prelude::*};
 
 use crate::render::Screen;
 
@@ -126,7 +126,6 @@ pub(crate) fn register(world: &mut World) -> Result<(), Error> {
     world.register::<Buttons>("Buttons").copy().hash();
     world.register::<Input>("Input").copy().hash();
     world.register::<Score>("Score").copy().hash();
-    world.register::<Random>("Random").copy().hash();
     world.register_transient::<Screen>();
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, iter, path::Path};
 
 use serde::{Deserialize, Serialize};
 use shoal_ecs::{
-    Error, Runner,
+    Runner,
     prefab::{Follows, Instance, Prefabs, Reload, Source},
     prelude::*,
     random::Random,
@@ -28,9 +28,6 @@ pub struct Monster {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Herd(u16);
 
-/// The size of each herd, by prefab.
-pub struct Herds(BTreeMap<String, usize>);
-
 pub fn load(runner: &mut Runner, path: &Path) -> Result<(), Failure> {
     if !path.exists() {
         fs::write(path, FIRST_FILE)
@@ -41,47 +38,45 @@ pub fn load(runner: &mut Runner, path: &Path) -> Result<(), Failure> {
     world.register::<Health>("Health").prefab();
     world.register::<Herd>("Herd").prefab();
     runner.watch_prefabs(&Source::path(path))?;
-    Ok(read_herds(runner.world_mut())?)
-}
-
-fn read_herds(world: &mut World) -> Result<(), Error> {
-    let mut herds = BTreeMap::new();
-    for name in world.resource::<Prefabs>()?.clone().names() {
-        let sample = world.spawn_prefab(name, ())?;
-        let lives = world.get::<Health>(sample).is_ok_and(|health| health.0 > 0);
-        match world.get::<Herd>(sample) {
-            Ok(herd) if lives && world.has::<Monster>(sample) => {
-                herds.insert(name.to_owned(), herd.0.into());
-            }
-            Ok(_) => warn!("{name} has a Herd, but needs a Monster and Health above 0 to spawn"),
-            Err(_) => {}
-        }
-        world.despawn(sample)?;
-    }
-    world.insert_resource(Herds(herds));
+    warn_of_the_unfit(runner.world().resource()?);
     Ok(())
 }
 
-pub fn reload(world: &mut World) -> Result<(), Error> {
-    let mut has_changed = false;
-    for reload in world.events::<Reload>("monsters").read() {
+/// Each kind that has a herd, and the herd's size unless the kind cannot live.
+fn herds(prefabs: &Prefabs) -> impl Iterator<Item = (&str, Option<usize>)> {
+    prefabs.names().filter_map(|kind| {
+        let herd = prefabs.get::<Herd>(kind).ok()?;
+        let is_fit = prefabs.get::<Monster>(kind).is_ok()
+            && prefabs.get::<Health>(kind).is_ok_and(|health| health.0 > 0);
+        Some((kind, is_fit.then_some(herd.0.into())))
+    })
+}
+
+fn warn_of_the_unfit(prefabs: &Prefabs) {
+    for (kind, _) in herds(prefabs).filter(|(_, size)| size.is_none()) {
+        warn!("{kind} has a Herd, but needs a Monster and Health above 0 to spawn");
+    }
+}
+
+pub fn reload(mut reloads: EventReader<Reload>, prefabs: Res<Prefabs>) {
+    for reload in reloads.read() {
         if let Reload::Applied(changes) = reload {
             info!(?changes.added, ?changes.changed, ?changes.removed, "monsters reloaded");
-            has_changed = true;
+            warn_of_the_unfit(&prefabs);
         } else if let Reload::Refused(why) = reload {
             error!("keeping the last good monsters: {why}");
         }
     }
-    if has_changed { read_herds(world) } else { Ok(()) }
 }
 
 /// Fills each herd up, and culls those that the file has shrunk or dropped.
 pub fn spawn(
     monsters: Query<(Entity, &Follows), With<Velocity>>,
-    (herds, random): (Res<Herds>, Res<Random>),
+    (prefabs, random): (Res<Prefabs>, Res<Random>),
     mut commands: Commands,
 ) {
-    let mut lacking: BTreeMap<&str, usize> = herds.0.iter().map(|(k, &n)| (&**k, n)).collect();
+    let mut lacking: BTreeMap<_, _> =
+        herds(&prefabs).map(|(kind, size)| (kind, size.unwrap_or(0))).collect();
     for (monster, kind) in &monsters {
         match lacking.get_mut(kind.prefab()) {
             Some(count @ 1..) => *count -= 1,

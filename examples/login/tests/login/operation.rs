@@ -60,7 +60,8 @@ fn the_monsters_file_reloads_live_and_a_broken_one_changes_nothing() {
     fs::rename(server.path("draft"), &file).unwrap();
     server.await_reply("status", "entities 5 monsters 5 ");
     assert_eq!(server.ask("monsters"), "Bear 5");
-    fs::write(&file, wolves(0, 10, 0)).unwrap();
+    fs::write(&file, wolves(5, 0, 0)).unwrap();
+    server.await_log("Wolf has a Herd, but needs");
     server.await_only(0);
 }
 
