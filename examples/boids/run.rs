@@ -76,7 +76,6 @@ pub fn run(mut arguments: Arguments, out: &mut impl Write) -> Outcome {
 fn registered(birds: u32, seed: u64) -> World {
     let mut world = systems::build_world(birds, seed, WorldOptions::new());
     world.register::<Bird>("Bird").pod();
-    world.register::<Random>("Random").hash().serde();
     // Each step fills these anew.
     world.register_transient::<Sky>();
     world.register_transient::<Sightings>();

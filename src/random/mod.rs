@@ -37,8 +37,8 @@ use crate::ResMut;
 
 /// The source of every [`Stream`]: a resource that holds a seed and a step, and nothing else.
 ///
-/// Add [`advance`] to the schedule, or each step repeats the draws of the one before. For
-/// snapshots, hashes and saves: `world.register::<Random>("Random").copy().hash().serde()`.
+/// Add [`advance`] to the schedule, or each step repeats the draws of the one before.
+/// Snapshots, hashes and saves know it without a registration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub struct Random {

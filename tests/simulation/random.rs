@@ -6,7 +6,7 @@ use shoal_ecs::{
     random::{self, Random, RngExt, Stream, rand::Rng},
 };
 
-use crate::support::{copies, entity, on_threads, world_with};
+use crate::support::{copies, entity, on_threads};
 
 fn at(seed: u64, step: u64) -> Random {
     let mut random = Random::new(seed);
@@ -106,8 +106,7 @@ fn with_walkers(mut world: World) -> World {
 #[test]
 fn draws_do_not_depend_on_the_thread_count() {
     let hashes = [1, 2, 5].map(|threads| {
-        let mut world = World::with_options(WorldOptions::new().inline_below(Duration::ZERO));
-        world.register::<Random>("Random").hash();
+        let world = World::with_options(WorldOptions::new().inline_below(Duration::ZERO));
         on_threads(threads, || walk(&mut with_walkers(world)))
     });
     assert_eq!(hashes, [hashes[0]; 3]);
@@ -115,10 +114,9 @@ fn draws_do_not_depend_on_the_thread_count() {
 
 #[test]
 fn draws_repeat_after_a_rollback_and_a_reload() {
-    let mut world = with_walkers(world_with!(Random));
+    let mut world = with_walkers(World::new());
     walk(&mut world);
-    let (snapshot, copies) =
-        (world.snapshot().unwrap(), copies(&mut world, || world_with!(Random)));
+    let (snapshot, copies) = (world.snapshot().unwrap(), copies(&mut world, World::new));
     let expected = walk(&mut world);
     world.restore(&snapshot).unwrap();
     for mut world in copies.into_iter().chain([world]) {
