@@ -168,12 +168,12 @@ fn reacting(criterion: &mut Criterion) {
     );
     let fed = || {
         let mut scene = Scene::new(sparse());
-        scene.world.removed::<Boost>("bench");
+        scene.world.removals::<Boost>("bench");
         scene
     };
     measure(criterion, ("react", "removal_feed"), BODIES, fed, |scene| {
         add_and_remove(scene);
-        assert_eq!(scene.world.removed::<Boost>("bench").read().map(black_box).count(), BODIES);
+        assert_eq!(scene.world.removals::<Boost>("bench").read().map(black_box).count(), BODIES);
     });
     let hooked = || Scene::new(sparse().on_remove(|entity, _, _| _ = black_box(entity)));
     measure(criterion, ("react", "hook"), BODIES, hooked, add_and_remove);

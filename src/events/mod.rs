@@ -218,14 +218,14 @@ impl World {
     /// Reads the removals of `T` from outside a system, as [`events`](Self::events) does. They
     /// are recorded from the first call on.
     #[track_caller]
-    pub fn removed<T: Component>(&mut self, name: &str) -> EventReader<'_, Entity> {
+    pub fn removals<T: Component>(&mut self, name: &str) -> EventReader<'_, Entity> {
         let component = self.meet(&ValueType::of::<T>()).or_raise();
         let feed = self.removal_feed(component);
         let reader = feed.reader(outside_reader(name));
         EventReader::new(feed, reader)
     }
 
-    /// Forgets the reader `name` of [`events`](Self::events) and [`removed`](Self::removed), so that
+    /// Forgets the reader `name` of [`events`](Self::events) and [`removals`](Self::removals), so that
     /// nothing waits for it any more.
     pub fn forget_reader(&mut self, name: &str) {
         let reader = outside_reader(name);

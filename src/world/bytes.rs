@@ -26,7 +26,7 @@ impl World {
 
     /// The id of the component that was [defined at run time](crate::ComponentConfig::run_time)
     /// under `name`.
-    pub fn component_named(&self, name: &str) -> Option<ComponentId> {
+    pub fn component_id_by_name(&self, name: &str) -> Option<ComponentId> {
         self.catalog.id_named(name)
     }
 

@@ -68,8 +68,8 @@ fn clearing_reaches_hooks_and_the_removal_feed() {
     let config = ComponentConfig::new().on_remove(|e, _, commands| commands.insert_one(e, Landed));
     let mut world = world_with(config);
     let player = world.spawn((Jump,));
-    world.removed::<Jump>("test");
+    world.removals::<Jump>("test");
     Schedule::new().run(&mut world).unwrap();
     assert!(world.has::<Landed>(player));
-    assert!(world.removed::<Jump>("test").read().eq([&player]));
+    assert!(world.removals::<Jump>("test").read().eq([&player]));
 }

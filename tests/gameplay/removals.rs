@@ -10,7 +10,7 @@ fn watch(mut lost: Removed<Shield>, mut log: ResMut<Log<Entity>>) {
 }
 
 fn removed(world: &mut World) -> Vec<Entity> {
-    world.removed::<Shield>("test").read().copied().collect()
+    world.removals::<Shield>("test").read().copied().collect()
 }
 
 fn by_command(world: &mut World, record: impl FnOnce(&mut CommandBuffer)) {
@@ -101,6 +101,6 @@ fn the_capacity_bounds_the_feed_and_counts_what_was_missed() {
     removed(&mut world);
     let all = Vec::from_iter(world.spawn_batch((0..9).map(|_| (Shield,))));
     all.iter().for_each(|&entity| world.despawn(entity).unwrap());
-    assert_eq!(world.removed::<Shield>("test").missed(), 7);
+    assert_eq!(world.removals::<Shield>("test").missed(), 7);
     assert_eq!(removed(&mut world), all[7..]);
 }

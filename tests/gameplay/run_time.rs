@@ -36,7 +36,10 @@ fn rows(query: &mut DynamicQuery, world: &mut World) -> Result<Vec<(Entity, Vec<
 fn a_component_is_defined_inserted_changed_listed_and_removed() {
     let mut world = World::new();
     let [mana, armour] = byte_components(&mut world, ["Mana", "Armour"]);
-    assert_eq!((world.component_named("Mana"), world.component_named("mana")), (Some(mana), None));
+    assert_eq!(
+        (world.component_id_by_name("Mana"), world.component_id_by_name("mana")),
+        (Some(mana), None)
+    );
     assert_eq!(world.component_name(mana).unwrap(), "Mana");
     let wizard = world.spawn_bytes(&[(mana, &[1])]).unwrap();
     world.insert_bytes(wizard, &[(armour, &[2]), (mana, &[3])]).unwrap();
@@ -82,7 +85,7 @@ fn a_taken_name_or_an_unpadded_layout_is_refused() {
     byte_components(&mut world, ["Mana"]);
     assert_refused(world.configure(config("Mana", 8, 8)), &["Mana", "already"]);
     assert_refused(world.configure(config("Ragged", 5, 4)), &["Ragged", "multiple"]);
-    assert_eq!(world.component_named("Ragged"), None);
+    assert_eq!(world.component_id_by_name("Ragged"), None);
 }
 
 #[test]

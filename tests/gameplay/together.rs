@@ -22,7 +22,7 @@ type Trace = Log<(&'static str, Entity)>;
 
 fn recruit(world: &mut World, number: i32) -> Result<(), Error> {
     let soldier = world.spawn((Health(3 + number % 11), Shield));
-    let age = world.component_named("Age").unwrap();
+    let age = world.component_id_by_name("Age").unwrap();
     world.insert_bytes(soldier, &[(age, &[number as u8])])
 }
 
@@ -75,7 +75,7 @@ fn script(world: &mut World) -> Result<(), Error> {
     if step == 30 {
         world.resource::<Inbox>()?.stop();
     }
-    let age = world.component_named("Age").unwrap();
+    let age = world.component_id_by_name("Age").unwrap();
     DynamicQuery::new().write(age).chunks(world, |_, columns| {
         if let [DynamicColumn::Write(ages)] = columns {
             ages.iter_mut().for_each(|age| *age = age.wrapping_add(1));

@@ -100,7 +100,7 @@ pub fn begun(mut world: World, extras: u16) -> World {
     let mind = Mind { plan: Plan::Steps(vec![Plan::Rest, chase]), friend: Some(squire) };
     let ogre = world.spawn((name("Ogre"), Boss, mind, Loot::Item("club".into()), Poisoned(9)));
     let chest = world.spawn((Loot::Coins(40),));
-    let rune = world.component_named("rune").unwrap();
+    let rune = world.component_id_by_name("rune").unwrap();
     world.insert_bytes(chest, &[(rune, &[1, 2, 3, 4])]).unwrap();
     world.set_enabled::<Shield>(squire, false).unwrap();
     world.link::<ChildOf>(squire, hero).unwrap();

@@ -32,7 +32,7 @@ fn a_merge_copies_every_entity_and_redirects_handles_and_links() {
             assert_eq!(world.relations::<ChildOf>().target(squire), Some(hero));
             assert!(world.relations::<Likes>().targets(ogre).eq([chest, hero]));
             assert_eq!(
-                world.get_bytes(chest, world.component_named("rune").unwrap()).unwrap(),
+                world.get_bytes(chest, world.component_id_by_name("rune").unwrap()).unwrap(),
                 [1, 2, 3, 4]
             );
         }

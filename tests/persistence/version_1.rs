@@ -30,7 +30,7 @@ fn the_committed_files_hold_what_they_always_held() {
         assert!(world.has::<Boss>(ogre));
         assert!(world.query::<&Loot>().iter().eq(&[Loot::Item("club".into()), Loot::Coins(40)]));
         assert!(world.query::<&Poisoned>().iter().eq(&[6, 0, 1].map(Poisoned)));
-        let rune = world.component_named("rune").unwrap();
+        let rune = world.component_id_by_name("rune").unwrap();
         assert_eq!(world.get_bytes(chest, rune).unwrap(), [1, 2, 3, 4]);
         assert_eq!(world.relations::<ChildOf>().target(squire), Some(hero));
         assert!(world.relations::<Likes>().targets(ogre).eq([chest, hero]));

@@ -40,7 +40,7 @@ fn encode(kind: Kind, number: u32) -> Vec<u8> {
 
 fn id_of(world: &World, kind: Kind) -> Option<ComponentId> {
     match kind {
-        Kind::Script => world.component_named(SCRIPT),
+        Kind::Script => world.component_id_by_name(SCRIPT),
         kind => with_type!(kind, T => world.component_id::<T>()),
     }
 }

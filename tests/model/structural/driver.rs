@@ -40,6 +40,12 @@ impl Driver {
     }
 
     pub fn step(&mut self, op: &Op) {
+        if let Op::Toggle(kind, targets) = *op {
+            for edit in Edit::toggling(kind).repeat(2) {
+                targets.into_iter().for_each(|targets| self.step(&Op::Edit(edit, targets)));
+            }
+            return;
+        }
         if self.here.model.setup.watchful {
             self.here.checkpoint();
         }
@@ -80,6 +86,8 @@ impl Driver {
             Op::Edit(edit, targets) => {
                 self.here.handles(targets).into_iter().for_each(|entity| self.edit(&edit, entity));
             }
+            Op::Toggle(..) => unreachable!("it is taken as several steps"),
+            Op::WriteAll(kind) => self.write_all(kind),
             Op::Write(kind, targets) => {
                 self.here.handles(targets).into_iter().for_each(|entity| self.write(kind, entity));
             }
@@ -131,6 +139,7 @@ impl Driver {
                 }
                 shape.check(&mut self.here, &mut self.buffer, form, [since, batch_size]);
             }
+            Op::Watch(_) | Op::Track(_) if self.here.model.setup.unmarked => {}
             Op::Watch(kind) => with_type!(kind, T => self.here.watch::<T>()),
             Op::Track(kind) => self.here.track(kind),
             Op::Checkpoint => self.here.checkpoint(),
@@ -209,6 +218,14 @@ impl Driver {
             with_type!(kind, T => world.get_mut::<T>(entity).map(|value| value.set(number)))
                 .map_err(refusal)
         });
+    }
+
+    fn write_all(&mut self, kind: Kind) {
+        let (number, model) = (kind.fit(self.number()), &mut self.here.model);
+        for entity in model.select(&[Test::With(kind)], 0) {
+            model.write(entity, kind, number).unwrap();
+        }
+        self.here.expect((), |world| with_type!(kind, T => world.query_mut::<&mut T>().for_each(|value| value.set(number))));
     }
 
     fn edit_where(&mut self, edit: &Edit, filter: Filter) {

@@ -88,7 +88,7 @@ impl Driver {
                 let found = match topic {
                     Topic::Events => read(world.events::<Event>(name), most, |event| *event.0),
                     Topic::Removals(kind) => {
-                        read(with_type!(kind, T => world.removed::<T>(name)), most, |it| {
+                        read(with_type!(kind, T => world.removals::<T>(name)), most, |it| {
                             it.to_bits()
                         })
                     }

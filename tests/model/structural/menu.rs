@@ -149,6 +149,15 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// Inserting one component, and removing it. Kinds that no entry takes alone stand for `Word`.
+    pub fn toggling(kind: Kind) -> [Choice<Self>; 2] {
+        let alone: &[Kind] =
+            &[if matches!(kind, Kind::Heap | Kind::Tag) { kind } else { Kind::Word }];
+        [(&[][..], alone), (alone, &[][..])].map(|wanted| {
+            let mut entries = Self::ENTRIES.iter();
+            Choice(entries.find(|(_, edit)| (edit.removed, edit.inserted) == wanted).unwrap())
+        })
+    }
     const fn of<R: Tuple, I: Tuple>() -> Self {
         Self {
             removed: R::KINDS,

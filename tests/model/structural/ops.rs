@@ -27,6 +27,11 @@ pub enum Op {
     },
     Despawn(Targets),
     Edit(Choice<Edit>, Targets),
+    /// Inserts one component on each list in turn, removes it likewise, and does both again. So
+    /// caches are warm, and archetypes empty and fill.
+    Toggle(Kind, [Targets; 2]),
+    /// The plainest sweep that writes.
+    WriteAll(Kind),
     Write(Kind, Targets),
     SetEnabled(Kind, bool, Targets),
     EditWhere(Choice<Edit>, Filter),

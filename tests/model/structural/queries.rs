@@ -75,7 +75,8 @@ impl Shape {
         let refused = |term: &TermSpec| {
             term.access == Access::Switch && !side.model.setup.of(term.kind).switchable
         };
-        if self.terms.iter().any(refused) {
+        let would_mark = side.model.setup.unmarked && !self.filter.tracked().is_empty();
+        if would_mark || self.terms.iter().any(refused) {
             return;
         }
         self.filter.tracked().into_iter().for_each(|kind| side.track(kind));

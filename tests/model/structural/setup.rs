@@ -26,6 +26,8 @@ pub struct Setup {
     pub rehearses: bool,
     /// Starts with slots whose generations are about to outgrow a byte.
     pub worn: bool,
+    /// No component has enable bits, and no operation starts to keep ticks.
+    pub unmarked: bool,
     /// Whether operations may use them. Each turns off the fast paths of despawning for good.
     pub links: bool,
     pub removal_feeds: bool,
@@ -73,13 +75,15 @@ impl Arbitrary<'_> for Setup {
             input.arbitrary::<[u8; 3]>()?.map(|byte| byte % 4 == 3);
         let script = Config { sparse: any_sparse && input.arbitrary()?, ..Config::default() };
         let (watchful, rare): (bool, u8) = input.arbitrary()?;
-        let (rehearses, worn) = (rare % 8 == 7, rare / 8 % 8 == 7);
+        // Ticks and enable bits turn off the short paths, each of which sets dirty flags by itself.
+        let unmarked = !watchful && rare >> 6 != 0;
+        let (rehearses, worn) = (rare % if unmarked { 2 } else { 8 } == 1, rare / 8 % 8 == 7);
         let mut configured = BTreeMap::from([(Kind::Script, script)]);
         for kind in Kind::ALL {
-            let bits: u8 = input.arbitrary()?;
+            let bits = input.arbitrary::<u8>()? & if unmarked { !0b1100 } else { !0 };
             let hooked = any_hooks && bits & 0b11_0000 == 0b11_0000;
             let config = Config {
-                sparse: any_sparse && bits & 0b11 == 0b11,
+                sparse: any_sparse && (bits & 0b11 == 0b11 || unmarked && bits & 1 == 1),
                 switchable: bits & 0b100 != 0 || (watchful && kind == Kind::Word),
                 tracked: watchful || bits & 0b1000 != 0,
                 one_frame: any_one_frame && bits >> 6 == 0b11,
@@ -96,6 +100,7 @@ impl Arbitrary<'_> for Setup {
             watchful,
             rehearses,
             worn,
+            unmarked,
             links,
             removal_feeds,
             configured,
@@ -142,7 +147,7 @@ impl fmt::Debug for Setup {
         write!(f, "World: chunks of {}{portable}{pool}", self.chunk_rows)?;
         write!(f, "{}{}", word(self.links, ", links"), word(self.removal_feeds, ", feeds"))?;
         write!(f, "{}{}", word(self.watchful, ", watchful"), word(self.rehearses, ", rehearses"))?;
-        write!(f, "{}", word(self.worn, ", worn"))?;
+        write!(f, "{}{}", word(self.worn, ", worn"), word(self.unmarked, ", unmarked"))?;
         for (kind, config) in &self.configured {
             write!(f, "; {kind:?}{}", word(config.sparse, " sparse"))?;
             write!(f, "{}", word(config.switchable, " switchable"))?;

@@ -93,6 +93,10 @@ impl Side {
             Among::Anything => {
                 let made_up = |bits| Entity::from_bits(bits).unwrap();
                 let mut all = vec![Entity::DEAD, made_up(3 << 32 | 1), made_up(1 << 32 | 90)];
+                // Handles of a later generation, in slots that are in use.
+                all.extend(
+                    live.clone().step_by(3).map(|entity| made_up(entity.to_bits() + (1 << 32))),
+                );
                 all.extend(live.chain(self.model.dead.iter().copied()));
                 all.sort();
                 all
