@@ -37,6 +37,8 @@ impl Row {
 }
 
 impl Storage {
+    /// A table that fills or empties puts plans out of date, so that takes the long way too.
+    ///
     /// # Safety
     /// `plan` is this storage's.
     #[inline(always)]
@@ -45,9 +47,10 @@ impl Storage {
         let [old, new] = [plan.source, plan.target]
             .map(|id| unsafe { &self.archetypes.get_unchecked(id.index()).table });
         plan.simple
-            && old.len() > old.shrink_below.max(1)
-            && (1..new.capacity).contains(&new.len())
-            && !(old.has_marks() | new.has_marks())
+            && old.can_remove_simply()
+            && new.can_push_simply()
+            && old.len() > 1
+            && new.len() > 0
     }
 
     /// # Safety

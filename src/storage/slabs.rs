@@ -202,6 +202,7 @@ impl Table {
             true => 0,
             false => last_is_unused.max(self.capacity / 4) + 1,
         };
+        self.fit_simple_lens();
     }
 
     pub fn slab_bytes(&self) -> usize {

@@ -125,9 +125,7 @@ impl SparseSet {
     /// Whether `entity`'s slot has no value, and adding one takes no memory and sets no marks.
     #[inline(always)]
     pub fn adds_simply(&self, entity: Entity) -> bool {
-        self.rows.get(entity.index() as usize) == Some(&ABSENT)
-            && self.table.len() != self.table.capacity
-            && !self.table.has_marks()
+        self.rows.get(entity.index() as usize) == Some(&ABSENT) && self.table.can_push_simply()
     }
 
     /// # Safety
@@ -155,7 +153,7 @@ impl SparseSet {
     #[inline(always)]
     pub unsafe fn take_simply<T>(&mut self, entity: Entity) -> Option<T> {
         let (row, len) = (*self.rows.get(entity.index() as usize)? as usize, self.table.len());
-        if row >= len || len <= self.table.shrink_below || self.table.has_marks() {
+        if row >= len || !self.table.can_remove_simply() {
             return None;
         }
         let (last, rows) = (len - 1, self.rows.as_mut_ptr());
@@ -194,6 +192,7 @@ impl SparseSet {
     #[inline(always)]
     unsafe fn note_moved<const N: usize>(&mut self, rows: [usize; N]) {
         if !self.table.images.is_empty() {
+            std::hint::cold_path();
             for row in rows {
                 // SAFETY: passed on to the caller.
                 unsafe { self.table.set_moved(self.table.position(row)) };

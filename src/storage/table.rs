@@ -50,6 +50,8 @@ pub(crate) struct Table {
     pub(super) capacity: usize,
     /// Memory can go back once `len` is below this.
     pub(super) shrink_below: usize,
+    /// The least and the most rows for the memory that it has; none suits if it has marks.
+    simple_lens: (usize, usize),
     pub(super) row_bytes: usize,
     /// It has at most one slab, which is replaced to grow. So each column is one array.
     pub(super) is_flat: bool,
@@ -91,6 +93,7 @@ impl Table {
             len: 0,
             capacity: 0,
             shrink_below: 0,
+            simple_lens: (usize::MAX, 0),
             row_bytes,
             is_flat: false,
             chunk_shift,
@@ -110,9 +113,27 @@ impl Table {
             None => marks.ticks = None,
         }
         self.has_marks = self.columns.iter().any(|column| column.marks.any());
+        self.fit_simple_lens();
         for rows in self.runs(0..self.len) {
             self.set_dirty(self.position(rows.start), column);
         }
+    }
+
+    pub(super) fn fit_simple_lens(&mut self) {
+        self.simple_lens =
+            if self.has_marks { (usize::MAX, 0) } else { (self.shrink_below, self.capacity) };
+    }
+
+    /// Whether one more row needs no memory and no marks.
+    #[inline(always)]
+    pub fn can_push_simply(&self) -> bool {
+        self.len < self.simple_lens.1
+    }
+
+    /// Whether one row less frees no memory and moves no marks.
+    #[inline(always)]
+    pub fn can_remove_simply(&self) -> bool {
+        self.len > self.simple_lens.0
     }
 
     #[inline]

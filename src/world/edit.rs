@@ -101,6 +101,8 @@ impl World {
                 }
             }
         }
+        // Not rare, but a table move is long enough not to notice a jump.
+        std::hint::cold_path();
         self.exchange_in_tables(entity, bundle)
     }
 
