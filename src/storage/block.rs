@@ -13,6 +13,16 @@ pub(super) const HUGE_PAGE: usize = 2 << 20;
 pub(crate) struct Block {
     start: NonNull<u8>,
     layout: Layout,
+    /// How far into its allocation it starts.
+    lead: usize,
+}
+
+/// What to ask the global allocator for. A large block is aligned here instead, because glibc
+/// cannot serve an aligned request from the last one that was freed, and takes fresh pages.
+fn allocation(layout: Layout) -> Layout {
+    const LARGE: usize = 64 << 10;
+    let padded = Layout::array::<u8>(layout.size() + layout.align() - 1);
+    padded.ok().filter(|_| layout.size() >= LARGE).unwrap_or(layout)
 }
 
 // SAFETY: a block is untyped memory with a single owner.
@@ -29,10 +39,12 @@ impl Block {
             os::map(layout.size())
         } else {
             // SAFETY: the size is not zero.
-            NonNull::new(unsafe { alloc::alloc(layout) })
+            NonNull::new(unsafe { alloc::alloc(allocation(layout)) })
         };
         let start = start.unwrap_or_else(|| alloc::handle_alloc_error(layout));
-        Self { start, layout }
+        let lead = start.addr().get().wrapping_neg() % layout.align();
+        // SAFETY: memory that is not aligned already was padded for this.
+        Self { start: unsafe { start.add(lead) }, layout, lead }
     }
 
     pub fn start(&self) -> NonNull<u8> {
@@ -69,7 +81,7 @@ impl Drop for Block {
             if os::maps(self.layout) {
                 os::unmap(self.start, self.size());
             } else {
-                alloc::dealloc(self.start.as_ptr(), self.layout);
+                alloc::dealloc(self.start.sub(self.lead).as_ptr(), allocation(self.layout));
             }
         }
     }
