@@ -92,7 +92,7 @@ impl SmallTables {
     /// Every table, if [`are_all`](Self::are_all).
     #[inline(always)]
     pub fn all(&self) -> Group<'_> {
-        Group(&self.entries)
+        Group(self.entries.iter())
     }
 
     /// The small tables from the `first` occupied one on, while `takes` their lengths.
@@ -116,13 +116,13 @@ impl SmallTables {
         {
             end += 1 + slots;
         }
-        Group(&entries[..end])
+        Group(entries[..end].iter())
     }
 }
 
 /// Small tables that follow each other in a plan.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Group<'w>(&'w [Entry]);
+#[derive(Clone, Default)]
+pub(crate) struct Group<'w>(std::slice::Iter<'w, Entry>);
 
 impl<'w> Group<'w> {
     /// # Safety
@@ -133,11 +133,13 @@ impl<'w> Group<'w> {
         sources: &'w [Source],
         slots: usize,
     ) -> Option<(Rows<'w>, Arrays<'w>)> {
-        let (first, rest) = self.0.split_first()?;
+        let first = self.0.next()?;
         // SAFETY: a group is whole strides, each a head and its arrays.
         unsafe {
-            let arrays;
-            (arrays, self.0) = rest.split_at_unchecked(slots);
+            let arrays = self.0.as_slice().get_unchecked(..slots);
+            for _ in 0..slots {
+                self.0.next().unwrap_unchecked();
+            }
             let table = &first.head.archetype.as_ref().table;
             let sources = sources.get_unchecked(first.head.first_source as usize..);
             Some((Rows { table, sources }, Arrays(arrays)))
@@ -161,15 +163,13 @@ impl Arrays<'_> {
         self.array(slot).start
     }
 
+    /// It needs no test first, since one thread sweeps the whole table.
+    ///
     /// # Safety
     /// The table has the slot's component.
     #[inline(always)]
     pub unsafe fn set_dirty(self, slot: usize) {
         // SAFETY: then the pointer is to its flag.
-        let flag = unsafe { &*self.array(slot).dirty };
-        if !flag.load(Relaxed) {
-            std::hint::cold_path();
-            flag.store(true, Relaxed);
-        }
+        unsafe { &*self.array(slot).dirty }.store(true, Relaxed);
     }
 }
