@@ -192,7 +192,9 @@ fn schedule(mut world: World) -> Box<dyn Contender> {
 fn invert_all(world: &mut World, times: usize) {
     /// Kept out of the AVX2 loop, as the manual advises for work that is all calls to other crates.
     #[inline(never)]
-    fn invert_one(transform: &mut Transform, position: &mut Position, times: usize) { invert(&mut transform.0, &mut position.0, times); }
+    fn invert_one(transform: &mut Transform, position: &mut Position, times: usize) {
+        invert(&mut transform.0, &mut position.0, times);
+    }
     let mut query = world.query_mut::<(&mut Transform, &mut Position)>();
     query.par_for_each(move |(t, p)| invert_one(t, p, times));
 }
