@@ -304,8 +304,10 @@ impl Table {
     pub fn set_vacant(&self, rows: Range<usize>, vacant: bool) {
         if cfg!(asan) {
             // The sanitizer can only poison the tail of an 8-byte granule, so go backwards.
-            let runs: Vec<_> = self.runs(rows).collect();
-            for run in runs.into_iter().rev() {
+            let mut end = rows.end;
+            while end > rows.start {
+                let run = rows.start.max((end - 1) & !self.last_offset)..end;
+                end = run.start;
                 for (index, column) in self.columns.iter().enumerate() {
                     let bytes = run.len() * column.layout.size();
                     set_poisoned(self.value(run.start, index), bytes, vacant);
