@@ -83,14 +83,14 @@ fn share_out<'w>(
         let (mut cursor, mut reached) = (cursor, 0);
         loop {
             let left = pieces.saturating_sub(next.load(Relaxed));
-            let span = if may_merge { (left / (8 * threads)).max(1) } else { 1 };
-            let piece = next.fetch_add(span, Relaxed);
+            let taken = if may_merge { (left / (8 * threads)).max(1) } else { 1 };
+            let piece = next.fetch_add(taken, Relaxed);
             if piece >= pieces {
                 break;
             }
             cursor.split_off((piece - reached) * piece_rows);
-            work(piece, cursor.split_off(span * piece_rows));
-            reached = piece + span;
+            work(piece, cursor.split_off(taken * piece_rows));
+            reached = piece + taken;
         }
     };
     let is_in_pool = rayon::current_thread_index().is_some();

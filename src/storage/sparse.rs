@@ -24,14 +24,13 @@ pub(crate) struct SparseSet {
     pub component: ComponentId,
     pub table: Table,
     rows: Vec<u32>,
-    size: usize,
 }
 
 impl SparseSet {
     pub fn new(component: ComponentId, descriptor: &Descriptor, chunk_shift: u32) -> Self {
         let mut table = Table::new([descriptor].into_iter(), chunk_shift);
         table.is_flat = true;
-        Self { component, table, rows: Vec::new(), size: descriptor.value.layout.size() }
+        Self { component, table, rows: Vec::new() }
     }
 
     /// The row of whichever live entity holds `entity`'s slot.
@@ -53,6 +52,11 @@ impl SparseSet {
     #[cold]
     fn cover(&mut self, index: usize) {
         self.rows.resize(index + 1, ABSENT);
+    }
+
+    #[inline]
+    fn size(&self) -> usize {
+        self.table.columns[VALUE_COLUMN].layout.size()
     }
 
     /// Gives the live `entity` the value, dropping any that it had.
@@ -83,8 +87,9 @@ impl SparseSet {
             // SAFETY: there is room, and the only value is written below.
             unsafe { self.table.push(entity) }
         };
+        let size = self.size();
         // SAFETY: the row is below the capacity and holds no value.
-        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, self.size), self.size) };
+        unsafe { copy_value(value, self.table.address(at, VALUE_COLUMN, size), size) };
     }
 
     /// Moves the live `entity`'s value, if it has one, to `out`, or else drops it.
@@ -99,7 +104,8 @@ impl SparseSet {
         pool: &mut Pool,
         panic: &mut HeldPanic,
     ) {
-        let (Some(row), size) = (self.row(entity), self.size) else { return };
+        let Some(row) = self.row(entity) else { return };
+        let size = self.size();
         // SAFETY: the row is live, and its one value is moved or dropped before the gap is filled.
         let gap = unsafe {
             let gap = self.table.swap_remove(row, self.table.position(row));
