@@ -31,14 +31,7 @@ impl Encoders {
     }
 }
 
-/// Plain loops do the rest: iterator adapters would be compiled anew for every type.
-fn first<'a, T: 'static>(slices: &[Slice<'a>]) -> Option<&'a T> {
-    first_filled(slices)?.typed().first()
-}
-
-fn first_filled<'a>(slices: &[Slice<'a>]) -> Option<Slice<'a>> {
-    slices.iter().copied().find(|slice| slice.len() > 0)
-}
+// This file uses plain loops, since iterator adapters would be compiled anew for every type.
 
 struct List<'a, T>(&'a [Slice<'a>], PhantomData<T>);
 
@@ -61,34 +54,31 @@ pub(super) fn to_text<T: Serialize + 'static>(
     text::write_list(&List::<T>(slices, PhantomData), pretty)
 }
 
-/// Some serde attributes write what the type itself cannot read. The first value is tried, so that
-/// this shows at the save and not at the load.
+/// Some types write what they cannot read, and some do so only for certain values. The text is
+/// tried, so that this shows at the save and not at the load.
 fn to_checked_text<T: Serialize + DeserializeOwned + Sync + 'static>(
     slices: &[Slice<'_>],
     pretty: bool,
 ) -> Result<String, SaveError> {
-    if let Some(first) = first::<T>(slices) {
-        let (trial, unlimited) = (
-            to_text::<T>(&[Slice::of(std::slice::from_ref(first))], false)?,
-            Allowance { bytes: usize::MAX, depth: usize::MAX },
-        );
-        decode_serde::<T>(&Encoded::Text(&trial, Extensions::empty()), unlimited).map_err(
-            |error| {
-                SaveError::new(format_args!("it cannot read back what it writes: {}", error.cause))
-            },
-        )?;
+    let text = to_text::<T>(slices, pretty)?;
+    let unlimited = Allowance { bytes: usize::MAX, depth: usize::MAX };
+    match decode_serde::<T>(&Encoded::Text(&text, Extensions::empty()), unlimited) {
+        Ok(_) => Ok(text),
+        Err(SaveError { cause, .. }) => {
+            Err(SaveError::new(format_args!("it cannot read back what it writes: {cause}")))
+        }
     }
-    to_text::<T>(slices, pretty)
 }
 
 /// Postcard cannot read what some serde attributes write, so the bytes are tried here and now.
 fn to_postcard<T: Serialize + DeserializeOwned + 'static>(
     slices: &[Slice<'_>],
 ) -> Option<(Vec<u8>, Vec<String>)> {
-    let fields = first::<T>(slices).map(fields::written_by).unwrap_or_default();
-    let (mut bytes, mut again) = (Vec::new(), Vec::new());
+    let (mut bytes, mut again, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+    let mut first_fields = Some(&mut fields);
     for slice in slices {
         for value in slice.typed::<T>() {
+            fields::require_all(value, first_fields.take()).ok()?;
             let start = bytes.len();
             bytes = postcard::to_extend(value, bytes).ok()?;
             let (read_back, rest) = postcard::take_from_bytes::<T>(&bytes[start..]).ok()?;

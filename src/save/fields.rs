@@ -6,12 +6,15 @@ use std::fmt;
 use serde::{
     Deserializer, Serialize, Serializer,
     de::{self, IntoDeserializer, MapAccess, Visitor},
-    ser::{self, Impossible},
+    ser,
 };
 
-/// The fields that `value` writes, if it is a struct with named fields.
-pub(super) fn written_by(value: &impl Serialize) -> Vec<String> {
-    value.serialize(Names(Vec::new())).unwrap_or_default()
+/// Adds to `names` the fields that `value` writes, if it is a struct with named fields.
+///
+/// Fails if it leaves out a field at any depth, as `skip_serializing_if` does. Postcard would read
+/// the next field's bytes in its place, and they may fit.
+pub(super) fn require_all(value: &impl Serialize, names: Option<&mut Vec<String>>) -> fmt::Result {
+    value.serialize(Walk(names))
 }
 
 /// The names that a struct accepts, aliases included.
@@ -21,74 +24,119 @@ pub(super) fn accepted_by<T: de::DeserializeOwned>() -> &'static [&'static str] 
     accepted
 }
 
-struct Names(Vec<String>);
+type Name = &'static str;
 
-macro_rules! not_a_struct {
-    ($($method:ident $(<$value:ident>)? ($($argument:ty),*) -> $output:ty;)*) => {$(
-        fn $method$(<$value: ?Sized + Serialize>)?(self, $(_: $argument),*) -> Result<$output, fmt::Error> {
-            Err(fmt::Error)
+/// Visits every part of a value and writes nothing. It fails at a field that is left out, and notes
+/// the names of the outermost struct if it has a list for them.
+struct Walk<'a>(Option<&'a mut Vec<String>>);
+
+macro_rules! leaves {
+    ($($method:ident($($argument:ty),*))*) => {$(
+        #[inline]
+        fn $method(self, $(_: $argument),*) -> fmt::Result {
+            Ok(())
         }
     )*};
 }
 
-type Never = Impossible<Vec<String>, fmt::Error>;
-type Name = &'static str;
+macro_rules! wrappers {
+    ($($method:ident($($argument:ty),*))*) => {$(
+        fn $method<T: ?Sized + Serialize>(self, $(_: $argument,)* value: &T) -> fmt::Result {
+            value.serialize(Walk(None))
+        }
+    )*};
+}
 
-impl Serializer for Names {
-    type Ok = Vec<String>;
+macro_rules! containers {
+    ($($type:ident $method:ident($($argument:ty),*))*) => {$(
+        type $type = Self;
+
+        #[inline]
+        fn $method(self, $(_: $argument),*) -> Result<Self, fmt::Error> {
+            Ok(Self(None))
+        }
+    )*};
+}
+
+impl Serializer for Walk<'_> {
+    type Ok = ();
     type Error = fmt::Error;
-    type SerializeSeq = Never;
-    type SerializeTuple = Never;
-    type SerializeTupleStruct = Never;
-    type SerializeTupleVariant = Never;
-    type SerializeMap = Never;
     type SerializeStruct = Self;
-    type SerializeStructVariant = Never;
 
+    #[inline]
     fn serialize_struct(self, _: Name, _: usize) -> Result<Self, fmt::Error> {
         Ok(self)
     }
 
+    fn collect_str<T: ?Sized + fmt::Display>(self, _: &T) -> fmt::Result {
+        Ok(())
+    }
+
+    #[inline]
     fn is_human_readable(&self) -> bool {
         false
     }
 
-    not_a_struct! {
-        serialize_bool(bool) -> Self::Ok; serialize_char(char) -> Self::Ok;
-        serialize_i8(i8) -> Self::Ok; serialize_i16(i16) -> Self::Ok;
-        serialize_i32(i32) -> Self::Ok; serialize_i64(i64) -> Self::Ok;
-        serialize_u8(u8) -> Self::Ok; serialize_u16(u16) -> Self::Ok;
-        serialize_u32(u32) -> Self::Ok; serialize_u64(u64) -> Self::Ok;
-        serialize_f32(f32) -> Self::Ok; serialize_f64(f64) -> Self::Ok;
-        serialize_str(&str) -> Self::Ok; serialize_bytes(&[u8]) -> Self::Ok;
-        serialize_none() -> Self::Ok; serialize_some<T>(&T) -> Self::Ok;
-        serialize_unit() -> Self::Ok; serialize_unit_struct(Name) -> Self::Ok;
-        serialize_unit_variant(Name, u32, Name) -> Self::Ok;
-        serialize_newtype_struct<T>(Name, &T) -> Self::Ok;
-        serialize_newtype_variant<T>(Name, u32, Name, &T) -> Self::Ok;
-        serialize_seq(Option<usize>) -> Never; serialize_map(Option<usize>) -> Never;
-        serialize_tuple(usize) -> Never; serialize_tuple_struct(Name, usize) -> Never;
-        serialize_tuple_variant(Name, u32, Name, usize) -> Never;
-        serialize_struct_variant(Name, u32, Name, usize) -> Never;
+    leaves! {
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
+        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64)
+        serialize_i128(i128) serialize_u128(u128) serialize_f32(f32) serialize_f64(f64)
+        serialize_bool(bool) serialize_char(char) serialize_str(&str) serialize_bytes(&[u8])
+        serialize_none() serialize_unit() serialize_unit_struct(Name)
+        serialize_unit_variant(Name, u32, Name)
+    }
+
+    wrappers! {
+        serialize_some() serialize_newtype_struct(Name) serialize_newtype_variant(Name, u32, Name)
+    }
+
+    containers! {
+        SerializeSeq serialize_seq(Option<usize>)
+        SerializeMap serialize_map(Option<usize>)
+        SerializeTuple serialize_tuple(usize)
+        SerializeTupleStruct serialize_tuple_struct(Name, usize)
+        SerializeTupleVariant serialize_tuple_variant(Name, u32, Name, usize)
+        SerializeStructVariant serialize_struct_variant(Name, u32, Name, usize)
     }
 }
 
-impl ser::SerializeStruct for Names {
-    type Ok = Vec<String>;
-    type Error = fmt::Error;
+macro_rules! parts {
+    ($($trait:ident: $($method:ident)* $(, $named:ident)?;)*) => {$(
+        impl ser::$trait for Walk<'_> {
+            type Ok = ();
+            type Error = fmt::Error;
 
-    fn serialize_field<T: ?Sized + Serialize>(
-        &mut self,
-        name: Name,
-        _: &T,
-    ) -> Result<(), fmt::Error> {
-        self.0.push(name.into());
-        Ok(())
-    }
+            $(fn $method<T: ?Sized + Serialize>(&mut self, value: &T) -> fmt::Result {
+                value.serialize(Walk(None))
+            })*
 
-    fn end(self) -> Result<Vec<String>, fmt::Error> {
-        Ok(self.0)
-    }
+            $(fn $named<T: ?Sized + Serialize>(&mut self, name: Name, value: &T) -> fmt::Result {
+                if let Some(names) = &mut self.0 {
+                    names.push(name.into());
+                }
+                value.serialize(Walk(None))
+            }
+
+            fn skip_field(&mut self, _: Name) -> fmt::Result {
+                Err(fmt::Error)
+            })?
+
+            #[inline]
+            fn end(self) -> fmt::Result {
+                Ok(())
+            }
+        }
+    )*};
+}
+
+parts! {
+    SerializeSeq: serialize_element;
+    SerializeTuple: serialize_element;
+    SerializeTupleStruct: serialize_field;
+    SerializeTupleVariant: serialize_field;
+    SerializeMap: serialize_key serialize_value;
+    SerializeStruct: , serialize_field;
+    SerializeStructVariant: , serialize_field;
 }
 
 struct Accepted<'a>(&'a mut &'static [Name]);

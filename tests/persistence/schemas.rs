@@ -167,6 +167,55 @@ fn awkward_serde_forms_survive_both_formats() {
     assert_survives([f32::MIN_POSITIVE / 4.0, f32::MAX, f32::NEG_INFINITY, 0.1, 16_777_216.0]);
     assert_survives([f64::MIN_POSITIVE / 4.0, f64::MAX, 0.1 + 0.2]);
     assert_survives(Adjacent::Pair(1, OLD));
+    assert_survives(['\n', '\t', '\r', '\\', '\0'].repeat(9));
+}
+
+#[test]
+fn a_field_that_is_left_out_does_not_take_the_bytes_of_the_next() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Errand {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        target: Option<u32>,
+        home: Option<(u32, u32)>,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum Plan {
+        Go {
+            #[serde(default, skip_serializing_if = "Vec::is_empty")]
+            stops: Vec<u8>,
+            path: Vec<(u8, u8)>,
+        },
+    }
+    // Without names, these bytes are also those of a target of 3 and no home.
+    let errand = Errand { target: None, home: Some((3, 0)) };
+    assert_survives(vec![errand.clone()]);
+    assert_survives(BTreeMap::from([(1, Some((errand, 2)))]));
+    assert_survives(Plan::Go { stops: Vec::new(), path: vec![(3, 0)] });
+}
+
+#[test]
+fn any_value_that_cannot_be_read_back_fails_the_save() {
+    #[derive(Clone, Serialize, Deserialize)]
+    #[serde(try_from = "u8", into = "u8")]
+    struct Percent(u8);
+    impl From<Percent> for u8 {
+        fn from(share: Percent) -> Self {
+            share.0
+        }
+    }
+    impl TryFrom<u8> for Percent {
+        type Error = &'static str;
+
+        fn try_from(share: u8) -> Result<Self, Self::Error> {
+            (share <= 100).then_some(Self(share)).ok_or("it is over 100")
+        }
+    }
+    let mut world = World::new();
+    world.register::<Percent>("Percent").serde();
+    world.spawn_batch([5, 101].map(|share| (Percent(share),)));
+    for format in FORMATS {
+        assert_says(world.save(format, Vec::new()), "cannot read back what it writes: it is over");
+    }
 }
 
 #[test]
