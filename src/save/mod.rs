@@ -18,7 +18,7 @@ mod text;
 mod write;
 
 use std::{
-    io::{BufWriter, Read, Write},
+    io::{BufWriter, ErrorKind, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -119,7 +119,15 @@ fn check_version(version: u32) -> Result<(), SaveError> {
 /// The file that a save to `path` takes the place of. A rename would replace a link instead of its
 /// target, and a device or a pipe with an ordinary file.
 fn replaceable(path: &Path) -> Result<PathBuf, SaveError> {
-    let Ok(existing) = path.metadata() else { return Ok(path.into()) };
+    let existing = match path.metadata() {
+        Ok(existing) => existing,
+        // A circle of links is another kind of error, so this ends.
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let Ok(target) = path.read_link() else { return Ok(path.into()) };
+            return replaceable(&path.with_file_name(target));
+        }
+        Err(error) => return Err(error.into()),
+    };
     require!(existing.is_file(), "it is not an ordinary file; to write to a stream, use `save`");
     Ok(path.canonicalize()?)
 }

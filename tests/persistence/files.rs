@@ -133,3 +133,15 @@ fn saving_through_a_link_keeps_the_link_and_the_permissions() {
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     blank().load_file(&target).unwrap();
 }
+
+#[cfg(unix)]
+#[test]
+fn the_first_save_through_a_link_makes_its_target() {
+    let folder = tempfile::tempdir().unwrap();
+    let [link, between, target] = ["latest", "autumn", "slot"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink("autumn", &link).unwrap();
+    std::os::unix::fs::symlink(&target, &between).unwrap();
+    sample().save_file(FORMATS[0], &link).unwrap();
+    assert!(link.is_symlink() && between.is_symlink());
+    blank().load_file(&target).unwrap();
+}
