@@ -3,6 +3,7 @@
 use std::{
     collections::HashSet,
     hash::{Hash, Hasher},
+    mem::discriminant,
     sync::Arc,
 };
 
@@ -20,7 +21,8 @@ pub(super) struct At {
     pub column: u32,
 }
 
-/// Cloning is O(1). Comparing and hashing ignore the place.
+/// Cloning is O(1). Comparing and hashing ignore the place, and the order of keys that are words:
+/// serde inlines a hash map into a flattened struct or a tagged enum in whatever order it has.
 #[derive(Clone, Debug)]
 pub(super) struct Node {
     pub at: Option<At>,
@@ -172,7 +174,16 @@ impl From<Value> for Node {
 
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
-        self.value == other.value
+        let in_step =
+            |a: &[Pair], b: &[Pair]| a.iter().zip(b).all(|(a, b)| a.0.word() == b.0.word());
+        match (&self.value, &other.value) {
+            (Value::Map(a), Value::Map(b)) | (Value::Struct(a), Value::Struct(b))
+                if !in_step(a, b) =>
+            {
+                sorted(a) == sorted(b)
+            }
+            (a, b) => a == b,
+        }
     }
 }
 
@@ -180,8 +191,19 @@ impl Eq for Node {}
 
 impl Hash for Node {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.value.hash(hasher);
+        match &self.value {
+            Value::Map(pairs) | Value::Struct(pairs) => {
+                (discriminant(&self.value), sorted(pairs)).hash(hasher);
+            }
+            other => other.hash(hasher),
+        }
     }
+}
+
+fn sorted(pairs: &[Pair]) -> Vec<&Pair> {
+    let mut sorted = Vec::from_iter(pairs);
+    sorted.sort_by_key(|(key, _)| key.word());
+    sorted
 }
 
 pub(super) fn digest(value: impl Hash) -> u64 {

@@ -1,5 +1,7 @@
 //! Prefabs are part of the world: snapshots, forks, hashes and saves.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use shoal_ecs::{SaveFormat, World, prefab::Source};
 
@@ -34,6 +36,39 @@ fn saved(world: &World, format: SaveFormat) -> Vec<u8> {
 fn the_hash_covers_the_values_of_prefabs() {
     assert_ne!(hash(&world_of(Source::yaml(YAML))), hash(&world_of(edited())));
     assert_ne!(hash(&world_of(Source::yaml("A:"))), hash(&world_of(Source::yaml("B:"))));
+}
+
+#[test]
+fn the_order_of_a_hash_map_that_serde_inlines_is_no_change() {
+    #[derive(Clone, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Perk {
+        Bonus(HashMap<String, u32>),
+    }
+    #[derive(Clone, Default, Serialize, Deserialize)]
+    struct Perks {
+        level: u32,
+        listed: Vec<Perk>,
+        #[serde(flatten)]
+        others: HashMap<String, u32>,
+    }
+    let keys: String = (0..20).map(|number| format!("k{number}: {number},")).collect();
+    let source =
+        |level| one(&format!("Perks(level: {level}, listed: [(kind: Bonus, {keys})], {keys})"));
+    let [mut world, twin] = [(); 2].map(|()| {
+        let mut world = World::new();
+        world.register::<Perks>("Perks").prefab();
+        load(&mut world, source(1));
+        world
+    });
+    assert_eq!(hash(&world), hash(&twin));
+    assert!(load(&mut world, source(1)).changed.is_empty());
+
+    let entity = follower(&mut world, "A");
+    world.get_mut::<Perks>(entity).unwrap().listed.clear();
+    load(&mut world, source(2));
+    let perks = world.get::<Perks>(entity).unwrap();
+    assert_eq!((perks.level, perks.listed.len(), perks.others.len()), (2, 0, 20));
 }
 
 #[test]
