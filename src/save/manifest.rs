@@ -1,7 +1,8 @@
 //! The outline of a save, version 1. Both formats write it as RON; they differ in `A`, which
 //! stands for an array of values.
 //!
-//! Its field names are the file format: a change here needs a new version.
+//! Its field names are the file format: any change but a new optional field or role needs a new
+//! version.
 
 use serde::{Deserialize, Serialize, Serializer};
 

@@ -16,3 +16,5 @@ mod snapshots;
 mod support;
 mod text;
 mod version_1;
+#[cfg(all(feature = "random", feature = "space", feature = "yaml"))]
+mod version_1_built_ins;

@@ -6,6 +6,10 @@ use crate::{game::*, support::*};
 
 const FILES: [&[u8]; 2] =
     [include_bytes!("fixtures/version-1.shoal"), include_bytes!("fixtures/version-1.ron")];
+const SCENES: [&[u8]; 2] = [
+    include_bytes!("fixtures/version-1-scene.shoal"),
+    include_bytes!("fixtures/version-1-scene.ron"),
+];
 
 #[test]
 fn the_committed_files_hold_what_they_always_held() {
@@ -61,6 +65,30 @@ fn both_files_are_one_world_and_merge_as_scenes() {
         as_ron(&world)
     });
     assert_eq!(binary, text);
+}
+
+#[test]
+fn the_committed_scenes_merge_with_their_handles_redirected() {
+    for file in SCENES {
+        let mut world = blank();
+        world.spawn_batch([(); 20]);
+        let (saved, new): (Vec<_>, Vec<_>) = world.merge_scene(file).unwrap().into_iter().unzip();
+        world.validate().unwrap();
+        assert!(saved.iter().map(|entity| entity.index()).eq([1, 2, 3, 4, 7, 6]));
+        assert!(new.iter().map(|entity| entity.index()).eq(20..26));
+        let [hero, squire, ogre, chest, ..] = new[..] else { unreachable!() };
+
+        assert_eq!(world.get::<Name>(hero).unwrap().0, "Zoë");
+        assert_eq!(world.get::<Position>(squire).unwrap(), &Position { x: 2.0, y: 0.1 });
+        assert!(world.is_enabled::<Shield>(hero).unwrap());
+        assert!(!world.is_enabled::<Shield>(squire).unwrap());
+        assert_eq!(world.get::<Mind>(ogre).unwrap().friend, Some(squire));
+        assert_eq!(world.get::<Poisoned>(ogre).unwrap(), &Poisoned(6));
+        assert_eq!(world.get::<Loot>(chest).unwrap(), &Loot::Coins(40));
+        assert_eq!(world.relations::<ChildOf>().target(squire), Some(hero));
+        assert!(world.relations::<Likes>().targets(ogre).eq([chest, hero]));
+        assert_refused(&mut blank(), file, "it is a scene");
+    }
 }
 
 #[test]
