@@ -1,6 +1,9 @@
 //! Spawns each prefab of a file once and prints it, and with `--watch` shows edits arriving.
 
 mod components;
+#[expect(dead_code, reason = "the other examples use the rest")]
+#[path = "../common/flags.rs"]
+mod flags;
 
 use std::{
     error::Error,
@@ -30,17 +33,10 @@ Usage: cargo run --example bestiary --all-features -- [--watch] FILE
 type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
 fn main() -> ExitCode {
-    match run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("bestiary: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    flags::launch("bestiary", |arguments, _| run(arguments).map_err(|error| error as _))
 }
 
-fn run() -> Outcome {
-    let mut arguments = pico_args::Arguments::from_env();
+fn run(mut arguments: pico_args::Arguments) -> Outcome {
     if arguments.contains(["-h", "--help"]) {
         return Ok(writeln!(io::stdout(), "{HELP}")?);
     }

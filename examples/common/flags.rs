@@ -29,6 +29,7 @@ pub fn value(arguments: &mut Arguments, flag: &'static str) -> Result<Option<Str
     match values.pop() {
         Some(_) if !values.is_empty() => Err(format!("{flag} is given more than once")),
         Some(next) if next.starts_with("--") => Err(format!("{flag} needs a value before {next}")),
+        Some(empty) if empty.is_empty() => Err(format!("{flag} needs a value")),
         value => Ok(value),
     }
 }

@@ -1,8 +1,8 @@
 //! The command line.
 
-use std::ops::RangeInclusive;
-
 use pico_args::Arguments;
+
+use crate::flags::{finish, number};
 
 pub const HELP: &str = "\
 A top-down shooter in the terminal, in which time can run backwards.
@@ -31,33 +31,12 @@ pub fn parse(mut arguments: Arguments) -> Result<Task, String> {
     let frames = number(&mut arguments, "--frames", 0..=1_000_000_000)?;
     let delay = number(&mut arguments, "--rollback", 0..=1000)?;
     let headless = arguments.contains("--headless");
-    if let Some(extra) = arguments.finish().first() {
-        return Err(format!("unexpected argument `{}`; try --help", extra.display()));
-    }
+    finish(arguments)?;
     if headless {
-        let (frames, delay) = (frames.unwrap_or(3000) as usize, delay.unwrap_or(0) as usize);
-        Ok(Task::Headless { seed, frames, delay })
+        Ok(Task::Headless { seed, frames: frames.unwrap_or(3000), delay: delay.unwrap_or(0) })
     } else if frames.or(delay).is_some() {
         Err("--frames and --rollback need --headless".into())
     } else {
         Ok(Task::Play { seed })
-    }
-}
-
-fn number(
-    arguments: &mut Arguments,
-    flag: &'static str,
-    range: RangeInclusive<u64>,
-) -> Result<Option<u64>, String> {
-    let (low, high) = (range.start(), range.end());
-    let expected = format!("{flag} takes a whole number from {low} to {high}");
-    let given: Vec<String> = arguments.values_from_str(flag).map_err(|_| expected.clone())?;
-    match &given[..] {
-        [] => Ok(None),
-        [text] => match text.parse() {
-            Ok(number) if range.contains(&number) => Ok(Some(number)),
-            _ => Err(format!("{expected}, not `{text}`")),
-        },
-        _ => Err(format!("{flag} is given more than once")),
     }
 }

@@ -1,6 +1,9 @@
 //! Plays the game in a terminal, or from a script.
 
 mod cli;
+#[expect(dead_code, reason = "the other examples use the rest")]
+#[path = "../../common/flags.rs"]
+mod flags;
 mod play;
 mod terminal;
 

@@ -144,10 +144,10 @@ fn bad_flags_and_a_missing_terminal_are_explained() {
         ("", 1, "needs a terminal"),
         ("--headless --frames ten", 2, "--frames takes a whole number from 0"),
         ("--headless --rollback -1", 2, "from 0 to 1000, not `-1`"),
-        ("--headless --seed", 2, "--seed takes a whole number"),
+        ("--headless --seed", 2, "'--seed' option doesn't have an associated value"),
         ("--headless --seed 1 --seed 2", 2, "more than once"),
         ("--rollback 8", 2, "need --headless"),
-        ("--hedless", 2, "unexpected argument `--hedless`"),
+        ("--hedless", 2, "unknown argument `--hedless`"),
     ] {
         let (exit, printed, complaint) = run(arguments);
         assert_eq!((exit, &*printed), (code, ""), "{arguments}");

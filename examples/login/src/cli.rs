@@ -1,11 +1,16 @@
 //! The command line.
 
-use std::{fmt::Display, net::SocketAddr, ops::RangeInclusive, path::PathBuf, str::FromStr};
+use std::{net::SocketAddr, path::PathBuf};
 
 use pico_args::Arguments;
 use tracing::level_filters::LevelFilter;
 
-use crate::{logs::parse_level, robots::Plan, server::Settings};
+use crate::{
+    flags::{finish, number, value},
+    logs::parse_level,
+    robots::Plan,
+    server::Settings,
+};
 
 pub const HELP: &str = "\
 A game server in which each connection is an entity, and robots to load it.
@@ -47,47 +52,44 @@ pub fn parse(mut arguments: Arguments) -> Result<Task, String> {
         return Ok(Task::Help);
     }
     let command = arguments.subcommand().map_err(|error| error.to_string())?;
-    let mut flags = Flags(arguments);
+    let flags = &mut arguments;
     let task = match command.as_deref() {
         Some("serve") => {
             let max_players =
-                flags.number("--max-players", 1..=MOST_CONNECTIONS)?.unwrap_or(10_000);
+                number(flags, "--max-players", 1..=MOST_CONNECTIONS)?.unwrap_or(10_000);
             let usual = usual_settings(max_players);
-            let connections = flags.number("--max-connections", 1..=MOST_CONNECTIONS)?;
-            let login_seconds = flags.number("--login-seconds", 1..=3600)?;
-            let autosave_seconds = flags.number("--autosave-seconds", 1..=3600)?;
+            let connections = number(flags, "--max-connections", 1..=MOST_CONNECTIONS)?;
+            let login_seconds = number(flags, "--login-seconds", 1..=3600)?;
+            let autosave_seconds = number(flags, "--autosave-seconds", 1..=3600)?;
             let settings = Settings {
                 autosave_seconds: autosave_seconds.unwrap_or(usual.autosave_seconds),
-                address: flags.address()?,
+                address: address(flags)?,
                 max_connections: connections.unwrap_or(usual.max_connections),
                 login_seconds: login_seconds.unwrap_or(usual.login_seconds),
-                hash_kib: flags.hash_kib()?.unwrap_or(usual.hash_kib),
-                log_level: flags.value("--log", parse_level)?.unwrap_or(usual.log_level),
-                log_kib: flags.number("--log-kib", 1..=1 << 20)?.unwrap_or(usual.log_kib),
+                hash_kib: hash_kib(flags)?.unwrap_or(usual.hash_kib),
+                log_level: parsed(flags, "--log", parse_level)?.unwrap_or(usual.log_level),
+                log_kib: number(flags, "--log-kib", 1..=1 << 20)?.unwrap_or(usual.log_kib),
                 max_players,
             };
-            let data = flags.data()?.ok_or("serve needs --data FOLDER, to keep its files in")?;
+            let data = data(flags)?.ok_or("serve needs --data FOLDER, to keep its files in")?;
             Task::Serve { data, settings }
         }
-        Some("robots") => Task::Robots { address: flags.address()?, plan: flags.plan()? },
+        Some("robots") => Task::Robots { address: address(flags)?, plan: plan(flags)? },
         Some("demo") => {
-            let plan = flags.plan()?;
+            let plan = plan(flags)?;
             let settings = Settings {
                 address: SocketAddr::new(ADDRESS.ip(), 0),
                 max_connections: plan.robots,
-                hash_kib: flags.hash_kib()?.unwrap_or(argon2::Params::MIN_M_COST),
-                log_level: flags.value("--log", parse_level)?.unwrap_or(LevelFilter::WARN),
+                hash_kib: hash_kib(flags)?.unwrap_or(argon2::Params::MIN_M_COST),
+                log_level: parsed(flags, "--log", parse_level)?.unwrap_or(LevelFilter::WARN),
                 ..usual_settings(plan.robots)
             };
-            Task::Demo { data: flags.data()?, settings, plan }
+            Task::Demo { data: data(flags)?, settings, plan }
         }
         Some(other) => return Err(format!("`{other}` is not serve, robots or demo; try --help")),
         None => return Err("begin with a command: serve, robots or demo; try --help".into()),
     };
-    match flags.0.finish().first() {
-        Some(extra) => Err(format!("unexpected argument `{}`; try --help", extra.display())),
-        None => Ok(task),
-    }
+    finish(arguments).map(|()| task)
 }
 
 fn usual_settings(max_players: u32) -> Settings {
@@ -103,56 +105,33 @@ fn usual_settings(max_players: u32) -> Settings {
     }
 }
 
-struct Flags(Arguments);
+fn parsed<T>(
+    arguments: &mut Arguments,
+    flag: &'static str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    let text = value(arguments, flag)?;
+    text.map(|text| parse(&text).map_err(|why| format!("{flag}: {why}"))).transpose()
+}
 
-impl Flags {
-    fn value<T>(
-        &mut self,
-        flag: &'static str,
-        parse: impl Fn(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, String> {
-        let given: Vec<String> = self.0.values_from_str(flag).map_err(|e| e.to_string())?;
-        match &given[..] {
-            [] => Ok(None),
-            [text] if text.is_empty() || text.starts_with("--") => {
-                Err(format!("{flag} needs a value"))
-            }
-            [text] => parse(text).map(Some).map_err(|why| format!("{flag}: {why}")),
-            _ => Err(format!("{flag} is given more than once")),
-        }
-    }
+fn address(arguments: &mut Arguments) -> Result<SocketAddr, String> {
+    let parse = |text: &str| {
+        text.parse().map_err(|_| format!("`{text}` is not an IP and a port, like {ADDRESS}"))
+    };
+    Ok(parsed(arguments, "--address", parse)?.unwrap_or(ADDRESS))
+}
 
-    fn number<T: FromStr + PartialOrd + Display>(
-        &mut self,
-        flag: &'static str,
-        range: RangeInclusive<T>,
-    ) -> Result<Option<T>, String> {
-        self.value(flag, |text| {
-            let (low, high) = (range.start(), range.end());
-            let number = text.parse().ok().filter(|number| range.contains(number));
-            number.ok_or(format!("`{text}` is not a whole number from {low} to {high}"))
-        })
-    }
+fn data(arguments: &mut Arguments) -> Result<Option<PathBuf>, String> {
+    Ok(value(arguments, "--data")?.map(PathBuf::from))
+}
 
-    fn address(&mut self) -> Result<SocketAddr, String> {
-        let parse = |text: &str| {
-            text.parse().map_err(|_| format!("`{text}` is not an IP and a port, like {ADDRESS}"))
-        };
-        Ok(self.value("--address", parse)?.unwrap_or(ADDRESS))
-    }
+fn hash_kib(arguments: &mut Arguments) -> Result<Option<u32>, String> {
+    number(arguments, "--hash-kib", argon2::Params::MIN_M_COST..=1 << 20)
+}
 
-    fn data(&mut self) -> Result<Option<PathBuf>, String> {
-        self.value("--data", |text| Ok(text.into()))
-    }
-
-    fn hash_kib(&mut self) -> Result<Option<u32>, String> {
-        self.number("--hash-kib", argon2::Params::MIN_M_COST..=1 << 20)
-    }
-
-    fn plan(&mut self) -> Result<Plan, String> {
-        Ok(Plan {
-            robots: self.number("--robots", 1..=MOST_CONNECTIONS)?.unwrap_or(1000),
-            seconds: self.number("--seconds", 1..=1_000_000)?.unwrap_or(20),
-        })
-    }
+fn plan(arguments: &mut Arguments) -> Result<Plan, String> {
+    Ok(Plan {
+        robots: number(arguments, "--robots", 1..=MOST_CONNECTIONS)?.unwrap_or(1000),
+        seconds: number(arguments, "--seconds", 1..=1_000_000)?.unwrap_or(20),
+    })
 }

@@ -2,6 +2,9 @@
 
 mod cli;
 mod demo;
+#[expect(dead_code, reason = "the other examples use the rest")]
+#[path = "../../common/flags.rs"]
+mod flags;
 mod logs;
 mod net;
 mod process;

@@ -162,11 +162,11 @@ fn what_cannot_run_says_why() {
         ("", "", 2, "begin with a command"),
         ("", "dance", 2, "`dance` is not serve"),
         ("", "serve", 2, "needs --data"),
-        ("", "demo --robots 0", 2, "--robots: `0` is not a whole number from 1"),
+        ("", "demo --robots 0", 2, "--robots takes a whole number from 1"),
         ("", "demo --robots --seconds 1", 2, "--robots needs a value"),
         ("", "demo --seconds 1 --seconds 2", 2, "more than once"),
         ("", "demo --log loud", 2, "--log: `loud` is not one of"),
-        ("", "demo --robts 5", 2, "unexpected argument `--robts`"),
+        ("", "demo --robts 5", 2, "unknown argument `--robts`"),
         ("", "robots --address nowhere", 2, "not an IP and a port"),
     ] {
         let (exit, printed, complaint) = run(&server.path(""), first, arguments);
