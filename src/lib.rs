@@ -45,6 +45,7 @@ mod runner;
 mod save;
 mod schedule;
 mod snapshot;
+mod sorting;
 #[cfg(feature = "space")]
 pub mod space;
 mod storage;

@@ -379,7 +379,7 @@ macro_rules! tuple_data {
             const SLOTS: usize = 0 $(+ $name::SLOTS)*;
 
             fn describe(terms: &mut Terms) -> Predicate {
-                Predicate::all([$($name::describe(terms)),*])
+                Predicate::all(vec![$($name::describe(terms)),*])
             }
 
             #[inline(always)]

@@ -169,14 +169,22 @@ impl DynamicQuery {
             terms.test_value(world.catalog[id].value.clone(), usage, test)
         };
         let data = |terms: &mut Terms| {
-            Predicate::all(self.columns.iter().filter_map(|wanted| {
-                let present = term(terms, wanted.component, wanted.usage, Test::Present);
-                (!wanted.optional).then_some(present)
-            }))
-        };
-        Shape::new("DynamicQuery", data, |terms| {
             Predicate::all(
-                self.filters.iter().map(|&(id, test)| term(terms, id, Usage::Presence, test)),
+                self.columns
+                    .iter()
+                    .filter_map(|wanted| {
+                        let present = term(terms, wanted.component, wanted.usage, Test::Present);
+                        (!wanted.optional).then_some(present)
+                    })
+                    .collect(),
+            )
+        };
+        Shape::new("DynamicQuery", &data, &|terms| {
+            Predicate::all(
+                self.filters
+                    .iter()
+                    .map(|&(id, test)| term(terms, id, Usage::Presence, test))
+                    .collect(),
             )
         })
     }

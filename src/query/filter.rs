@@ -83,7 +83,7 @@ macro_rules! tuple_filter {
             const READS: bool = false $(|| $name::READS)*;
 
             fn describe(terms: &mut Terms) -> Predicate {
-                Predicate::all([$($name::describe(terms)),*])
+                Predicate::all(vec![$($name::describe(terms)),*])
             }
         }
 
@@ -94,7 +94,7 @@ macro_rules! tuple_filter {
             const READS: bool = <($($name,)*)>::READS;
 
             fn describe(terms: &mut Terms) -> Predicate {
-                Predicate::any([$($name::describe(terms)),*])
+                Predicate::any(vec![$($name::describe(terms)),*])
             }
         }
     };

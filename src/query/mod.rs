@@ -83,7 +83,7 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
 }
 
 pub(crate) fn shape_of<D: QueryData, F: QueryFilter>() -> Result<Shape, Misuse> {
-    Shape::new(type_name::<Query<'_, D, F>>(), D::describe, F::describe)
+    Shape::new(type_name::<Query<'_, D, F>>(), &D::describe, &F::describe)
 }
 
 impl World {

@@ -69,20 +69,23 @@ pub struct Predicate(pub(crate) Node);
 
 impl Predicate {
     /// Nested conjunctions are flattened, so the top level lists everything that is required.
-    pub(crate) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
-        let flatten = |part: Self| match part.0 {
-            Node::All(inner) => inner,
-            other => vec![other],
-        };
-        Self(Node::All(parts.into_iter().flat_map(flatten).collect()))
+    pub(crate) fn all(parts: Vec<Self>) -> Self {
+        let mut required = Vec::new();
+        for Self(part) in parts {
+            match part {
+                Node::All(mut inner) => required.append(&mut inner),
+                other => required.push(other),
+            }
+        }
+        Self(Node::All(required))
     }
 
-    pub(crate) fn any(parts: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn any(parts: Vec<Self>) -> Self {
         Self(Node::Any(parts.into_iter().map(|part| part.0).collect()))
     }
 
     pub(crate) fn always() -> Self {
-        Self::all([])
+        Self(Node::All(Vec::new()))
     }
 }
 
@@ -98,13 +101,13 @@ impl Shape {
     /// The one validator: every query, from every entry point, is built here.
     pub fn new(
         name: &'static str,
-        data: impl FnOnce(&mut Terms) -> Predicate,
-        filter: impl FnOnce(&mut Terms) -> Predicate,
+        data: &dyn Fn(&mut Terms) -> Predicate,
+        filter: &dyn Fn(&mut Terms) -> Predicate,
     ) -> Result<Self, Misuse> {
         let mut terms = Terms::default();
         let data = data(&mut terms);
         let data_slots = terms.0.len();
-        let predicate = Predicate::all([data, filter(&mut terms)]).0;
+        let predicate = Predicate::all(vec![data, filter(&mut terms)]).0;
         for (slot, term) in terms.0.iter().enumerate() {
             term.value.check_spelling()?;
             if terms.0[..slot].iter().any(|earlier| alias(earlier, term)) {

@@ -1,5 +1,6 @@
 //! Stable names for types, and what the engine may do with their values.
 
+mod built_in;
 mod entry;
 mod hasher;
 
@@ -8,7 +9,7 @@ use std::{
     fmt,
     hash::Hash,
     marker::PhantomData,
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use bytemuck::Pod;
@@ -17,13 +18,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use entry::{Entry, Sharing};
 pub(crate) use hasher::StableHasher;
 
+use self::built_in::{BUILT_IN, refuse_reserved_name, refuse_reserved_prefix};
 use crate::{
-    ChildOf, ComponentId, Inbox, Relation, Time, World,
+    ComponentId, Relation, World,
     component::{Slice, ValueType},
     error::Misuse,
     names::short,
     relations::Kind,
-    system::param::LastRun,
 };
 
 #[derive(Clone, Default)]
@@ -37,73 +38,38 @@ pub(crate) struct Registry {
     pub systems: crate::prefab::Makers,
 }
 
-/// The engine's own types, and the plain ones that a `Local` tends to be. It never changes.
-static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
-    let mut registry = Registry::default();
-    macro_rules! add {
-        ($($type:ty, $name:expr => $($ability:ident).+;)*) => {$(
-            let _added = registry.add::<$type>($name)$(.$ability())+;
-            #[cfg(feature = "save")]
-            _added.serde();
-        )*};
-        ($($number:ty)*) => {$(
-            let _added = registry.add::<$number>(stringify!($number)).pod();
-            #[cfg(feature = "save")]
-            _added.serde_as_number();
-        )*};
-    }
-    add! {
-        bool, "bool" => copy.hash;
-        usize, "usize" => copy.hash;
-        String, "String" => clone.frozen.hash;
-        Time, "shoal::Time" => copy.hash;
-        LastRun, "shoal::LastRun" => copy;
-    }
-    #[cfg(feature = "random")]
-    add! { crate::random::Random, "shoal::Random" => copy.hash; }
-    add!(u8 u16 u32 u64 i8 i16 i32 i64 f32 f64);
-    registry.relations.push(("shoal::ChildOf".into(), Kind::of::<ChildOf>()));
-    registry.transient.insert(TypeId::of::<Inbox>());
-    #[cfg(feature = "prefab")]
-    {
-        use crate::prefab;
-        add! {
-            prefab::Prefabs, "shoal::Prefabs" => clone.hash;
-            prefab::Follows, "shoal::Follows" => clone.frozen.hash;
-        }
-        // These events report on files, whose paths differ between machines.
-        registry.transient.insert(TypeId::of::<prefab::PrefabError>());
-        #[cfg(feature = "watch")]
-        registry.transient.insert(TypeId::of::<prefab::Reload>());
-    }
-    registry
-});
-
-#[track_caller]
-fn refuse_built_in_name<T: 'static>(name: &str) {
-    let taken = BUILT_IN.names.get(name).is_some_and(|&id| id != TypeId::of::<T>());
-    assert!(!taken, "`{name}` is the name of a built-in type; choose another");
-}
-
 impl Registry {
     #[track_caller]
     fn add<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
-        self.claim_name::<T>(name);
-        let entry =
-            self.entries.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(Entry::of::<T>(name)));
-        assert!(
-            entry.name == name,
-            "`{}` is already registered as `{}`; give an old name with `alias`",
-            short(type_name::<T>()),
-            entry.name
-        );
+        self.add_entry(TypeId::of::<T>(), name, Entry::of::<T>);
         Registration { registry: self, value: PhantomData }
     }
 
+    /// Out of line, like `entry_mut`, so that each registered type adds little code.
+    #[inline(never)]
     #[track_caller]
-    fn claim_name<T: 'static>(&mut self, name: &str) {
-        let holder = *self.names.entry(name.into()).or_insert(TypeId::of::<T>());
-        assert!(holder == TypeId::of::<T>(), "two types are registered as `{name}`; rename one");
+    fn add_entry(&mut self, id: TypeId, name: &str, new: fn(&str) -> Entry) {
+        if let Some(known) = self.entries.get(&id) {
+            assert!(
+                known.name == name,
+                "`{}` is already registered as `{}`; give an old name with `alias`",
+                known.value.short_name(),
+                known.name
+            );
+        }
+        self.claim_name(id, name);
+        self.entries.entry(id).or_insert_with(|| Arc::new(new(name)));
+    }
+
+    #[inline(never)]
+    fn entry_mut(&mut self, id: TypeId) -> &mut Entry {
+        Arc::make_mut(self.entries.get_mut(&id).expect("a registration has its entry"))
+    }
+
+    #[track_caller]
+    fn claim_name(&mut self, id: TypeId, name: &str) {
+        let holder = *self.names.entry(name.into()).or_insert(id);
+        assert!(holder == id, "two types are registered as `{name}`; rename one");
     }
 
     fn layers(&self) -> impl Iterator<Item = &Self> {
@@ -166,8 +132,7 @@ pub struct Registration<'w, T> {
 
 impl<T: Send + Sync + 'static> Registration<'_, T> {
     pub(crate) fn with(self, change: impl FnOnce(&mut Entry)) -> Self {
-        let entry = self.registry.entries.get_mut(&TypeId::of::<T>());
-        change(Arc::make_mut(entry.expect("a registration has its entry")));
+        change(self.registry.entry_mut(TypeId::of::<T>()));
         self
     }
 
@@ -218,11 +183,11 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     /// Another name that loading accepts, such as the one it had before.
     ///
     /// # Panics
-    /// If another type has that name.
+    /// If another type has that name, or it starts with `shoal::`.
     #[track_caller]
     pub fn alias(self, name: &str) -> Self {
-        refuse_built_in_name::<T>(name);
-        self.registry.claim_name::<T>(name);
+        refuse_reserved_name(name, TypeId::of::<T>());
+        self.registry.claim_name(TypeId::of::<T>(), name);
         self
     }
 }
@@ -252,24 +217,28 @@ impl World {
     /// ```
     ///
     /// # Panics
-    /// If another type has the name, or this type has another name.
+    /// If another type has the name, it starts with `shoal::`, or this type has another name.
     #[track_caller]
     pub fn register<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
-        refuse_built_in_name::<T>(name);
+        refuse_reserved_name(name, TypeId::of::<T>());
         self.registry.add(name)
     }
 
     /// Gives a relation a stable name, for hashes and saves. Further names are aliases.
     ///
     /// # Panics
-    /// If another relation has the name.
+    /// If another relation has the name, or it starts with `shoal::`.
     #[track_caller]
     pub fn register_relation<R: Relation>(&mut self, name: &str) {
-        let clash = self
-            .registry
-            .relations()
-            .any(|(known, kind)| known == name && kind.id != TypeId::of::<R>());
-        assert!(!clash, "two relations are registered as `{name}`; rename one");
+        let holder =
+            self.registry.relations().find(|(known, _)| known == name).map(|(_, kind)| kind.id);
+        match holder {
+            Some(id) => assert!(
+                id == TypeId::of::<R>(),
+                "two relations are registered as `{name}`; rename one"
+            ),
+            None => refuse_reserved_prefix(name),
+        }
         self.registry.relations.push((name.into(), Kind::of::<R>()));
     }
 

@@ -1,6 +1,6 @@
 //! The links of one kind of relation.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -185,19 +185,29 @@ impl Graph {
 
     /// Every link as source and target, oldest first.
     pub fn links(&self) -> Vec<(Entity, Entity)> {
-        let mut links: Vec<_> = self.links.keys().copied().collect();
-        links.sort_by_cached_key(|link| self.links[link].1);
-        links
+        let mut by_age: Vec<_> =
+            self.links.values().map(|&(link, serial)| (serial, link)).collect();
+        by_age.sort_unstable();
+        let end = |side: &Side, link: u32| side.nodes[link as usize].neighbour;
+        by_age
+            .iter()
+            .map(|&(_, link)| (end(&self.sources, link), end(&self.targets, link)))
+            .collect()
     }
 
     pub fn targets_first(&self) -> Vec<Entity> {
-        let mut waiting: BTreeMap<Entity, usize> = BTreeMap::new();
+        let mut waiting: FxHashMap<Entity, usize> = FxHashMap::default();
         for &(source, target) in self.links.keys() {
             *waiting.entry(source).or_default() += 1;
             waiting.entry(target).or_default();
         }
-        let roots = waiting.iter().filter(|&(_, &targets)| targets == 0);
-        let mut ready: VecDeque<_> = roots.map(|(&root, _)| root).collect();
+        let in_id_order = |waiting: &FxHashMap<Entity, usize>, is_ready: bool| {
+            let wanted = waiting.iter().filter(|&(_, &targets)| (targets == 0) == is_ready);
+            let mut entities: Vec<_> = wanted.map(|(&entity, _)| entity).collect();
+            entities.sort_unstable();
+            entities
+        };
+        let mut ready = VecDeque::from(in_id_order(&waiting, true));
         let mut order = Vec::with_capacity(waiting.len());
         while let Some(entity) = ready.pop_front() {
             order.push(entity);
@@ -206,7 +216,7 @@ impl Graph {
                 ready.extend((*targets_left == 0).then_some(source));
             }
         }
-        order.extend(waiting.iter().filter(|&(_, &left)| left > 0).map(|(&stuck, _)| stuck));
+        order.append(&mut in_id_order(&waiting, false));
         order
     }
 

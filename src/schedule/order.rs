@@ -6,7 +6,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use rustc_hash::FxHashMap;
 
 use super::node::Node;
-use crate::{error::Misuse, names::short, system::Label};
+use crate::{error::Misuse, names::short, sorting, system::Label};
 
 /// A system's place, with other systems named by their position in the total order.
 pub(super) struct Place {
@@ -17,7 +17,7 @@ pub(super) struct Place {
 
 /// Sorts `nodes` into the total order.
 pub(super) fn sort(nodes: &mut [Node], stages: &[String]) -> Result<Vec<Place>, Misuse> {
-    nodes.sort_by_key(|node| node.registered);
+    sorting::sort_by_key(nodes, |node| node.registered);
     let stage_of =
         nodes.iter().map(|node| find_stage(node, stages)).collect::<Result<Vec<_>, _>>()?;
     let follows = constraints(nodes, &stage_of, stages)?;
@@ -26,7 +26,7 @@ pub(super) fn sort(nodes: &mut [Node], stages: &[String]) -> Result<Vec<Place>, 
     for (place, &index) in order.iter().enumerate() {
         position[index] = place;
     }
-    nodes.sort_by_key(|node| position[node.registered]);
+    sorting::sort_by_key(nodes, |node| position[node.registered]);
     let place = |index: usize| Place {
         stage: stage_of[index],
         follows: follows[index].iter().map(|&earlier| position[earlier]).collect(),

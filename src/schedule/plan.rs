@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use super::{Schedule, graph::Ancestry, node::Node};
-use crate::{Error, World};
+use crate::{Error, World, sorting};
 
 /// The order and the dependencies of a schedule, from [`Schedule::plan`].
 ///
@@ -44,7 +44,7 @@ fn conflicts(a: &Node, b: &Node, world: &World) -> Vec<String> {
     }
     let mut names: Vec<_> =
         a.access.collisions(&b.access).map(|subject| subject.name(world)).collect();
-    names.sort_unstable();
+    sorting::sort(&mut names);
     names.dedup();
     names
 }

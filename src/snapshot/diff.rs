@@ -1,11 +1,8 @@
 //! Saying where two worlds disagree.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-};
+use std::fmt;
 
-use crate::{Entity, Error, World, error::Misuse};
+use crate::{Entity, Error, World, error::Misuse, sorting};
 
 /// One thing that two worlds disagree on, from [`World::diff`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,16 +46,24 @@ impl fmt::Display for Difference {
     }
 }
 
-fn compare<V: PartialEq>(
-    entity: Option<Entity>,
-    sides: [BTreeMap<String, V>; 2],
-    found: &mut Vec<Difference>,
-) {
-    for subject in sides.iter().flat_map(BTreeMap::keys).collect::<BTreeSet<_>>() {
-        let kind = match (sides[0].get(subject), sides[1].get(subject)) {
-            (first, second) if first == second => continue,
-            (_, None) => DifferenceKind::OnlyInFirst,
-            (None, _) => DifferenceKind::OnlyInSecond,
+/// What a world holds under each label: a hash, and whether it is enabled.
+type Side = Vec<(String, (u64, bool))>;
+
+fn compare(entity: Option<Entity>, sides: [Side; 2], found: &mut Vec<Difference>) {
+    let mut both = Vec::new();
+    for (side, kind) in
+        sides.iter().zip([DifferenceKind::OnlyInFirst, DifferenceKind::OnlyInSecond])
+    {
+        both.extend(side.iter().map(|(subject, value)| (subject, value, kind)));
+    }
+    sorting::sort_by_key(&mut both, |&(subject, ..)| subject);
+    for namesakes in both.chunk_by(|a, b| a.0 == b.0) {
+        let (subject, _, lone) = namesakes[0];
+        // Unnamed systems can share a label, so a side may have it more than once.
+        let (first, second) = namesakes.split_at(namesakes.partition_point(|one| one.2 == lone));
+        let kind = match second {
+            [] => lone,
+            _ if first.iter().map(|one| one.1).eq(second.iter().map(|one| one.1)) => continue,
             _ => DifferenceKind::Value,
         };
         found.push(Difference { entity, subject: subject.clone(), kind });
@@ -88,11 +93,10 @@ impl World {
             };
             compare(Some(entity), sides, &mut found);
         }
-        compare(
-            None,
-            [self.hashed_parts()?, other.hashed_parts()?].map(BTreeMap::from_iter),
-            &mut found,
-        );
+        let side = |parts: Vec<(String, u64)>| {
+            parts.into_iter().map(|(label, hash)| (label, (hash, true))).collect()
+        };
+        compare(None, [self.hashed_parts()?, other.hashed_parts()?].map(side), &mut found);
         if found.is_empty() {
             let misplaced = self
                 .stored_order()?
@@ -114,19 +118,14 @@ impl World {
     }
 
     /// Each component's hash and enable bit, or `None` for a dead entity.
-    fn hashed_components(
-        &self,
-        entity: Entity,
-    ) -> Result<Option<BTreeMap<String, (u64, bool)>>, Misuse> {
+    fn hashed_components(&self, entity: Entity) -> Result<Option<Side>, Misuse> {
         let Ok(components) = self.components(entity) else { return Ok(None) };
-        let mut hashed = BTreeMap::new();
+        let mut hashed = Vec::new();
         for id in components.into_iter().filter(|&id| !self.is_transient(id)) {
             let entry = self.entry_of(id)?;
             if let Some(cell) = self.cell_of(entity, id) {
-                hashed.insert(
-                    entry.name.clone(),
-                    (self.hash_cell(cell, id, &entry)?, cell.is_enabled()),
-                );
+                let hash = self.hash_cell(cell, id, &entry)?;
+                hashed.push((entry.name.clone(), (hash, cell.is_enabled())));
             }
         }
         Ok(Some(hashed))

@@ -13,6 +13,7 @@ use crate::{
     component::Slice,
     error::Misuse,
     registry::{Entry, StableHasher},
+    sorting,
     storage::{Cell, Table},
     system::param::LastRun,
 };
@@ -54,7 +55,7 @@ fn hash_entities(entities: &[Entity], hasher: &mut StableHasher) {
 fn hash_backlog(readership: &Readership, hasher: &mut StableHasher) {
     let behind = readership.readers.iter().filter(|&&(_, behind)| behind > 0);
     let mut behind: Vec<_> = behind.map(|(key, behind)| (key.to_string(), *behind)).collect();
-    behind.sort_unstable();
+    sorting::sort(&mut behind);
     for (reader, behind) in behind {
         hasher.write_name(&reader);
         hasher.write_u64(behind);
@@ -112,11 +113,13 @@ impl World {
             };
             let mut columns =
                 (1..).zip(components).map(column).collect::<Result<Vec<_>, Misuse>>()?;
-            columns.sort_by(|a, b| a.entry.name.cmp(&b.entry.name));
+            sorting::sort_by(&mut columns, |a, b| a.entry.name.cmp(&b.entry.name));
             tables.push(NamedTable { table, columns, sparse });
         }
-        tables
-            .sort_by_cached_key(|named| named.sparse.then(|| named.columns[0].entry.name.clone()));
+        let first_set = tables.partition_point(|named| !named.sparse);
+        sorting::sort_by(&mut tables[first_set..], |a, b| {
+            a.columns[0].entry.name.cmp(&b.columns[0].entry.name)
+        });
         Ok(tables)
     }
 
@@ -174,7 +177,7 @@ impl World {
         for system in &self.switches.off {
             add(format!("the switch of system {system}"), &mut |_| Ok(()))?;
         }
-        parts.sort_unstable();
+        sorting::sort(&mut parts);
         Ok(parts)
     }
 }

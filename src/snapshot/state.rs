@@ -12,6 +12,7 @@ use crate::{
     events::Channel,
     registry::Entry,
     relations::RelationStore,
+    sorting,
     world::{Owner, StateKey},
 };
 
@@ -131,8 +132,9 @@ impl World {
                 entry,
             });
         }
-        held.sort_by_cached_key(Held::label);
-        Ok(held)
+        let mut labelled: Vec<_> = held.into_iter().map(|one| (one.label(), one)).collect();
+        sorting::sort_by(&mut labelled, |a, b| a.0.cmp(&b.0));
+        Ok(labelled.into_iter().map(|(_, one)| one).collect())
     }
 
     /// Ends a restore or a load: replaces the state, and makes every cache start afresh.

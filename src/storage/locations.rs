@@ -12,7 +12,7 @@
 use std::num::NonZeroU32;
 
 use super::{ArchetypeId, Position, Table, block};
-use crate::Entity;
+use crate::{Entity, sorting};
 
 const LARGEST_PAGE_SHIFT: u32 = 10;
 /// Below this, the unused part of a huge page would be a large share of the table.
@@ -301,7 +301,7 @@ impl Locations {
     pub fn pages_are_shared_out<'a>(&self, renters: impl Iterator<Item = &'a RentedPages>) -> bool {
         let mut addresses = self.free_pages.clone();
         renters.for_each(|rented| addresses.extend(&rented.starts));
-        addresses.sort_unstable();
+        sorting::sort(&mut addresses);
         let every_page = (1..self.pages.len() as u32).map(|page| page << self.page_shift);
         addresses.into_iter().eq(every_page)
     }

@@ -1,7 +1,10 @@
 //! The plan for taking a row from one archetype to another, worked out once per edge.
 
 use super::{ArchetypeId, Storage, table::ENTITY_COLUMN};
-use crate::component::{Catalog, ComponentId, DropValues};
+use crate::{
+    component::{Catalog, ComponentId, DropValues},
+    sorting,
+};
 
 /// One component of a bundle, and where it lies in that bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -101,7 +104,7 @@ impl Transition {
         let mut components = storage.archetypes[source.index()].components.to_vec();
         components.retain(|&component| offset_in(&removed, component).is_none());
         components.extend(inserted.iter().filter(in_table).map(|field| field.component));
-        components.sort_unstable();
+        sorting::sort(&mut components);
         components.dedup();
         let target = storage.archetype_with(&components, catalog);
         let old = &storage.archetypes[source.index()];
@@ -118,8 +121,8 @@ impl Transition {
                 _ => ended.push(Ended { from, size, drop, offset }),
             }
         }
-        kept.sort_by_key(|kept| kept.size == 0);
-        ended.sort_by_key(|ended| {
+        sorting::sort_by_key(&mut kept, |kept| kept.size == 0);
+        sorting::sort_by_key(&mut ended, |ended| {
             removed
                 .iter()
                 .chain(&inserted)

@@ -1,5 +1,5 @@
 use super::World;
-use crate::storage::Archetype;
+use crate::{sorting, storage::Archetype};
 
 /// The shape and size of a world, from [`World::stats`].
 ///
@@ -83,7 +83,7 @@ impl World {
     pub(crate) fn component_names(&self, archetype: &Archetype) -> Vec<String> {
         let ids = archetype.components.iter();
         let mut names: Vec<_> = ids.map(|&id| self.catalog[id].value.short_name()).collect();
-        names.sort_unstable();
+        sorting::sort(&mut names);
         names
     }
 

@@ -12,6 +12,7 @@ use crate::{
     bundle::Fields,
     component::{ComponentId, ValueType},
     error::OrRaise,
+    sorting,
     storage::{ArchetypeId, Block, Location, Values},
 };
 
@@ -79,7 +80,7 @@ impl World {
         let mut components = self.storage.archetypes[at.archetype.index()].components.to_vec();
         let sets = self.storage.sparse.iter();
         components.extend(sets.filter(|set| set.row(entity).is_some()).map(|set| set.component));
-        components.sort_by_key(|&id| &self.catalog[id].value.name);
+        sorting::sort_by_key(&mut components, |&id| &self.catalog[id].value.name);
         components
     }
 

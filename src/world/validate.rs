@@ -4,6 +4,7 @@ use super::World;
 use crate::{
     Error,
     component::ComponentId,
+    sorting,
     storage::{Archetype, Table},
 };
 
@@ -166,7 +167,7 @@ impl World {
                 expected.retain(|&id| plan.removed.iter().all(|field| field.component != id));
                 expected.extend(plan.inserted.iter().map(|field| field.component));
                 expected.retain(|&id| self.catalog[id].sparse_set.is_none());
-                expected.sort_unstable();
+                sorting::sort(&mut expected);
                 expected.dedup();
                 expected == *target.components
             });
