@@ -26,7 +26,7 @@ pub enum Error {
     #[non_exhaustive]
     MissingResource {
         /// The resource's type name.
-        resource: &'static str,
+        resource: Cow<'static, str>,
     },
     /// The entity is alive but the query does not match it.
     #[non_exhaustive]
@@ -34,7 +34,7 @@ pub enum Error {
         /// The entity that was asked for.
         entity: Entity,
         /// The type name of the query's data and filter.
-        query: &'static str,
+        query: Cow<'static, str>,
     },
     /// `single` found no entity, or several.
     #[non_exhaustive]
@@ -42,7 +42,7 @@ pub enum Error {
         /// How many entities match.
         matches: usize,
         /// The type name of the query's data and filter.
-        query: &'static str,
+        query: Cow<'static, str>,
     },
     /// `get_many_mut` was given one entity twice.
     RepeatedEntity(Entity),
@@ -52,7 +52,7 @@ pub enum Error {
     #[non_exhaustive]
     RelationCycle {
         /// The relation's type name.
-        relation: &'static str,
+        relation: Cow<'static, str>,
         /// The refused link's source.
         source: Entity,
         /// The refused link's target.
@@ -66,6 +66,9 @@ pub enum Error {
     /// A prefab could not be loaded or spawned.
     #[cfg(feature = "prefab")]
     Prefab(Box<crate::prefab::PrefabError>),
+    /// An entity could not be put in a space or a grid.
+    #[cfg(feature = "space")]
+    Space(Box<crate::space::SpaceError>),
     /// The program asked for something that can never work. The text names the fix.
     Misuse(String),
     /// [`World::validate`](crate::World::validate) found an internal invariant broken.
@@ -83,7 +86,7 @@ pub enum Error {
 impl Error {
     #[cold]
     pub(crate) fn missing_resource<T>() -> Self {
-        Self::MissingResource { resource: type_name::<T>() }
+        Self::MissingResource { resource: type_name::<T>().into() }
     }
 }
 
@@ -133,6 +136,8 @@ impl fmt::Display for Error {
             Self::Save(error) => error.fmt(f),
             #[cfg(feature = "prefab")]
             Self::Prefab(error) => error.fmt(f),
+            #[cfg(feature = "space")]
+            Self::Space(error) => error.fmt(f),
             Self::Misuse(message) => f.write_str(message),
             Self::Invariant { invariant, detail } => {
                 write!(f, "broken invariant \"{invariant}\": {detail}")
@@ -146,6 +151,13 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(feature = "space")]
+impl From<crate::space::SpaceError> for Error {
+    fn from(error: crate::space::SpaceError) -> Self {
+        Self::Space(Box::new(error))
+    }
+}
 
 pub(crate) type BoxedError = Box<dyn std::error::Error + Send + Sync>;
 

@@ -1,4 +1,21 @@
-//! Type names as messages show them.
+//! Type names as messages show them, and as files hold them.
+
+use crate::error::Misuse;
+
+/// For a name that a user gives to something that is saved. The prefix is kept so that a later
+/// release can add built-in types without a clash.
+pub(crate) fn check_stable(name: &str) -> Result<(), Misuse> {
+    let fault = match name {
+        "" => "a name cannot be empty".into(),
+        _ if name.starts_with("shoal::") => {
+            format!(
+                "`{name}` starts with `shoal::`, which is kept for built-in types; choose another name"
+            )
+        }
+        _ => return Ok(()),
+    };
+    Err(Misuse(fault))
+}
 
 /// Drops the module paths from a type name: `game::Tag<core::time::Duration>` gives `Tag<Duration>`.
 /// A closure keeps the function that holds it.

@@ -64,7 +64,7 @@ impl ValueType {
     /// Refuses the types that compile as components but are a slip for something else.
     /// Stable Rust can tell a tuple or a reference only by its name.
     pub(crate) fn check_spelling(&self) -> Result<(), Misuse> {
-        let Some(id) = self.id else { return Ok(()) };
+        let Some(id) = self.id else { return names::check_stable(&self.name) };
         let advice = if self.name.starts_with('(') {
             "is a tuple, not a component. Join bundles with `a.and(b)`, not `(a, b)`; write \
              `insert(e, (A, B))` or `insert_one(e, A)`; filter with `(With<A>, With<B>)`; \
@@ -75,6 +75,9 @@ impl ValueType {
         } else if id == TypeId::of::<Entity>() {
             "is a handle, not a component. Query it as `Entity`, without `&`; to store one, \
              wrap it: `struct Target(Entity)`"
+        } else if self.name == "shoal_ecs::relations::ChildOf" {
+            "is a relation, not a component. Make links with `link::<ChildOf>`, and read them through \
+             `Relations<ChildOf>`; a root is an entity whose `target` is `None`"
         } else if self.name.starts_with("shoal_ecs::query::") {
             "is a query term, not a component. Put a filter in the query's second parameter, without \
              `&` and not inside `With` or `Without`"

@@ -66,7 +66,11 @@ impl<'w, T: 'static> EventReader<'w, T> {
     }
 
     /// The unread events, oldest first. Those that the loop does not reach stay unread.
-    pub fn read(&mut self) -> impl ExactSizeIterator<Item = &'w T> {
+    pub fn read<'e>(&mut self) -> impl ExactSizeIterator<Item = &'e T>
+    where
+        // A lifetime of the caller's choice lets two readers be chained.
+        'w: 'e,
+    {
         self.set_unread(self.unread);
         let unread = self.unread;
         unread.iter().enumerate().map(move |(index, event)| {

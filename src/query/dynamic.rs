@@ -16,7 +16,7 @@ use crate::{ComponentId, Entity, Error, World, error::Misuse, world::Identity};
 /// A query over component ids that yields bytes, for scripts and editors.
 ///
 /// It is validated, cached and ordered as a typed [`Query`](crate::Query) is. It reads and writes
-/// components that are defined at run time or configured as [`pod`](crate::ComponentConfig::pod),
+/// components that are defined at run time or configured as [`plain_bytes`](crate::ComponentConfig::plain_bytes),
 /// and filters on any.
 ///
 /// ```

@@ -31,6 +31,26 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         )
     }
 
+    /// [`get_mut`](Self::get_mut) by value, so that the item can outlive the query.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Health(i32);
+    /// struct Shield(i32);
+    ///
+    /// let mut world = World::new();
+    /// let hero = world.spawn((Health(3), Shield(2)));
+    /// let (health, shield) = world.query_mut::<(&mut Health, &mut Shield)>().into_item(hero)?;
+    /// health.0 += std::mem::take(&mut shield.0);
+    /// assert_eq!(world.get::<Health>(hero)?.0, 5);
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    #[inline]
+    pub fn into_item(self, entity: Entity) -> Result<D::Item<'w>, Error> {
+        // SAFETY: the query is used up, and the item inherits its access.
+        self.with_run(entity, |run| unsafe { lend::<D>(run) })
+    }
+
     /// The items of several distinct entities at once.
     pub fn get_many_mut<const N: usize>(
         &mut self,
@@ -80,7 +100,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let mut runs = Cursor::new(self.view());
         match (runs.next(), runs.next()) {
             (Some(run), None) if run.len == 1 => Ok(run),
-            _ => Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name }),
+            _ => {
+                Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name.into() })
+            }
         }
     }
 }
@@ -103,7 +125,7 @@ fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Run<'w>, Error> {
             Ok(run)
         }
         None if view.storage.locate(entity).is_some() => {
-            Err(Error::NoMatch { entity, query: view.plan.shape.name })
+            Err(Error::NoMatch { entity, query: view.plan.shape.name.into() })
         }
         None => Err(Error::DeadEntity(entity)),
     }

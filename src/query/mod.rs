@@ -116,7 +116,7 @@ impl World {
     #[inline]
     unsafe fn query_unchecked<'w, D: QueryData>(&'w self, plan: &'w Plan) -> Query<'w, D> {
         // SAFETY: passed on to the caller.
-        Query { in_system: false, ..unsafe { Query::in_system(self, plan, 0, self.storage.tick) } }
+        Query { in_system: false, ..unsafe { Query::new(self, plan, 0, self.storage.tick) } }
     }
 
     #[inline]
@@ -127,15 +127,12 @@ impl World {
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// A system's query.
+    ///
     /// # Safety
     /// The arguments meet this module's invariant.
     #[inline]
-    pub(crate) unsafe fn in_system(
-        world: &'w World,
-        plan: &'w Plan,
-        since: u64,
-        tick: u64,
-    ) -> Self {
+    pub(crate) unsafe fn new(world: &'w World, plan: &'w Plan, since: u64, tick: u64) -> Self {
         let lookup = Lookup::new(&world.storage.ledger.locations, &plan.shortcuts);
         Self {
             world,
@@ -167,7 +164,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         );
         let plan = world.plan_of::<D, (F, G)>();
         // SAFETY: it has the same data, and matches no more.
-        Query { batch_size, in_system, ..unsafe { Query::in_system(world, plan, since, tick) } }
+        Query { batch_size, in_system, ..unsafe { Query::new(world, plan, since, tick) } }
     }
 
     /// Makes [`Changed`] and [`Added`] match what happened after `tick`.
@@ -262,6 +259,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                 move |(), fetch, len| visit(D::slices(fetch, len)),
             );
         }
+    }
+
+    /// For calls that take a filter but no tick, where a change filter would match everything.
+    #[track_caller]
+    pub(crate) fn refuse_change_filters(self) -> Self {
+        assert!(
+            !self.plan.shape.terms.iter().any(|term| term.usage == Usage::ReadTicks),
+            "a `_where` call has no tick for `Changed` or `Added` to compare with; list the entities \
+             with `query().filtered().since(tick)`, and change those"
+        );
+        self
     }
 
     /// The matched archetypes, if every row of each matches.

@@ -3,10 +3,10 @@
 use std::{any::TypeId, sync::LazyLock};
 
 use super::Registry;
-use crate::{ChildOf, Inbox, Time, relations::Kind, system::param::LastRun};
-
-/// Users' names cannot start with this, so a later release can add types without a clash.
-const PREFIX: &str = "shoal::";
+use crate::{
+    ChildOf, Entity, Inbox, Tick, Time, error::OrRaise, names, relations::Kind,
+    system::param::LastRun,
+};
 
 /// The engine's own types, and the plain ones that a `Local` tends to be. It never changes.
 pub(super) static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
@@ -27,6 +27,8 @@ pub(super) static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
         bool, "bool" => copy.hash;
         usize, "usize" => copy.hash;
         String, "String" => clone.frozen.hash;
+        Entity, "shoal::Entity" => copy.hash;
+        Tick, "shoal::Tick" => copy.hash;
         Time, "shoal::Time" => copy.hash;
         LastRun, "shoal::LastRun" => copy;
     }
@@ -56,14 +58,6 @@ pub(super) fn refuse_reserved_name(name: &str, id: TypeId) {
         Some(&holder) => {
             assert!(holder == id, "`{name}` is the name of a built-in type; choose another")
         }
-        None => refuse_reserved_prefix(name),
+        None => names::check_stable(name).or_raise(),
     }
-}
-
-#[track_caller]
-pub(super) fn refuse_reserved_prefix(name: &str) {
-    assert!(
-        !name.starts_with(PREFIX),
-        "`{name}` starts with `{PREFIX}`, which is kept for built-in types; choose another name"
-    );
 }

@@ -18,12 +18,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use entry::{Entry, Sharing};
 pub(crate) use hasher::StableHasher;
 
-use self::built_in::{BUILT_IN, refuse_reserved_name, refuse_reserved_prefix};
+use self::built_in::{BUILT_IN, refuse_reserved_name};
 use crate::{
     ComponentId, Relation, World,
     component::{Slice, ValueType},
-    error::Misuse,
-    names::short,
+    error::{Misuse, OrRaise},
+    names::{self, short},
     relations::Kind,
 };
 
@@ -83,8 +83,9 @@ impl Registry {
     pub fn entry(&self, id: TypeId, type_name: &str) -> Result<&Arc<Entry>, Misuse> {
         self.layers().find_map(|layer| layer.entries.get(&id)).ok_or_else(|| {
             Misuse(format!(
-                "`{0}` is not registered; add a line such as `world.register::<{0}>(\"{0}\").pod()`, \
-                 or leave it out with `world.register_transient::<{0}>()`",
+                "`{0}` is not registered; add `world.register::<{0}>(\"{0}\")` with abilities such as \
+                 `.pod()` or `.clone().serde()`, or leave it out with \
+                 `world.register_transient::<{0}>()`",
                 short(type_name)
             ))
         })
@@ -183,7 +184,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     /// Another name that loading accepts, such as the one it had before.
     ///
     /// # Panics
-    /// If another type has that name, or it starts with `shoal::`.
+    /// If another type has that name, or it is empty or starts with `shoal::`.
     #[track_caller]
     pub fn alias(self, name: &str) -> Self {
         refuse_reserved_name(name, TypeId::of::<T>());
@@ -200,7 +201,7 @@ impl<T> fmt::Debug for Registration<'_, T> {
 
 impl World {
     /// Gives a component, resource, event or `Local` type a stable name, for snapshots, hashes and
-    /// saves. Numbers, `bool`, `String` and the engine's own types are registered already.
+    /// saves. Numbers, `bool`, `String`, `Entity` and the engine's resources are registered already.
     ///
     /// ```
     /// # use shoal_ecs::prelude::*;
@@ -217,7 +218,7 @@ impl World {
     /// ```
     ///
     /// # Panics
-    /// If another type has the name, it starts with `shoal::`, or this type has another name.
+    /// If another type has the name, it is empty or starts with `shoal::`, or this type has another name.
     #[track_caller]
     pub fn register<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
         refuse_reserved_name(name, TypeId::of::<T>());
@@ -227,7 +228,7 @@ impl World {
     /// Gives a relation a stable name, for hashes and saves. Further names are aliases.
     ///
     /// # Panics
-    /// If another relation has the name, or it starts with `shoal::`.
+    /// If another relation has the name, or it is empty or starts with `shoal::`.
     #[track_caller]
     pub fn register_relation<R: Relation>(&mut self, name: &str) {
         let holder =
@@ -237,7 +238,7 @@ impl World {
                 id == TypeId::of::<R>(),
                 "two relations are registered as `{name}`; rename one"
             ),
-            None => refuse_reserved_prefix(name),
+            None => names::check_stable(name).or_raise(),
         }
         self.registry.relations.push((name.into(), Kind::of::<R>()));
     }

@@ -14,7 +14,8 @@ use crate::{
     system::param::{Binder, Sealed, SystemParam},
 };
 
-/// A kind of link from a *source* entity to a *target*. The type only names the kind.
+/// A kind of link from a *source* entity to a *target*. The type only names the kind:
+/// a link is no component, so filters such as `With` do not see it.
 ///
 /// ```
 /// use shoal_ecs::{Relation, prelude::*};
@@ -121,6 +122,14 @@ impl<'w, R: Relation> Relations<'w, R> {
     }
 }
 
+impl<R> Clone for Relations<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Relations<'_, R> {}
+
 impl<R: Relation> fmt::Debug for Relations<'_, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.graph.map(Graph::links).unwrap_or_default()).finish()
@@ -152,7 +161,7 @@ impl World {
         let kind = self.relations.kind_mut(TypeId::of::<R>(), Kind::of::<R>);
         match kind.link(source, target) {
             true => Ok(()),
-            false => Err(Error::RelationCycle { relation: kind.name, source, target }),
+            false => Err(Error::RelationCycle { relation: kind.name.into(), source, target }),
         }
     }
 

@@ -74,7 +74,7 @@ enum Phase {
 
 impl Runner {
     /// Gives `world` the resources [`Time`] and [`Inbox`]. A `Time` that it has, as after a load,
-    /// carries on.
+    /// carries on, and start-up does not run again. Remove it first to start afresh.
     ///
     /// # Panics
     /// If `step_length` is zero.
@@ -118,7 +118,10 @@ impl Runner {
         std::mem::take(&mut self.world)
     }
 
-    /// The schedule that runs once, before the first step.
+    /// The schedule that runs once in a world's history, before its first step.
+    ///
+    /// [`Time`] records that it ran. So a loaded world does not get it again, and a world that is
+    /// rolled back to before it does. Set up what is transient, such as a socket, outside it.
     #[must_use = "this only gives the schedule; `step` runs it"]
     pub fn startup(&mut self) -> &mut Schedule {
         &mut self.startup
@@ -171,7 +174,7 @@ impl Runner {
     /// [Prepares](Schedule::prepare) the schedules that have yet to run. The first step does this
     /// too, so that a fault in any shows at once and every reader sees what start-up does.
     pub fn prepare(&mut self) -> Result<(), Error> {
-        if self.phase == Phase::New {
+        if !self.time().started {
             self.startup.prepare(&mut self.world)?;
         }
         self.update.prepare(&mut self.world)?;
@@ -217,12 +220,13 @@ impl Runner {
     }
 
     /// Takes one step: runs posted work, then the update schedule, then advances [`Time`]. The
-    /// first call runs the start-up schedule before that.
+    /// first step of a world runs the [start-up](Self::startup) schedule before that.
     pub fn step(&mut self) -> Result<(), Error> {
         self.start()?;
         let began = self.on_step.is_some().then(Instant::now);
         self.run_posted_work();
-        self.time();
+        // That work may have restored or replaced the world.
+        self.start()?;
         let outcome = self.update.run(&mut self.world);
         self.time().advance();
         if let Some((observer, began)) = self.on_step.as_mut().zip(began) {
@@ -246,15 +250,21 @@ impl Runner {
     }
 
     fn start(&mut self) -> Result<(), Error> {
-        match self.phase {
-            Phase::Started => return Ok(()),
-            Phase::ShutDown => return Err(Error::RunnerStopped),
-            Phase::New => {}
+        if self.phase == Phase::ShutDown {
+            return Err(Error::RunnerStopped);
         }
-        self.prepare()?;
+        let started = self.time().started;
+        if self.phase == Phase::New || !started {
+            self.prepare()?;
+        }
         self.phase = Phase::Started;
-        self.time();
+        if started {
+            return Ok(());
+        }
+        // Before it, in case it panics, and after it, in case it replaces the world.
+        self.time().started = true;
         let outcome = self.startup.run(&mut self.world);
+        self.time().started = true;
         // Its readers would keep every later event waiting.
         self.world.forget_schedule("startup");
         outcome

@@ -9,11 +9,13 @@ pub struct Time {
     step: u64,
     delta: Duration,
     elapsed: Duration,
+    /// Whether start-up has run on this world. It affects the next step, so it lives here.
+    pub(super) started: bool,
 }
 
 impl Time {
     pub(super) fn new(delta: Duration) -> Self {
-        Self { step: 0, delta, elapsed: Duration::ZERO }
+        Self { step: 0, delta, elapsed: Duration::ZERO, started: false }
     }
 
     pub(super) fn set_delta(&mut self, delta: Duration) {

@@ -21,11 +21,12 @@ use self::{
     executor::RunOptions,
     graph::Segment,
     node::{Ending, Node, Trouble},
-    order::Place,
+    order::{DEFAULT_STAGE, Place},
 };
 use crate::{
     Error, IntoSystem, System, SystemFailure, World,
-    names::short,
+    error::OrRaise,
+    names::{self, short},
     panic::Payload,
     world::{Identity, SystemKey},
 };
@@ -62,6 +63,8 @@ use crate::{
 pub struct Schedule {
     name: Arc<str>,
     stages: Vec<String>,
+    /// Whether `add_stage` has named the default stage, which is first until then.
+    default_is_placed: bool,
     /// In the total order once they are bound.
     nodes: Vec<Node>,
     places: Vec<Place>,
@@ -75,6 +78,9 @@ pub struct Schedule {
 
 impl Schedule {
     /// An empty schedule named `main`.
+    ///
+    /// Schedules of one name share the state of their systems, so give a second schedule of the
+    /// same world [a name of its own](Self::named).
     pub fn new() -> Self {
         Self::named("main")
     }
@@ -84,10 +90,17 @@ impl Schedule {
     /// A system's state lives in the world under the schedule's name and its own. A rebuilt
     /// schedule of the same name therefore carries on where the old one stopped, and one system
     /// in two schedules has separate state only if their names differ.
+    ///
+    /// # Panics
+    /// If `name` is empty or starts with `shoal::`.
+    #[track_caller]
     pub fn named(name: impl Into<String>) -> Self {
+        let name = name.into();
+        names::check_stable(&name).or_raise();
         Self {
-            name: name.into().into(),
-            stages: vec!["default".into()],
+            name: name.into(),
+            stages: vec![DEFAULT_STAGE.into()],
+            default_is_placed: false,
             nodes: Vec::new(),
             places: Vec::new(),
             segments: Vec::new(),
@@ -105,10 +118,16 @@ impl Schedule {
     }
 
     /// Adds a stage after all others, unless there is one of that name. Commands apply at the end
-    /// of each stage. Systems that name no stage are in the first, which is called `default`.
+    /// of each stage. Systems that name no stage are in the one called `default`.
+    ///
+    /// That one is first, unless it is added too: `add_stage("input").add_stage("default")`
+    /// puts it second.
     pub fn add_stage(&mut self, name: impl Into<String>) -> &mut Self {
         let name = name.into();
-        if !self.stages.contains(&name) {
+        if name == DEFAULT_STAGE && !std::mem::replace(&mut self.default_is_placed, true) {
+            self.stages.rotate_left(1);
+            self.bound = None;
+        } else if !self.stages.contains(&name) {
             self.stages.push(name);
         }
         self

@@ -108,7 +108,7 @@ impl Node {
     }
 
     pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
-        world.switches.known.insert(self.key.system.clone());
+        world.switches.known.insert(&self.key.system);
         let mut binder = Binder::new(world, &self.detail.key);
         if let Body::Shared(function) = &mut self.body {
             function.bind(&mut binder)?;

@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 use super::node::Node;
 use crate::{error::Misuse, names::short, sorting, system::Label};
 
+pub(super) const DEFAULT_STAGE: &str = "default";
+
 /// A system's place, with other systems named by their position in the total order.
 pub(super) struct Place {
     pub stage: usize,
@@ -35,7 +37,7 @@ pub(super) fn sort(nodes: &mut [Node], stages: &[String]) -> Result<Vec<Place>, 
 }
 
 fn find_stage(node: &Node, stages: &[String]) -> Result<usize, Misuse> {
-    let Some(wanted) = &node.placement.stage else { return Ok(0) };
+    let wanted = node.placement.stage.as_deref().unwrap_or(DEFAULT_STAGE);
     stages.iter().position(|stage| stage == wanted).ok_or_else(|| {
         Misuse(format!(
             "system `{}` is in the stage `{wanted}`, which the schedule lacks; add it with \

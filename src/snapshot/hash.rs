@@ -174,7 +174,7 @@ impl World {
                 Ok(())
             })?;
         }
-        for system in &self.switches.off {
+        for system in self.switches.off.iter() {
             add(format!("the switch of system {system}"), &mut |_| Ok(()))?;
         }
         sorting::sort(&mut parts);

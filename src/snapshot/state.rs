@@ -1,9 +1,6 @@
 //! The part of a world that lies outside its tables.
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, atomic::Ordering::Relaxed},
-};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use crate::{
     ComponentId, Entity, World,
@@ -13,7 +10,7 @@ use crate::{
     registry::Entry,
     relations::RelationStore,
     sorting,
-    world::{Owner, StateKey},
+    world::{NameSet, Owner, StateKey},
 };
 
 /// Who reads a channel, apart from how its events happen to be numbered.
@@ -82,7 +79,7 @@ pub(crate) struct StateImage {
     pub held: Vec<Held<Box<dyn Values>>>,
     pub feeds: Vec<(ComponentId, Vec<Entity>, Readership)>,
     pub relations: RelationStore,
-    pub switched_off: BTreeSet<Arc<str>>,
+    pub switched_off: NameSet,
 }
 
 impl StateImage {
@@ -155,7 +152,7 @@ impl World {
         };
         self.observers.feeds = state.feeds.into_iter().map(feed).collect();
         self.relations = state.relations;
-        self.switches.known.extend(state.switched_off.iter().cloned());
+        state.switched_off.iter().for_each(|name| self.switches.known.insert(name));
         self.switches.off = state.switched_off;
         self.edges.clear();
         self.plans = Default::default();

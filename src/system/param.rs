@@ -158,7 +158,7 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
             let since = state.last_run.map_or(0, |slot| {
                 std::mem::replace(&mut world.resources.get_or_default::<LastRun>(slot).0, tick)
             });
-            Query::in_system(world, state.plan.as_ref().unwrap_unchecked(), since, tick)
+            Query::new(world, state.plan.as_ref().unwrap_unchecked(), since, tick)
         }
     }
 }

@@ -74,7 +74,8 @@ impl World {
     /// added now.
     ///
     /// A system that filters on `T` does this by itself. Call it before using
-    /// [`Changed`](crate::Changed) or [`Added`](crate::Added) outside a system.
+    /// [`Changed`](crate::Changed) or [`Added`](crate::Added) outside a system. Tracking is part of
+    /// the world's state: restoring or loading a state from before the call undoes it.
     #[track_caller]
     pub fn track_changes<T: Component>(&mut self) {
         let id = self.meet(&ValueType::of::<T>()).or_raise();
@@ -83,6 +84,8 @@ impl World {
 
     /// A tick that is no earlier than any change so far, and earlier than every later one.
     /// Pass it to [`Query::since`](crate::Query::since).
+    ///
+    /// A restore or a load takes ticks back too. Keep it in a resource to have it go back with them.
     pub fn checkpoint(&mut self) -> Tick {
         self.storage.tick += 1;
         Tick(self.storage.tick - 1)

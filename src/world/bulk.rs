@@ -39,6 +39,10 @@ impl World {
     /// assert_eq!(world.remove_where::<(Tree,), With<Burning>>(), 1000);
     /// assert_eq!(world.despawn_where::<Without<Tree>>(), 1000);
     /// ```
+    ///
+    /// # Panics
+    /// This and the other `_where` calls refuse [`Changed`](crate::Changed) and
+    /// [`Added`](crate::Added) in `F`, since they have no tick to compare with.
     #[track_caller]
     pub fn insert_where<F: QueryFilter>(&mut self, bundle: impl Bundle + Clone) -> usize {
         self.exchange_where::<(), F>(bundle)
@@ -70,12 +74,12 @@ impl World {
 
     #[track_caller]
     pub(super) fn matching<F: QueryFilter>(&self) -> Vec<Entity> {
-        self.query::<Entity>().filtered::<F>().iter().collect()
+        self.query::<Entity>().filtered::<F>().refuse_change_filters().iter().collect()
     }
 
     #[track_caller]
     fn select<F: QueryFilter>(&self) -> Selection {
-        match self.query::<()>().filtered::<F>().whole_archetypes() {
+        match self.query::<()>().filtered::<F>().refuse_change_filters().whole_archetypes() {
             Some(archetypes) => Selection::Archetypes(archetypes),
             None => Selection::Entities(self.matching::<F>()),
         }

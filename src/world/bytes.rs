@@ -24,10 +24,13 @@ impl World {
         self.catalog.id_of::<T>()
     }
 
-    /// The id of the component that was [defined at run time](crate::ComponentConfig::run_time)
-    /// under `name`.
+    /// The id of a component that the world has met, by its
+    /// [run-time](crate::ComponentConfig::run_time) name, its [registered](Self::register) name or
+    /// its full type name. O(1) for the first two.
     pub fn component_id_by_name(&self, name: &str) -> Option<ComponentId> {
-        self.catalog.id_named(name)
+        let registered = || self.catalog.find(&self.registry.named(name)?.value);
+        let by_type_name = || Some(self.catalog.iter().find(|(_, one)| one.value.name == name)?.0);
+        self.catalog.id_named(name).or_else(registered).or_else(by_type_name)
     }
 
     /// Every component that the world has met, oldest first.
@@ -61,7 +64,7 @@ impl World {
     }
 
     /// [`insert`](Self::insert) from bytes, which need no alignment. Each component must be
-    /// defined at run time or configured as [`pod`](crate::ComponentConfig::pod).
+    /// defined at run time or configured as [`plain_bytes`](crate::ComponentConfig::plain_bytes).
     pub fn insert_bytes(
         &mut self,
         entity: Entity,
@@ -125,10 +128,8 @@ impl World {
         let descriptor = self.catalog.get(id)?;
         match descriptor.plain_bytes {
             true => Ok(descriptor),
-            false => {
-                Err(descriptor
-                    .refuse("is not plain bytes; configure it as `pod` before its first use"))
-            }
+            false => Err(descriptor
+                .refuse("is not plain bytes; configure it as `plain_bytes` before its first use")),
         }
     }
 

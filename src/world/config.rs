@@ -58,7 +58,7 @@ impl<T: Component> ComponentConfig<T> {
     }
 
     /// Lets [`World::get_bytes`] and [`DynamicQuery`](crate::DynamicQuery) reach its bytes.
-    pub fn pod(mut self) -> Self
+    pub fn plain_bytes(mut self) -> Self
     where
         T: bytemuck::Pod,
     {
@@ -69,12 +69,12 @@ impl<T: Component> ComponentConfig<T> {
     /// Calls `hook` right after an entity gains a `T` that it did not have.
     ///
     /// A hook cannot touch the world. What it queues is applied as soon as the call or command
-    /// that set it off is complete.
+    /// that set it off is complete. Several hooks of one kind run in the order that they were given.
     pub fn on_add(
         mut self,
         hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_add = Some(Hooks::erase(hook));
+        self.hooks.on_add.push(Hooks::erase(hook));
         self
     }
 
@@ -84,7 +84,7 @@ impl<T: Component> ComponentConfig<T> {
         mut self,
         hook: impl Fn(Entity, &T, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_replace = Some(Hooks::erase_pair(hook));
+        self.hooks.on_replace.push(Hooks::erase_pair(hook));
         self
     }
 
@@ -94,7 +94,7 @@ impl<T: Component> ComponentConfig<T> {
         mut self,
         hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_remove = Some(Hooks::erase(hook));
+        self.hooks.on_remove.push(Hooks::erase(hook));
         self
     }
 }

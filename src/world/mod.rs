@@ -32,6 +32,7 @@ pub use config::ComponentConfig;
 pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
 pub use spawn::Spawned;
 pub use stats::{ArchetypeStats, WorldStats};
+pub(crate) use switches::NameSet;
 #[cfg(feature = "save")]
 pub(crate) use {
     edges::{EditFields, resolve_fields},

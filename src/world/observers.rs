@@ -24,9 +24,9 @@ type Hook = Arc<dyn Fn(Entity, [NonNull<u8>; 2], &mut CommandBuffer) + Send + Sy
 
 #[derive(Clone, Default)]
 pub(super) struct Hooks {
-    pub on_add: Option<Hook>,
-    pub on_replace: Option<Hook>,
-    pub on_remove: Option<Hook>,
+    pub on_add: Vec<Hook>,
+    pub on_replace: Vec<Hook>,
+    pub on_remove: Vec<Hook>,
 }
 
 impl Hooks {
@@ -62,10 +62,10 @@ pub(crate) struct Observers {
 
 impl Observers {
     pub(super) fn set_hooks(&mut self, component: ComponentId, hooks: Hooks) {
-        if hooks.on_remove.is_some() {
+        if !hooks.on_remove.is_empty() {
             self.on_despawn.push(component);
         }
-        if hooks.on_add.is_some() || hooks.on_replace.is_some() || hooks.on_remove.is_some() {
+        if !(hooks.on_add.is_empty() && hooks.on_replace.is_empty() && hooks.on_remove.is_empty()) {
             self.hooks.insert(component, hooks);
         }
     }
@@ -90,13 +90,13 @@ impl World {
         self.storage.cell(entity, at, component, &self.catalog)
     }
 
-    /// Calls a hook of `component` if the entity has a value of it. Returns whether it has.
+    /// Calls some hooks of `component` if the entity has a value of it. Returns whether it has.
     ///
     /// # Safety
     /// `incoming` points at a value of `component`.
-    unsafe fn call_hook(
+    unsafe fn call_hooks(
         &mut self,
-        pick: fn(&Hooks) -> &Option<Hook>,
+        pick: fn(&Hooks) -> &[Hook],
         entity: Entity,
         component: ComponentId,
         incoming: Option<NonNull<u8>>,
@@ -105,7 +105,7 @@ impl World {
             return false;
         };
         let Observers { hooks, queued, .. } = &mut self.observers;
-        if let Some(Some(hook)) = hooks.get(&component).map(pick) {
+        for hook in hooks.get(&component).map(pick).unwrap_or_default() {
             let values = [stored, incoming.unwrap_or(stored)];
             self.storage.panic.catch(|| hook(entity, values, queued.get_mut()));
         }
@@ -121,13 +121,13 @@ impl World {
         })
     }
 
-    fn call_removal_hook(&mut self, entity: Entity, component: ComponentId) -> bool {
+    fn call_removal_hooks(&mut self, entity: Entity, component: ComponentId) -> bool {
         // SAFETY: there is no incoming value.
-        unsafe { self.call_hook(|hooks| &hooks.on_remove, entity, component, None) }
+        unsafe { self.call_hooks(|hooks| &hooks.on_remove, entity, component, None) }
     }
 
     fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
-        if self.call_removal_hook(entity, component)
+        if self.call_removal_hooks(entity, component)
             && let Some(feed) = self.observers.feeds.get_mut(&component)
         {
             feed.push(|removed| removed.push(entity));
@@ -136,7 +136,7 @@ impl World {
 
     pub(super) fn announce_despawn(&mut self, entity: Entity, at: Location) {
         for index in 0..self.observers.on_despawn.len() {
-            self.call_removal_hook(entity, self.observers.on_despawn[index]);
+            self.call_removal_hooks(entity, self.observers.on_despawn[index]);
         }
         for (&component, feed) in &mut self.observers.feeds {
             if self.storage.cell(entity, at, component, &self.catalog).is_some() {
@@ -168,7 +168,7 @@ impl World {
                 // SAFETY: the field's offset is that of its component in the bundle.
                 let had_one = unsafe {
                     let incoming = Some(inserted.add(field.offset));
-                    self.call_hook(|hooks| &hooks.on_replace, entity, field.component, incoming)
+                    self.call_hooks(|hooks| &hooks.on_replace, entity, field.component, incoming)
                 };
                 replaced.extend(had_one.then_some(field.component));
             }
@@ -182,7 +182,7 @@ impl World {
             let component = self.edges[edge].inserted[index].component;
             if !replaced.contains(&component) {
                 // SAFETY: there is no incoming value.
-                unsafe { self.call_hook(|hooks| &hooks.on_add, entity, component, None) };
+                unsafe { self.call_hooks(|hooks| &hooks.on_add, entity, component, None) };
             }
         }
     }

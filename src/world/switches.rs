@@ -1,14 +1,48 @@
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use super::World;
-use crate::Error;
+use crate::{Error, sorting};
+
+/// Names in sorted order. There are too few to be worth compiling a tree for.
+#[derive(Clone, Default)]
+pub(crate) struct NameSet(Vec<Arc<str>>);
+
+impl NameSet {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.0.iter()
+    }
+
+    pub fn insert(&mut self, name: &Arc<str>) {
+        if let Err(place) = self.place(name) {
+            self.0.insert(place, name.clone());
+        }
+    }
+
+    fn place(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|known| (**known).cmp(name))
+    }
+}
+
+impl FromIterator<Arc<str>> for NameSet {
+    fn from_iter<I: IntoIterator<Item = Arc<str>>>(names: I) -> Self {
+        let mut names: Vec<_> = names.into_iter().collect();
+        sorting::sort(&mut names);
+        names.dedup();
+        Self(names)
+    }
+}
 
 /// Which systems are switched off. It is part of the world because it affects the next step.
 #[derive(Clone, Default)]
 pub(crate) struct Switches {
-    pub off: BTreeSet<Arc<str>>,
+    pub off: NameSet,
     /// Every system that was bound to the world; kept only to catch misspelt names.
-    pub known: BTreeSet<Arc<str>>,
+    pub known: NameSet,
 }
 
 impl World {
@@ -20,21 +54,22 @@ impl World {
     /// [prepared](crate::Schedule::prepare) for it.
     pub fn set_system_enabled(&mut self, name: &str, enabled: bool) -> Result<(), Error> {
         let Switches { off, known } = &mut self.switches;
-        let Some(name) = known.get(name) else {
+        let Ok(place) = known.place(name) else {
             return Err(Error::Misuse(format!(
-                "no system named `{name}` has met this world; it knows {known:?}. Check the \
-                 spelling, or call `Schedule::prepare` first"
+                "no system named `{name}` has met this world; it knows {:?}. Check the \
+                 spelling, or call `Schedule::prepare` first",
+                known.0
             )));
         };
         match enabled {
-            true => off.remove(name),
-            false => off.insert(name.clone()),
-        };
+            true => off.0.retain(|other| **other != *name),
+            false => off.insert(&known.0[place]),
+        }
         Ok(())
     }
 
     /// Whether systems of this name run, as all do at first.
     pub fn is_system_enabled(&self, name: &str) -> bool {
-        !self.switches.off.contains(name)
+        self.switches.off.place(name).is_err()
     }
 }

@@ -30,9 +30,11 @@ pub(crate) fn lay_out<'a>(values: impl Iterator<Item = &'a ValueType>) -> (Field
 impl World {
     /// Moves an entity and all its components to `other`, and returns its handle there.
     ///
-    /// No component is cloned or dropped, and enable bits come along. To hooks, it is a despawn
-    /// here and a spawn there. Its links are cut, but nothing dies with it. Handles stored inside
-    /// components are not rewritten.
+    /// No component is cloned or dropped. To hooks, it is a despawn here and a spawn there. Its
+    /// links are cut, but nothing dies with it. Handles stored inside components are not rewritten.
+    ///
+    /// Settings do not travel, so [configure](Self::configure) both worlds alike first. An enable
+    /// bit comes along only if the component is switchable there too.
     ///
     /// ```
     /// # use shoal_ecs::prelude::*;

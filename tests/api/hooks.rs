@@ -110,3 +110,22 @@ fn a_world_that_a_hook_swaps_out_goes_on_applying_its_hooks() -> Outcome {
     assert_eq!(numbers::<With<Tag>>(&old), [1]);
     Ok(())
 }
+
+#[test]
+fn several_hooks_of_one_kind_all_run_in_the_order_given() -> Outcome {
+    let (mut world, log) = (small_world(), Log::new());
+    let mut config = ComponentConfig::<A>::new();
+    for hook in 1..=2 {
+        let (added, replaced, removed) = (log.clone(), log.clone(), log.clone());
+        config = config
+            .on_add(move |_, _, _| added.push(format!("+{hook}")))
+            .on_replace(move |_, _, _, _| replaced.push(format!(">{hook}")))
+            .on_remove(move |_, _, _| removed.push(format!("-{hook}")));
+    }
+    world.configure(config)?;
+    let entity = world.spawn((A(0),));
+    world.insert_one(entity, A(1))?;
+    world.despawn(entity)?;
+    assert_eq!(log.take().join(" "), "+1 +2 >1 >2 -1 -2");
+    Ok(())
+}

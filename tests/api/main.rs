@@ -5,6 +5,7 @@ mod bulk;
 mod changes;
 mod commands;
 mod entities;
+mod hashing;
 mod hooks;
 mod memory;
 mod misuse;

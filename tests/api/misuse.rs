@@ -182,3 +182,56 @@ fn a_filter_in_the_place_of_a_component_is_refused() {
     assert_mentions(panic_message(|| world.query::<&With<B>>().count()), &["`With<B>`"]);
     assert_mentions(panic_message(|| numbers::<Without<Changed<A>>>(&world)), &["`Changed<A>`"]);
 }
+
+#[test]
+fn the_hierarchy_is_not_taken_for_a_component() -> Outcome {
+    let mut world = World::new();
+    let [parent, child] = [(); 2].map(|()| world.spawn(()));
+    world.link::<ChildOf>(child, parent)?;
+    for message in [
+        panic_message(|| world.despawn_where::<Without<ChildOf>>()),
+        panic_message(|| world.has::<ChildOf>(child)),
+        panic_message(|| world.spawn((ChildOf,))),
+    ] {
+        assert_mentions(message, &["`ChildOf` is a relation", "`Relations<ChildOf>`"]);
+    }
+    assert_eq!(world.len(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_bulk_call_refuses_a_change_filter_that_would_match_everything() {
+    let mut world = World::new();
+    world.track_changes::<A>();
+    spawn_numbered(&mut world, 3);
+    let before = contents(&world);
+    for message in [
+        panic_message(|| world.despawn_where::<Changed<A>>()),
+        panic_message(|| world.insert_where::<Or<(With<B>, Added<A>)>>((Tag,))),
+        panic_message(|| world.remove_where::<(A,), Added<A>>()),
+        panic_message(|| world.transfer_where::<Changed<A>>(&mut World::new())),
+    ] {
+        assert_mentions(message, &["has no tick", "since"]);
+    }
+    assert_eq!(contents(&world), before);
+}
+
+#[test]
+fn names_that_saves_hold_cannot_be_empty_or_take_the_engines_prefix() {
+    struct Likes;
+    impl shoal_ecs::Relation for Likes {}
+
+    for (name, cause) in [("", "cannot be empty"), ("shoal::Name", "kept for built-in types")] {
+        let mut world = World::new();
+        let run_time = ComponentConfig::run_time(name, std::alloc::Layout::new::<u8>());
+        for message in [
+            panic_message(|| _ = world.register::<A>(name)),
+            panic_message(|| _ = world.register::<B>("B").alias(name)),
+            panic_message(|| world.register_relation::<Likes>(name)),
+            panic_message(|| Schedule::named(name)),
+            world.configure(run_time).unwrap_err().to_string(),
+        ] {
+            assert_mentions(message, &[cause]);
+        }
+    }
+}

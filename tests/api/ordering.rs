@@ -20,10 +20,21 @@ fn trace_of(schedule: &mut Schedule) -> String {
 #[test]
 fn the_order_is_stage_then_constraints_then_priority_then_registration() {
     let mut schedule = Schedule::new();
-    schedule.add(step("g").in_stage("late").priority(-9)).add_stage("late").add_stage("default");
+    schedule.add(step("g").in_stage("late").priority(-9)).add_stage("late").add_stage("late");
     schedule.add(step("f").priority(-5).after("e")).add(step("e").priority(1));
     schedule.add(step("b")).add(step("c")).add(step("d").before("g")).add(step("a").priority(-1));
     assert_eq!(trace_of(&mut schedule), "abcdefg");
+}
+
+#[test]
+fn the_default_stage_goes_where_it_is_first_added() {
+    let mut schedule = Schedule::new();
+    schedule.add(step("d")).add_stage("input").add(step("i").in_stage("input"));
+    assert_eq!(trace_of(&mut schedule), "di");
+    schedule.add_stage("default").add_stage("late").add_stage("default");
+    assert_eq!(trace_of(&mut schedule), "id");
+    schedule.add(step("l").in_stage("late").priority(-1));
+    assert_eq!(trace_of(&mut schedule), "idl");
 }
 
 #[test]

@@ -232,3 +232,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn two_readers_can_be_chained() {
+    fn both(mut a: EventReader<u32>, mut b: EventReader<u32>, mut log: ResMut<Log<u32>>) {
+        log.0.extend(a.read().chain(b.read()));
+    }
+
+    let mut world = world_with_log::<u32>();
+    world.send(7u32);
+    Schedule::new().add(both).run(&mut world).unwrap();
+    assert_eq!(take_log::<u32>(&mut world), [7, 7]);
+}

@@ -134,10 +134,10 @@ fn an_id_that_the_world_never_gave_is_refused_everywhere() {
 #[test]
 fn a_rust_type_lends_its_bytes_only_if_it_is_pod() {
     let mut world = World::new();
-    let number = world.configure(ComponentConfig::<u16>::new().pod()).unwrap();
+    let number = world.configure(ComponentConfig::<u16>::new().plain_bytes()).unwrap();
     let entity = world.spawn((7u16, String::from("text")));
     let text = world.component_id::<String>().unwrap();
-    assert_refused(world.get_bytes(entity, text), &["String", "pod"]);
+    assert_refused(world.get_bytes(entity, text), &["String", "plain_bytes"]);
     assert_refused(world.spawn_bytes(&[(text, &[0; size_of::<String>()])]), &["String", "pod"]);
     assert_refused(rows(&mut DynamicQuery::new().read(text), &mut world), &["String", "pod"]);
     let found = rows(&mut DynamicQuery::new().read(number).with(text), &mut world).unwrap();
@@ -202,7 +202,8 @@ fn a_query_is_checked_again_on_another_world() {
 #[test]
 fn writes_through_bytes_reach_change_filters_and_hooks() {
     let mut world = World::new();
-    let announce = ComponentConfig::<u8>::new().pod().on_add(|_, &value, queue| queue.send(value));
+    let announce =
+        ComponentConfig::<u8>::new().plain_bytes().on_add(|_, &value, queue| queue.send(value));
     let id = world.configure(announce).unwrap();
     world.track_changes::<u8>();
     let [edited, _] = [1, 2].map(|value| world.spawn_bytes(&[(id, &[value])]).unwrap());
@@ -233,4 +234,17 @@ fn a_switchable_component_is_switched_and_filtered_by_id() {
     assert_refused(world.set_enabled_by_id(on, plain, false), &["Plain", "switchable"]);
     // As with `Enabled<T>`, a component with no enable bit is always on.
     assert_eq!(rows(&mut DynamicQuery::new().enabled(plain, true), &mut world).unwrap().len(), 2);
+}
+
+#[test]
+fn a_rust_type_is_found_by_its_registered_name_and_its_own() {
+    struct Mana;
+
+    let mut world = World::new();
+    world.register::<Mana>("Magic").alias("Spirit");
+    assert_eq!(world.component_id_by_name("Magic"), None);
+    let id = world.configure(ComponentConfig::<Mana>::new()).unwrap();
+    for name in ["Magic", "Spirit", world.component_name(id).unwrap()] {
+        assert_eq!(world.component_id_by_name(name), Some(id));
+    }
 }

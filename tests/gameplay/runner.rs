@@ -285,3 +285,38 @@ fn a_question_is_answered_or_fails_with_the_runner() {
     assert_eq!(released.try_recv(), Err(std::sync::mpsc::TryRecvError::Disconnected));
     assert!(matches!(inbox.ask(|_| ()), Err(shoal_ecs::Error::RunnerStopped)));
 }
+
+fn runner_that_spawns_at_start_up(world: World) -> Runner {
+    let mut runner = Runner::new(world, STEP);
+    runner.startup().add(|mut commands: Commands| _ = commands.spawn((7u32,)));
+    runner
+}
+
+#[test]
+fn start_up_does_not_run_again_on_a_world_that_had_it() {
+    for frame in [Duration::ZERO, STEP] {
+        let mut first = runner_that_spawns_at_start_up(World::new());
+        first.advance(frame).unwrap();
+        let mut second = runner_that_spawns_at_start_up(first.world_mut().fork().unwrap());
+        first.step().unwrap();
+        second.step().unwrap();
+        assert_eq!(second.world().len(), 1);
+        assert_eq!(second.world().diff(first.world(), 9).unwrap(), []);
+    }
+}
+
+#[test]
+fn start_up_runs_again_after_a_rollback_to_before_it() {
+    let mut runner = runner_that_spawns_at_start_up(World::new());
+    let before = runner.world_mut().snapshot().unwrap();
+    runner.step().unwrap();
+    let expected = runner.world().state_hash().unwrap();
+
+    runner.world_mut().restore(&before).unwrap();
+    runner.step().unwrap();
+    assert_eq!(runner.world().state_hash().unwrap(), expected);
+
+    runner.inbox().post(move |world| world.restore(&before).unwrap()).unwrap();
+    runner.step().unwrap();
+    assert_eq!(runner.world().state_hash().unwrap(), expected);
+}

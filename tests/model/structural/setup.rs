@@ -126,7 +126,7 @@ impl Setup {
                         .unwrap();
                 }
                 Kind::Word => {
-                    configure(&mut world, ComponentConfig::<Word>::new().pod(), config, log)
+                    configure(&mut world, ComponentConfig::<Word>::new().plain_bytes(), config, log)
                 }
                 _ => {
                     with_type!(kind, T => configure(&mut world, ComponentConfig::<T>::new(), config, log))
