@@ -25,7 +25,7 @@ pub(crate) fn sort<T: Ord>(items: &mut [T]) {
 #[inline(never)]
 fn sorting_swaps(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     let mut order: Vec<usize> = (0..len).collect();
-    order.sort_unstable_by(|&a, &b| compare(a, b).then(a.cmp(&b)));
+    order.sort_by(|&a, &b| compare(a, b));
     for place in 0..len {
         // An item that was ahead of this place has been swapped onward, perhaps several times.
         while order[place] < place {

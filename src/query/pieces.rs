@@ -74,7 +74,7 @@ fn share_out<'w>(
     (pieces, may_merge): (usize, bool),
     work: &(dyn Fn(usize, Cursor<'w>) + Sync),
 ) {
-    let (next, threads) = (AtomicUsize::new(0), rayon::current_num_threads());
+    let (next, threads) = (AtomicUsize::new(0), rayon_core::current_num_threads());
     #[cfg(feature = "tracing")]
     let span = tracing::Span::current();
     let take_pieces = || {
@@ -93,8 +93,8 @@ fn share_out<'w>(
             reached = piece + taken;
         }
     };
-    let is_in_pool = rayon::current_thread_index().is_some();
-    rayon::in_place_scope(|scope| {
+    let is_in_pool = rayon_core::current_thread_index().is_some();
+    rayon_core::in_place_scope(|scope| {
         for _ in usize::from(is_in_pool)..threads.min(pieces) {
             scope.spawn(|_| take_pieces());
         }
@@ -113,7 +113,7 @@ enum Pace {
 
 impl Pace {
     fn new(rows: usize, pieces: usize, inline_below: Duration) -> Self {
-        if pieces < 2 || rayon::current_num_threads() < 2 {
+        if pieces < 2 || rayon_core::current_num_threads() < 2 {
             Self::Inline
         } else if rows as u128 >= 2 * inline_below.as_micros() * MOST_ROWS_PER_MICROSECOND {
             Self::Pool

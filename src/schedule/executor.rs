@@ -54,7 +54,7 @@ impl Segment {
                 node.run_exclusive(world, first_tick, least_timing)
             });
         }
-        if !options.may_use_pool || nodes.len() < 2 || rayon::current_num_threads() < 2 {
+        if !options.may_use_pool || nodes.len() < 2 || rayon_core::current_num_threads() < 2 {
             // SAFETY: passed on to the caller.
             return unsafe { run_inline(nodes, world, first_tick, least_timing) };
         }
@@ -202,7 +202,7 @@ impl<'a> Pool<'a> {
 
     fn run(&self) -> Ending {
         let roots = (0..self.tasks.len()).filter(|&index| self.segment.waits_for[index] == 0);
-        rayon::scope(|scope| self.work(scope, roots));
+        rayon_core::scope(|scope| self.work(scope, roots));
         match (self.panicked.load(Relaxed), self.failed.load(Relaxed)) {
             (true, _) => Ending::Panicked,
             (_, true) => Ending::Failed,
@@ -212,7 +212,7 @@ impl<'a> Pool<'a> {
 
     /// Runs the cheap systems that become ready and one costly one, and offers the other costly
     /// ones to the pool.
-    fn work<'s>(&'s self, scope: &rayon::Scope<'s>, ready: impl Iterator<Item = usize>) {
+    fn work<'s>(&'s self, scope: &rayon_core::Scope<'s>, ready: impl Iterator<Item = usize>) {
         #[cfg(feature = "tracing")]
         let _in_caller = self.caller.enter();
         let (mut cheap, mut costly) = (Vec::new(), None);

@@ -139,7 +139,7 @@ impl World {
             let (name, graph) = (kind.name, &kind.graph);
             ensure!(graph.is_consistent(), "a link is listed at both ends", "`{name}`");
             let order = graph.targets_first();
-            let rank: rustc_hash::FxHashMap<_, _> = order.iter().zip(0..).collect();
+            let rank: rustc_hash::FxHashMap<_, usize> = order.into_iter().zip(0..).collect();
             for (source, target) in graph.links() {
                 let alive = self.contains(source) && self.contains(target);
                 ensure!(alive, "links join live entities", "`{name}` from {source} to {target}");
