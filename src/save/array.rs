@@ -48,6 +48,7 @@ impl dyn ArrayWriter + '_ {
     }
 
     pub fn values(&mut self, entry: &Entry, values: &[Slice<'_>]) -> Result<Written, SaveError> {
+        entry.check_migrations()?;
         let count = values.iter().map(|slice| slice.len()).sum();
         let size = entry.value.layout.size();
         let written = match (entry.bytes, entry.schema.encoders) {

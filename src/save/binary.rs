@@ -1,7 +1,7 @@
 //! The binary format: a magic number, the version, sections that each start with their length, and
 //! a checksum. Each array is a section, and the manifest is the last one.
 
-use std::{cell::Cell, hash::Hasher, io::Write};
+use std::{cell::Cell, collections::BTreeMap, hash::Hasher, io::Write};
 
 use ron::{extensions::Extensions, value::RawValue};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use super::{
     encode::Encoders,
     fault::require,
     manifest::{Manifest, VERSION},
+    names::Names,
     text,
 };
 use crate::{component::Slice, registry::StableHasher};
@@ -23,9 +24,22 @@ pub(super) const MAGIC: &[u8; 8] = b"\x89SHOAL\r\n";
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 enum Array {
-    Bytes { section: usize, count: usize, size: usize, big_endian: bool },
-    Postcard { section: usize, count: usize, fields: Vec<String> },
-    Ron { section: usize },
+    Bytes {
+        section: usize,
+        count: usize,
+        size: usize,
+        big_endian: bool,
+    },
+    Postcard {
+        section: usize,
+        count: usize,
+        fields: Vec<String>,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        variants: BTreeMap<u32, String>,
+    },
+    Ron {
+        section: usize,
+    },
 }
 
 impl Array {
@@ -92,8 +106,8 @@ impl ArrayWriter for BinaryWriter<'_> {
         count: usize,
     ) -> Result<Written, SaveError> {
         Array::written(match (encoders.postcard)(values) {
-            Some((bytes, fields)) => {
-                Array::Postcard { section: self.section(&[&bytes])?, count, fields }
+            Some((bytes, Names { fields, variants })) => {
+                Array::Postcard { section: self.section(&[&bytes])?, count, fields, variants }
             }
             None => {
                 Array::Ron { section: self.section(&[(encoders.text)(values, false)?.as_bytes()])? }
@@ -144,9 +158,11 @@ impl ArrayReader for BinaryReader<'_> {
             Array::Bytes { section, count, size, big_endian } => {
                 array::raw(self.section(section)?, count, size, big_endian)
             }
-            Array::Postcard { section, count, fields } => {
-                Ok(Encoded::Postcard { bytes: self.section(section)?, count, fields })
-            }
+            Array::Postcard { section, count, fields, variants } => Ok(Encoded::Postcard {
+                bytes: self.section(section)?,
+                count,
+                names: Names { fields, variants },
+            }),
             Array::Ron { section } => Ok(Encoded::Text(
                 std::str::from_utf8(self.section(section)?).map_err(SaveError::new)?,
                 Extensions::empty(),

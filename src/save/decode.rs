@@ -4,11 +4,15 @@ use std::{fmt, marker::PhantomData};
 
 use bytemuck::Pod;
 use ron::extensions::Extensions;
-use serde::de::{
-    self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor, value::MapAccessDeserializer,
-};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor};
 
-use super::{SaveError, bounded::Budget, fault::require, fields, text};
+use super::{
+    SaveError,
+    bounded::Budget,
+    fault::require,
+    names::{Accepted, Named, Names},
+    text,
+};
 
 /// An array as a save holds it.
 pub(super) enum Encoded<'a> {
@@ -21,7 +25,7 @@ pub(super) enum Encoded<'a> {
     Postcard {
         bytes: &'a [u8],
         count: usize,
-        fields: Vec<String>,
+        names: Names,
     },
     /// A RON list, and the extensions that its file switches on.
     Text(&'a str, Extensions),
@@ -81,9 +85,9 @@ pub(super) fn decode_serde<T: DeserializeOwned>(
         Encoded::Text(list, extensions) => {
             text::read_list(list, extensions, allowance, AtMost(most, PhantomData))
         }
-        Encoded::Postcard { bytes, count, ref fields } => {
+        Encoded::Postcard { bytes, count, ref names } => {
             require!(count <= most, "{TOO_LARGE}");
-            from_postcard(bytes, count, fields, &Budget::new(allowance, false))
+            from_postcard(bytes, count, names, &Budget::new(allowance, false))
         }
     }
 }
@@ -91,34 +95,32 @@ pub(super) fn decode_serde<T: DeserializeOwned>(
 fn from_postcard<T: DeserializeOwned>(
     bytes: &[u8],
     count: usize,
-    saved: &[String],
+    saved: &Names,
     budget: &Budget,
 ) -> Decoded<T> {
-    let accepted = fields::accepted_by::<T>();
-    let by_name = !saved.is_empty() && !accepted.is_empty() && saved != accepted;
-    if let Some(lost) = saved.iter().find(|name| !accepted.contains(&name.as_str()))
-        && by_name
-    {
-        return Err(SaveError::new(format_args!(
-            "the save has a field `{lost}`, which the type lacks"
-        )));
-    }
+    let accepted = Accepted::by::<T>();
+    let (old, new) = (&saved.fields, accepted.fields);
+    let fields_differ = !old.is_empty() && !new.is_empty() && old != new;
+    // Aliases hide which number a variant has now, so variants always go by name.
+    let by_name = fields_differ || !(saved.variants.is_empty() || accepted.variants.is_empty());
+    let misfit = |row| match (budget.exceeded.get(), accepted.lacks(saved)) {
+        (Some(limit), _) => SaveError::new(limit),
+        (_, Some((kind, lost))) if by_name => {
+            SaveError::new(format_args!("the save has a {kind} `{lost}`, which the type lacks"))
+        }
+        _ if fields_differ => SaveError::new(format_args!(
+            "value {row} has the fields {old:?}, and does not fit the type with {new:?}"
+        )),
+        _ => SaveError::new(format_args!("value {row} does not fit the type")),
+    };
     let mut input = postcard::Deserializer::from_bytes(bytes);
     let mut values = Vec::new();
     for row in 0..count {
-        let value = if by_name {
-            let named = fields::SavedFields { input: &mut input, saved };
-            T::deserialize(budget.bound(MapAccessDeserializer::new(named)))
-        } else {
-            T::deserialize(budget.bound(&mut input))
+        let value = match by_name {
+            true => T::deserialize(budget.bound(Named::new(&mut input, saved))),
+            false => T::deserialize(budget.bound(&mut input)),
         };
-        values.push(value.map_err(|_| match budget.exceeded.get() {
-            Some(limit) => SaveError::new(limit),
-            None if !by_name => SaveError::new(format_args!("value {row} does not fit the type")),
-            None => SaveError::new(format_args!(
-                "value {row} has the fields {saved:?}, and does not fit the type with {accepted:?}"
-            )),
-        })?);
+        values.push(value.map_err(|_| misfit(row))?);
     }
     require!(
         input.finalize().is_ok_and(<[u8]>::is_empty),

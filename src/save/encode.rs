@@ -8,15 +8,17 @@ use serde::{Serialize, Serializer, de::DeserializeOwned, ser::SerializeSeq};
 use super::{
     SaveError,
     decode::{Allowance, Encoded, decode_serde},
-    fields, text,
+    names::{Accepted, Names},
+    text,
+    walk::walk,
 };
 use crate::{component::Slice, registry::StableHasher};
 
 #[derive(Clone, Copy)]
 pub(super) struct Encoders {
     pub text: fn(&[Slice<'_>], bool) -> Result<String, SaveError>,
-    /// The bytes and the field names; `None` for values that postcard cannot read back.
-    pub postcard: fn(&[Slice<'_>]) -> Option<(Vec<u8>, Vec<String>)>,
+    /// The bytes and the names; `None` for values that postcard cannot read back.
+    pub postcard: fn(&[Slice<'_>]) -> Option<(Vec<u8>, Names)>,
     pub hash: fn(Slice<'_>, &mut StableHasher) -> Result<(), String>,
 }
 
@@ -73,12 +75,11 @@ fn to_checked_text<T: Serialize + DeserializeOwned + Sync + 'static>(
 /// Postcard cannot read what some serde attributes write, so the bytes are tried here and now.
 fn to_postcard<T: Serialize + DeserializeOwned + 'static>(
     slices: &[Slice<'_>],
-) -> Option<(Vec<u8>, Vec<String>)> {
-    let (mut bytes, mut again, mut fields) = (Vec::new(), Vec::new(), Vec::new());
-    let mut first_fields = Some(&mut fields);
+) -> Option<(Vec<u8>, Names)> {
+    let (mut bytes, mut again, mut names) = (Vec::new(), Vec::new(), Names::default());
     for slice in slices {
         for value in slice.typed::<T>() {
-            fields::require_all(value, first_fields.take()).ok()?;
+            walk(value, &mut names).ok()?;
             let start = bytes.len();
             bytes = postcard::to_extend(value, bytes).ok()?;
             let (read_back, rest) = postcard::take_from_bytes::<T>(&bytes[start..]).ok()?;
@@ -89,7 +90,9 @@ fn to_postcard<T: Serialize + DeserializeOwned + 'static>(
             }
         }
     }
-    Some((bytes, fields))
+    // A type that reads other names than it writes can be read only by position.
+    let reads_its_names = Accepted::by::<T>().lacks(&names).is_none();
+    Some((bytes, if reads_its_names { names } else { Names::default() }))
 }
 
 fn hash<T: Serialize + 'static>(

@@ -9,12 +9,13 @@ mod decode;
 mod encode;
 mod entity;
 mod fault;
-mod fields;
 mod load;
 mod manifest;
+mod names;
 mod read;
 mod schema;
 mod text;
+mod walk;
 mod write;
 
 use std::{

@@ -58,6 +58,17 @@ fn for_each<Old, T>(upgrade: impl Fn(Old) -> T) -> impl Fn(Vec<Old>) -> Vec<T> {
 }
 
 impl Entry {
+    /// A migration from the present version would never run, and old values would pass for new.
+    pub(super) fn check_migrations(&self) -> Result<(), SaveError> {
+        let (name, present) = (&self.name, self.schema.version);
+        require!(
+            self.schema.decoders.iter().all(|&(version, ..)| version != Some(present)),
+            "`{name}` has a migration from version {present}, which is its present one; raise its \
+             `.version(..)`"
+        );
+        Ok(())
+    }
+
     pub(super) fn decode(
         &self,
         encoded: &Encoded<'_>,
@@ -134,6 +145,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     }
 
     /// Reads values that were saved through serde at `version` as `Old`, and upgrades them.
+    /// Saving and loading fail if that is still the type's own [`version`](Self::version).
     pub fn migrate<Old: DeserializeOwned + 'static>(
         self,
         version: u32,

@@ -171,6 +171,71 @@ fn awkward_serde_forms_survive_both_formats() {
 }
 
 #[test]
+fn variants_and_the_fields_in_a_newtype_go_by_name() {
+    #[derive(Clone, Serialize, Deserialize)]
+    enum Before {
+        Idle,
+        Walk(u8),
+        Jump(u8, u8),
+        Cast { power: u8 },
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    enum After {
+        Cast {
+            power: u8,
+        },
+        #[serde(alias = "Walk")]
+        Stroll(u8),
+        Dead,
+        Idle,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Swapped {
+        armour: u32,
+        health: u32,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Wrapper<T>(T);
+    for format in FORMATS {
+        let changed = |value| {
+            let file = save_of(Wrapper(value), format, |r| r.serde());
+            open::<Wrapper<After>>(&file, "Stats", |r| r.serde()).map(|wrapper| wrapper.0)
+        };
+        assert_eq!(changed(Before::Idle).unwrap(), After::Idle);
+        assert_eq!(changed(Before::Walk(2)).unwrap(), After::Stroll(2));
+        assert_eq!(changed(Before::Cast { power: 3 }).unwrap(), After::Cast { power: 3 });
+        assert_says(changed(Before::Jump(0, 0)), "variant `Jump`");
+        let file = save_of(Wrapper(OLD), format, |r| r.serde());
+        let swapped = open::<Wrapper<Swapped>>(&file, "Stats", |r| r.serde()).unwrap();
+        assert_eq!(swapped.0, Swapped { armour: 400, health: 3 });
+    }
+}
+
+#[test]
+fn a_type_that_reads_other_names_than_it_writes_survives_a_binary_save() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(rename_all(serialize = "UPPERCASE"))]
+    struct Loud {
+        level: u8,
+    }
+    let file = save_of(Loud { level: 11 }, SaveFormat::Binary, |r| r.serde());
+    assert_eq!(open::<Loud>(&file, "Stats", |r| r.serde()).unwrap(), Loud { level: 11 });
+}
+
+#[test]
+fn a_migration_without_a_raised_version_is_refused() {
+    let forgetful: Abilities<Old> = |r| r.pod().migrate_pod(0, |old: Old| old);
+    let expected = "a migration from version 0, which is its present one";
+    for format in FORMATS {
+        assert_says(open(&save_of(OLD, format, |r| r.pod()), "Stats", forgetful), expected);
+        let mut world = World::new();
+        forgetful(world.register("Stats"));
+        world.spawn((OLD,));
+        assert_says(world.save(format, Vec::new()), expected);
+    }
+}
+
+#[test]
 fn a_field_that_is_left_out_does_not_take_the_bytes_of_the_next() {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Errand {

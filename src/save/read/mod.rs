@@ -80,12 +80,14 @@ impl Reader<'_, '_> {
         if let Some(id) = world.catalog.id_named(name) {
             return Ok(world.entry_of(id)?);
         }
-        let fix = "register a type under that name before loading, or give it as an `alias`";
-        world.registry.named(name).cloned().ok_or_else(|| {
+        let fix = "register a type under that name before loading, give it as an `alias`, or \
+                   define it with `ComponentConfig::run_time`";
+        let entry = world.registry.named(name).cloned().ok_or_else(|| {
             let values = world.catalog.iter().map(|(_, descriptor)| &descriptor.value);
             let run_time = values.filter(|value| value.id.is_none()).map(|value| &*value.name);
             SaveError::unknown("type", name, world.registry.names().chain(run_time), fix)
-        })
+        })?;
+        entry.check_migrations().map(|()| entry)
     }
 
     /// The entry of a component, and how this world stores it or would.
