@@ -2,7 +2,8 @@
 
 use crate::Entity;
 
-/// Whose stream it is: an [`Entity`], an integer, `()` for nobody's, or a pair or array of these.
+/// Whose stream it is: an [`Entity`], an integer, `()` for nobody's, or a pair, triple or
+/// array of these.
 ///
 /// Integers of equal value are the same key whatever their type. Keys of different kinds may
 /// coincide, so keep to one kind for each purpose. The trait is sealed.
@@ -44,6 +45,13 @@ impl<A: StreamKey, B: StreamKey> Sealed for (A, B) {
     #[inline]
     fn word(self) -> u64 {
         [self.0.word(), self.1.word()].word()
+    }
+}
+
+impl<A: StreamKey, B: StreamKey, C: StreamKey> Sealed for (A, B, C) {
+    #[inline]
+    fn word(self) -> u64 {
+        [self.0.word(), self.1.word(), self.2.word()].word()
     }
 }
 

@@ -30,6 +30,13 @@ fn draws_are_pinned() {
 }
 
 #[test]
+fn a_triple_is_the_key_of_its_three_parts() {
+    let random = at(1, 2);
+    assert_eq!(random.stream("hit", (3_u8, 4_i64, 5)), random.stream("hit", [3, 4, 5]));
+    assert_ne!(random.stream("hit", (3, 4, 5)), random.stream("hit", (3, 4, 6)));
+}
+
+#[test]
 fn every_part_of_the_key_matters() {
     let reused = Entity::from_bits(2 << 32).unwrap();
     let mut firsts = Vec::new();
