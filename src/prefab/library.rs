@@ -23,6 +23,9 @@ use crate::{Component, Error, LoadLimits, World, names::short, registry::Registr
 /// The one top-level key that is no prefab.
 const SCHEDULES: &str = "schedules";
 
+/// Any top-level key that the format gains will start with this.
+const RESERVED: char = '$';
+
 /// The resource that [`World::load_prefabs`] fills. Cloning it is O(1).
 ///
 /// It is part of the world's state: a restore or a load brings back the prefabs of that moment, and
@@ -89,6 +92,12 @@ impl Library {
                 Some(SCHEDULES) => listed.extend(
                     body.pairs().ok_or_else(|| body.mismatch("a map from names to schedules"))?,
                 ),
+                Some(name) if name.starts_with(RESERVED) => {
+                    return Err(key.fault(format_args!(
+                        "`{name:.60}` starts with `{RESERVED}`, which is kept for later versions \
+                         of the format; rename it, or upgrade Shoal"
+                    )));
+                }
                 _ => prefabs.push(pair),
             }
         }

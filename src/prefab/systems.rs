@@ -117,7 +117,10 @@ impl Listing {
             return Err(extra.fault(format_args!("a schedule has at most {MOST_STAGES} stages")));
         }
         let stages = one_or_more(stages).iter().map(|stage| word(stage, "the name of a stage"));
-        let stages = [Ok("default")].into_iter().chain(stages).collect::<Outcome<Vec<_>>>()?;
+        let mut stages = stages.collect::<Outcome<Vec<_>>>()?;
+        if !stages.contains(&"default") {
+            stages.insert(0, "default");
+        }
         let registered: Vec<_> = registry.systems.keys().map(String::as_str).collect();
         let (mut names, mut placements) = (Vec::new(), Vec::new());
         for system in one_or_more(systems) {

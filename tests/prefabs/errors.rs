@@ -119,6 +119,7 @@ fn a_syntax_error_has_its_place() {
         (Source::ron("{\"A\" ()}"), "line 1, column 6: expected `:`"),
         (Source::ron("{\n  \"A\\q\": ()}"), "line 2, column"),
         (Source::ron("{ /* open"), "line 1, column 3: this comment has no `*/`"),
+        (Source::yaml("$version: 2"), "`$version` starts with `$`, which is kept for later"),
         (Source::ron("{\"a/b\": ()}"), "expected a name without `/`"),
         (Source::yaml("A:\n\tcomponents: []"), "line 2, column"),
         (Source::yaml("A:\n  without:\u{A0}[]\n  extends: B"), "line 2 holds U+00A0"),
