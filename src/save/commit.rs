@@ -94,7 +94,7 @@ impl World {
             held: state.held,
             feeds,
             relations,
-            switched_off: state.switched_off.into_iter().collect(),
+            switched_off: state.switched_off,
         });
     }
 

@@ -4,7 +4,7 @@ use std::{fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use shoal_ecs::{
-    Time,
+    Runner, Time,
     prefab::{Follows, Source},
     prelude::*,
     random::Random,
@@ -29,6 +29,7 @@ fn blank() -> World {
     world.register::<Space<f64, 3>>("Volume").serde();
     world.register::<Grid<2, char>>("Board").serde();
     world.register::<[Neighbourhood; 3]>("Reaches").serde();
+    world.register::<Neighbourhood>("Reach").serde();
     world
 }
 
@@ -58,11 +59,17 @@ fn plain_types_time_and_random_keep_their_values() {
         assert_holds!(u8::MAX, u16::MAX - 1, u32::MAX - 2, u64::MAX - 3, 300_usize, true);
         assert_holds!(i8::MIN, i16::MIN + 1, i32::MIN + 2, i64::MIN + 3, 0.1_f32, -0.2_f64);
         assert_holds!(String::from("é\n"));
+        assert_holds!(pair()[1], World::new().checkpoint());
         let time = world.resource::<Time>().unwrap();
         let [delta, elapsed] = [750, 2250].map(Duration::from_millis);
         assert_eq!((time.step(), time.delta(), time.elapsed()), (3, delta, elapsed));
         let random = world.resource::<Random>().unwrap();
         assert_eq!((random.seed(), random.step()), (42, 7));
+
+        let mut runner = Runner::new(world, delta);
+        runner.startup().add(|mut flag: ResMut<bool>| *flag = false);
+        runner.step().unwrap();
+        assert_holds(runner.world(), true);
     }
 }
 
@@ -86,6 +93,7 @@ fn spaces_and_grids_keep_their_shapes_and_contents() {
         assert!(occupants.eq([([0, 0], Entity::DEAD, '#'), ([1, 0], b, 'b')]));
         assert!(board.empty_cells().eq([[2, 1], [1, 1], [2, 0], [0, 1]]));
         assert_holds(&world, [Moore(1), VonNeumann(2), Euclidean(3)]);
+        assert_holds(&world, VonNeumann(4));
     }
 }
 

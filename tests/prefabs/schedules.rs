@@ -59,6 +59,14 @@ fn a_file_gives_stage_order_and_priority() {
 }
 
 #[test]
+fn a_file_may_put_stages_before_the_default_one() {
+    let (mut world, mut schedule) = lettered();
+    let text = "schedules: {ai: {stages: [early, default], systems: [a, {name: b, stage: early}]}}";
+    load(&mut world, Source::yaml(text));
+    assert_eq!(step(&mut world, &mut schedule), "ba");
+}
+
+#[test]
 fn a_reload_or_a_restore_changes_the_list_and_systems_that_stay_keep_their_state() {
     let (mut world, mut schedule) = lettered();
     load(&mut world, listing("count, a, never"));

@@ -17,7 +17,7 @@ use crate::{
         manifest::{self, Parameter, Queue, Role},
     },
     snapshot::state::{Held, Readership},
-    world::{Owner, StateKey, SystemKey},
+    world::{NameSet, Owner, StateKey, SystemKey},
 };
 
 /// Ticks and event numbers stay far from overflow.
@@ -27,7 +27,7 @@ pub(in crate::save) struct State {
     pub tick: u64,
     pub allocator: Allocator,
     pub tracked: Vec<Arc<Entry>>,
-    pub switched_off: BTreeSet<Arc<str>>,
+    pub switched_off: NameSet,
     pub held: Vec<Held<Box<dyn Values>>>,
     pub feeds: Vec<(Arc<Entry>, Vec<Entity>, Readership)>,
 }
