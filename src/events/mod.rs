@@ -2,6 +2,7 @@
 
 mod channel;
 mod params;
+mod removed;
 
 use std::{
     fmt,
@@ -9,11 +10,10 @@ use std::{
 };
 
 pub(crate) use channel::Channel;
+pub use removed::Removed;
 
 use crate::{
-    CommandBuffer, Component, Entity, World,
-    component::ValueType,
-    error::OrRaise,
+    CommandBuffer, World,
     query::sink::{Sealed, Sink},
     world::{Owner, SlotId, StateKey, SystemKey},
 };
@@ -106,39 +106,6 @@ impl<'w, T: 'static> EventReader<'w, T> {
     }
 }
 
-/// A system parameter that lists the entities which lost a `T`, by removal or by despawn.
-///
-/// It derefs to an [`EventReader`], and conflicts with nothing. Removals are recorded from the
-/// moment that a schedule with such a system is first run or prepared.
-///
-/// ```
-/// # use shoal_ecs::prelude::*;
-/// struct Socket;
-///
-/// fn log_out(mut closed: Removed<Socket>) {
-///     for entity in closed.read() {
-///         println!("{entity} left");
-///     }
-/// }
-/// # Schedule::new().add(log_out).run(&mut World::new()).unwrap();
-/// ```
-#[derive(Debug)]
-pub struct Removed<'w, T>(EventReader<'w, Entity>, std::marker::PhantomData<fn() -> T>);
-
-impl<'w, T> std::ops::Deref for Removed<'w, T> {
-    type Target = EventReader<'w, Entity>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<T> std::ops::DerefMut for Removed<'_, T> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
-}
-
 /// A system parameter that sends events of type `T`. It is also a [`Sink`] for parallel loops.
 ///
 /// Readers later in the schedule see the events in the same run, and earlier ones in the next.
@@ -219,16 +186,6 @@ impl World {
         EventReader::new(channel, reader)
     }
 
-    /// Reads the removals of `T` from outside a system, as [`events`](Self::events) does. They
-    /// are recorded from the first call on.
-    #[track_caller]
-    pub fn removals<T: Component>(&mut self, name: &str) -> EventReader<'_, Entity> {
-        let component = self.meet(&ValueType::of::<T>()).or_raise();
-        let feed = self.removal_feed(component);
-        let reader = feed.reader(outside_reader(name));
-        EventReader::new(feed, reader)
-    }
-
     /// Forgets the reader `name` of [`events`](Self::events) and [`removals`](Self::removals), so that
     /// nothing waits for it any more.
     pub fn forget_reader(&mut self, name: &str) {
@@ -258,13 +215,6 @@ impl World {
     /// oldest go, and [`EventReader::missed`] counts them.
     pub fn set_event_capacity<T: Send + Sync + 'static>(&mut self, capacity: usize) {
         self.channel::<T>().1.set_capacity(capacity);
-    }
-
-    /// [`set_event_capacity`](Self::set_event_capacity) for the removals of the component `T`.
-    #[track_caller]
-    pub fn set_removal_capacity<T: Component>(&mut self, capacity: usize) {
-        let component = self.meet(&ValueType::of::<T>()).or_raise();
-        self.removal_feed(component).set_capacity(capacity);
     }
 
     fn channel<T: Send + Sync + 'static>(&mut self) -> (SlotId, &mut Channel) {

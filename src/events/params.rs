@@ -1,8 +1,6 @@
 //! Events as system parameters. The invariant of `system::param` holds here.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
-
 use super::{Channel, EventBatch, EventReader, EventWriter, Removed};
 use crate::{
     Component, ComponentId, World,
@@ -74,6 +72,6 @@ impl<T: Component> SystemParam for Removed<'_, T> {
     #[inline]
     unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, _: u64) -> Self::Item<'w> {
         let (component, reader) = state.expect(BOUND);
-        Removed(EventReader::new(&world.observers.feeds[&component], reader), PhantomData)
+        Removed::new(&world.observers.feeds[&component], reader)
     }
 }

@@ -21,8 +21,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Panics
     /// If `rows` is zero.
     #[track_caller]
-    pub fn batch_size(&mut self, rows: usize) -> &mut Self {
-        assert!(rows > 0, "`batch_size` must be at least 1");
+    pub fn set_batch_size(&mut self, rows: usize) -> &mut Self {
+        assert!(rows > 0, "a batch size must be at least 1");
         self.batch_size = Some(rows);
         self
     }

@@ -174,7 +174,7 @@ impl World {
     }
 
     /// Removes the links from `source` to all its targets. For [`ChildOf`], it leaves its parent.
-    pub fn unlink_all<R: Relation>(&mut self, source: Entity) {
+    pub fn unlink_targets<R: Relation>(&mut self, source: Entity) {
         while let Some(target) = self.relations::<R>().target(source) {
             self.unlink::<R>(source, target);
         }
@@ -201,10 +201,10 @@ impl CommandBuffer {
         });
     }
 
-    /// Records a [`World::unlink_all`].
-    pub fn unlink_all<R: Relation>(&mut self, source: impl Into<CommandTarget>) {
+    /// Records a [`World::unlink_targets`].
+    pub fn unlink_targets<R: Relation>(&mut self, source: impl Into<CommandTarget>) {
         self.record_call(source.into(), |source, world| {
-            world.unlink_all::<R>(source);
+            world.unlink_targets::<R>(source);
             world.contains(source)
         });
     }

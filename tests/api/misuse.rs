@@ -171,7 +171,7 @@ fn impossible_sizes_are_refused() {
         assert_mentions(panic_message(|| WorldOptions::new().chunk_rows(rows)), &["power of two"]);
     }
     assert_mentions(
-        panic_message(|| _ = World::new().query::<&A>().batch_size(0)),
+        panic_message(|| _ = World::new().query::<&A>().set_batch_size(0)),
         &["at least 1"],
     );
 }

@@ -66,7 +66,7 @@ fn a_fold_is_grouped_by_its_batch_size_and_combined_from_the_left() {
         let off = spawn_numbered(world, 5)[1];
         world.spawn_batch((5..8).map(|i| (A(i), Tag)));
         world.set_enabled::<A>(off, false).unwrap();
-        world.query::<&A>().filtered::<Enabled<A>>().batch_size(3).par_fold(
+        world.query::<&A>().filtered::<Enabled<A>>().set_batch_size(3).par_fold(
             String::new,
             |text, a| format!("{text}{}", a.0),
             |left, right| format!("({left} {right})"),

@@ -48,9 +48,9 @@ fn every_loop_visits_each_match_once() {
         |mut query| query.reborrow().for_each(|a| a.0 += 1),
         |mut query| query.chunks(|run| run.iter_mut().for_each(|a| a.0 += 1)),
         |mut query| query.par_for_each(|a| a.0 += 1),
-        |mut query| query.batch_size(3).par_chunks(|run| run.iter_mut().for_each(|a| a.0 += 1)),
-        |mut query| query.batch_size(usize::MAX).par_for_each_with((), |(), a| a.0 += 1),
-        |mut query| query.batch_size(5).par_fold(|| (), |(), a| a.0 += 1, |(), ()| ()),
+        |mut query| query.set_batch_size(3).par_chunks(|run| run.iter_mut().for_each(|a| a.0 += 1)),
+        |mut query| query.set_batch_size(usize::MAX).par_for_each_with((), |(), a| a.0 += 1),
+        |mut query| query.set_batch_size(5).par_fold(|| (), |(), a| a.0 += 1, |(), ()| ()),
     ];
     on_pool(2, || {
         for increment in loops {

@@ -88,7 +88,9 @@ fn pieces_of_a_parallel_loop_switch_neighbouring_bits() -> Outcome {
     world.configure(ComponentConfig::<A>::new().switchable())?;
     spawn_numbered(&mut world, 200);
     let mut query = world.query_mut::<(&A, Switch<A>)>().filtered::<Enabled<A>>();
-    on_pool(3, || query.batch_size(5).par_for_each(|(a, mut bit)| bit.set_enabled(a.0 % 3 == 0)));
+    on_pool(3, || {
+        query.set_batch_size(5).par_for_each(|(a, mut bit)| bit.set_enabled(a.0 % 3 == 0))
+    });
     assert_eq!(numbers::<Enabled<A>>(&world), Vec::from_iter((0..200).step_by(3)));
     world.query_mut::<Switch<A>>().chunks(|mut bits| bits.set_enabled(true));
     assert!(world.query_mut::<Switch<A>>().iter().all(|enabled| enabled));

@@ -71,5 +71,5 @@ fn clearing_reaches_hooks_and_the_removal_feed() {
     world.removals::<Jump>("test");
     Schedule::new().run(&mut world).unwrap();
     assert!(world.has::<Landed>(player));
-    assert!(world.removals::<Jump>("test").read().eq([&player]));
+    assert!(world.removals::<Jump>("test").read().eq([player]));
 }

@@ -248,13 +248,13 @@ fn a_parallel_loop_links_the_entities_that_it_spawns() {
 }
 
 #[test]
-fn a_queued_unlink_all_frees_a_child_from_whichever_parent_it_has_by_then() {
+fn a_queued_unlink_targets_frees_a_child_from_whichever_parent_it_has_by_then() {
     let mut world = World::new();
     let [first, second, child, grandchild] = spawn_empty(&mut world);
     link_all::<ChildOf>(&mut world, &[(child, first), (grandchild, child)]);
     let mut commands = CommandBuffer::new();
     commands.link::<ChildOf>(child, second);
-    commands.unlink_all::<ChildOf>(child);
+    commands.unlink_targets::<ChildOf>(child);
     commands.apply(&mut world);
     assert_eq!(world.relations::<ChildOf>().parents_first(), [child, grandchild]);
 }

@@ -10,7 +10,7 @@ fn watch(mut lost: Removed<Shield>, mut log: ResMut<Log<Entity>>) {
 }
 
 fn removed(world: &mut World) -> Vec<Entity> {
-    world.removals::<Shield>("test").read().copied().collect()
+    world.removals::<Shield>("test").read().collect()
 }
 
 fn by_command(world: &mut World, record: impl FnOnce(&mut CommandBuffer)) {

@@ -66,7 +66,7 @@ fn replace(mut fallen: EventReader<Fell>, inbox: Res<Inbox>) -> Result<(), Error
 
 fn watch(new: Query<Entity, Added<Spark>>, mut gone: Removed<Spark>, mut trace: ResMut<Trace>) {
     trace.0.extend(new.iter().map(|spark| ("lit", spark)));
-    trace.0.extend(gone.read().map(|&spark| ("out", spark)));
+    trace.0.extend(gone.read().map(|spark| ("out", spark)));
 }
 
 fn script(world: &mut World) -> Result<(), Error> {

@@ -162,6 +162,6 @@ fn report(
         list(&mut moved.iter()),
         list(&mut new.iter()),
         list(&mut hits.read().map(|hit| hit.0)),
-        list(&mut cured.read().copied()),
+        list(&mut cured.read()),
     ));
 }

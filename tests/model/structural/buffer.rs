@@ -127,7 +127,9 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
             Command::Unlink(link) => {
                 with_relation!(link, R => buffer.unlink::<R>(target, previous))
             }
-            Command::UnlinkAll(link) => with_relation!(link, R => buffer.unlink_all::<R>(target)),
+            Command::UnlinkTargets(link) => {
+                with_relation!(link, R => buffer.unlink_targets::<R>(target))
+            }
             Command::Send => buffer.send(Event(Box::new(number.into()))),
             Command::Run(fuse) => buffer.run(move |world| {
                 _ = handle.or_else(|pending| world.resolve(pending)).map(|it| world.despawn(it));
@@ -160,8 +162,8 @@ fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
             }
             Command::Link(link) => model.link(link, entity, previous).is_ok(),
             Command::Unlink(link) => model.links.unlink(link, entity, previous),
-            Command::UnlinkAll(link) => {
-                model.links.unlink_all(link, entity);
+            Command::UnlinkTargets(link) => {
+                model.links.unlink_targets(link, entity);
                 model.is_alive(entity)
             }
             Command::Send => {

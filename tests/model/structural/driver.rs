@@ -168,12 +168,12 @@ impl Driver {
                     );
                 }
             }
-            Op::UnlinkAll(link, sources) => {
+            Op::UnlinkTargets(link, sources) => {
                 for source in self.here.handles(sources) {
-                    self.here.model.links.unlink_all(link, source);
+                    self.here.model.links.unlink_targets(link, source);
                     self.here.expect(
                         (),
-                        |world| with_relation!(link, R => world.unlink_all::<R>(source)),
+                        |world| with_relation!(link, R => world.unlink_targets::<R>(source)),
                     );
                 }
             }

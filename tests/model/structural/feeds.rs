@@ -62,8 +62,12 @@ impl Feed {
     }
 }
 
-fn read<T: 'static>(mut reader: EventReader<T>, most: usize, number: fn(&T) -> u64) -> Reading {
-    (reader.missed(), reader.len(), reader.read().take(most).map(number).collect())
+/// A macro, since the readers of events and of removals share no trait.
+macro_rules! read {
+    ($reader:expr, $most:expr, $number:expr) => {{
+        let mut reader = $reader;
+        (reader.missed(), reader.len(), reader.read().take($most).map($number).collect())
+    }};
 }
 
 impl Driver {
@@ -85,12 +89,10 @@ impl Driver {
             }
             FeedOp::Read { second_reader, most: Count(most), .. } => {
                 let name = if second_reader { "second" } else { "first" };
-                let found = match topic {
-                    Topic::Events => read(world.events::<Event>(name), most, |event| *event.0),
+                let found: Reading = match topic {
+                    Topic::Events => read!(world.events::<Event>(name), most, |event| *event.0),
                     Topic::Removals(kind) => {
-                        read(with_type!(kind, T => world.removals::<T>(name)), most, |it| {
-                            it.to_bits()
-                        })
+                        with_type!(kind, T => read!(world.removals::<T>(name), most, Entity::to_bits))
                     }
                 };
                 assert_eq!(found, feed.read(name, most), "missed, unread and read {topic:?}");

@@ -87,7 +87,7 @@ impl Links {
         self.0.extract_if(.., |it| *it == (link, source, target)).count() > 0
     }
 
-    pub fn unlink_all(&mut self, link: Link, source: Entity) {
+    pub fn unlink_targets(&mut self, link: Link, source: Entity) {
         self.0.retain(|it| (it.0, it.1) != (link, source));
     }
 

@@ -49,7 +49,7 @@ pub enum Op {
     /// Pairs the first list with the second, which repeats.
     Link(Link, Targets, Targets),
     Unlink(Link, Targets),
-    UnlinkAll(Link, Targets),
+    UnlinkTargets(Link, Targets),
     Feed(FeedOp),
     Bytes(BytesOp),
     #[cfg(feature = "prefab")]
@@ -93,7 +93,7 @@ pub enum Command {
     /// To the target of the command before.
     Link(Link),
     Unlink(Link),
-    UnlinkAll(Link),
+    UnlinkTargets(Link),
     Send,
     /// A closure that despawns its target, and then panics if the number is zero.
     Run(#[arbitrary(with = |input: &mut Unstructured| input.int_in_range(0..=15))] u8),

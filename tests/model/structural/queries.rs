@@ -190,7 +190,7 @@ fn run<A: Term, B: Term, F: Described>(world: &mut World, request: Request) -> (
         query = query.since(tick);
     }
     if request.batch_size > 0 {
-        query.batch_size(request.batch_size);
+        query.set_batch_size(request.batch_size);
     }
     let (count, is_empty) = (query.count(), query.is_empty());
     let (mut rows, unordered) = (Vec::new(), Mutex::new(Vec::new()));
@@ -240,7 +240,10 @@ fn run<A: Term, B: Term, F: Described>(world: &mut World, request: Request) -> (
         }
         Form::GetMut(_) => {
             for &entity in request.handles {
-                found.push(query.get_mut(entity).map(touch::<A, B>));
+                found.push(match entity.index() % 2 {
+                    0 => query.get_mut(entity).map(touch::<A, B>),
+                    _ => query.reborrow().into_item(entity).map(touch::<A, B>),
+                });
             }
         }
         Form::GetManyMut(_) => {

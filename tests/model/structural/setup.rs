@@ -176,18 +176,15 @@ fn configure<T: Numbered>(
     }
     if let Some(reaction) = config.hooks {
         let log = log.clone();
-        let called = move |entity, hook, commands: &mut CommandBuffer| {
-            log.lock().unwrap().push((entity, T::KIND, hook));
-            if !matches!(hook, Hook::Replace(..)) {
-                react(reaction, entity, commands);
-            }
-        };
+        let called = move |entity, hook| log.lock().unwrap().push((entity, T::KIND, hook));
         let (added, removed) = (called.clone(), called.clone());
         settings = settings
-            .on_add(move |entity, new, queue| added(entity, Hook::Add(new.number()), queue))
-            .on_remove(move |entity, old, queue| removed(entity, Hook::Remove(old.number()), queue))
-            .on_replace(move |entity, old, new, queue| {
-                called(entity, Hook::Replace(old.number(), new.number()), queue);
+            .on_add(move |entity, new, _| added(entity, Hook::Add(new.number())))
+            .on_add(move |entity, _, queue| react(reaction, entity, queue))
+            .on_remove(move |entity, _, queue| react(reaction, entity, queue))
+            .on_remove(move |entity, old, _| removed(entity, Hook::Remove(old.number())))
+            .on_replace(move |entity, old, new, _| {
+                called(entity, Hook::Replace(old.number(), new.number()))
             });
     }
     world.configure(settings).unwrap();
