@@ -99,12 +99,15 @@ fn hash<T: Serialize + 'static>(
     values: Slice<'_>,
     hasher: &mut StableHasher,
 ) -> Result<(), String> {
-    let mut bytes = Vec::new();
+    let (mut bytes, mut names) = (Vec::new(), Names::default());
     for value in values.typed::<T>() {
         bytes.clear();
-        bytes = match postcard::to_extend(value, bytes) {
-            Ok(bytes) => bytes,
-            Err(_) => ron::to_string(value).map_err(|error| error.to_string())?.into(),
+        // Without names, two values that leave out different fields could have the same bytes.
+        let packed =
+            walk(value, &mut names).ok().and_then(|()| postcard::to_extend(value, bytes).ok());
+        bytes = match packed {
+            Some(bytes) => bytes,
+            None => ron::to_string(value).map_err(|error| error.to_string())?.into(),
         };
         hasher.write_usize(bytes.len());
         hasher.write(&bytes);

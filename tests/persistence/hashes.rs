@@ -48,6 +48,25 @@ fn each_kind_of_state_changes_the_hash_and_is_named_by_the_diff() {
 }
 
 #[test]
+fn values_that_leave_out_different_fields_hash_differently() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Hands {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        left: Option<u8>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        right: Option<u8>,
+    }
+
+    let [first, second] = [(Some(1), None), (None, Some(1))].map(|(left, right)| {
+        let mut world = World::new();
+        world.register::<Hands>("Hands").serde();
+        world.spawn((Hands { left, right },));
+        hash(&world)
+    });
+    assert_ne!(first, second);
+}
+
+#[test]
 fn a_local_is_hashed() {
     let after = |steps| {
         let (mut world, mut schedule) = (World::new(), Schedule::new());
@@ -92,7 +111,7 @@ fn chunk_size_ticks_and_the_order_in_which_types_were_met_leave_no_mark() {
 fn padding_is_never_hashed_or_saved() {
     #[derive(Clone, Copy, Hash, serde::Serialize, serde::Deserialize)]
     #[repr(C)]
-    struct Gappy(u8, u64);
+    struct Gappy(u8, u32);
     let world_with = |padding: u8, through_serde: bool| {
         let mut world = World::new();
         let registration = world.register::<Gappy>("Gappy").copy().serde();
@@ -101,8 +120,8 @@ fn padding_is_never_hashed_or_saved() {
         }
         let entity = world.spawn((Gappy(1, 2),));
         let value: *mut Gappy = world.get_mut(entity).unwrap();
-        // SAFETY: bytes 1 to 7 are the padding of a value that is borrowed mutably.
-        unsafe { value.cast::<MaybeUninit<u8>>().add(1).write_bytes(padding, 7) };
+        // SAFETY: bytes 1 to 3 are the padding of a value that is borrowed mutably.
+        unsafe { value.cast::<MaybeUninit<u8>>().add(1).write_bytes(padding, 3) };
         (hash(&world), FORMATS.map(|format| saved(&world, format)))
     };
     for through_serde in [false, true] {
