@@ -138,8 +138,14 @@ fn a_rust_type_lends_its_bytes_only_if_it_is_pod() {
     let entity = world.spawn((7u16, String::from("text")));
     let text = world.component_id::<String>().unwrap();
     assert_refused(world.get_bytes(entity, text), &["String", "plain_bytes"]);
-    assert_refused(world.spawn_bytes(&[(text, &[0; size_of::<String>()])]), &["String", "pod"]);
-    assert_refused(rows(&mut DynamicQuery::new().read(text), &mut world), &["String", "pod"]);
+    assert_refused(
+        world.spawn_bytes(&[(text, &[0; size_of::<String>()])]),
+        &["String", "plain_bytes"],
+    );
+    assert_refused(
+        rows(&mut DynamicQuery::new().read(text), &mut world),
+        &["String", "plain_bytes"],
+    );
     let found = rows(&mut DynamicQuery::new().read(number).with(text), &mut world).unwrap();
     assert_eq!(found, [(entity, 7u16.to_ne_bytes().to_vec())]);
     world.remove_by_id(entity, text).unwrap();
