@@ -1,6 +1,6 @@
 //! Programs that the compiler must reject, and what it says about them.
 //!
-//! To renew the messages, run `TRYBUILD=overwrite cargo test --test compile_fail` with the
+//! To renew the messages, run `TRYBUILD=overwrite cargo test -p compile-fail` with the
 //! compiler that `RECORDED_WITH` names, and check that every case still has its error.
 
 use std::{collections::BTreeSet, env, fs, path::Path, process::Command};
@@ -12,14 +12,14 @@ const RECORDED_WITH: &str = "rustc 1.95.";
 fn unsound_and_misspelt_programs_do_not_compile() {
     let compiler = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into())).arg("-V").output();
     if compiler.unwrap().stdout.starts_with(RECORDED_WITH.as_bytes()) {
-        trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");
+        trybuild::TestCases::new().compile_fail("cases/*.rs");
     } else {
         assert_the_same_lines_are_rejected();
     }
 }
 
 fn assert_the_same_lines_are_rejected() {
-    let recorded = Path::new("tests/compile_fail");
+    let recorded = Path::new("cases");
     let fresh = Path::new(env!("CARGO_TARGET_TMPDIR")).join("compile_fail");
     let names = fs::read_dir(recorded).unwrap().map(|entry| entry.unwrap().file_name());
     let (cases, messages): (Vec<_>, Vec<_>) =
