@@ -6,7 +6,7 @@ mod values;
 
 pub(crate) use catalog::{Catalog, Descriptor};
 pub(crate) use value_type::{DropValues, ValueType, refuse_misspelt};
-pub(crate) use values::{Slice, Values};
+pub(crate) use values::{Owned, Slice, Values};
 
 /// Any `Send + Sync + 'static` type: there is nothing to derive or register.
 ///

@@ -7,12 +7,70 @@
 use std::{
     any::{Any, TypeId},
     marker::PhantomData,
+    ops::{Deref, DerefMut},
     ptr::NonNull,
 };
 
 use super::ValueType;
+use crate::panic::HeldPanic;
 
-/// An owned `Vec`.
+/// A `Vec` of users' values. A plain one aborts the process if two of their destructors panic; this
+/// one drops them all and then resumes the first panic, unless the thread is unwinding already.
+#[derive(Debug)]
+pub(crate) struct Owned<T>(pub Vec<T>);
+
+impl<T> Owned<T> {
+    /// If a `clone` panics, the clones made before it are dropped as any `Owned` values are.
+    pub fn clones_of(values: &[T]) -> Self
+    where
+        T: Clone,
+    {
+        let mut clones = Self(Vec::with_capacity(values.len()));
+        clones.extend_from_slice(values);
+        clones
+    }
+
+    fn drop_first(&mut self, count: usize) {
+        let mut panic = HeldPanic::default();
+        let leaving = self.0.drain(..count);
+        if std::mem::needs_drop::<T>() {
+            leaving.for_each(|value| _ = panic.catch(|| drop(value)));
+            panic.resume();
+        }
+    }
+}
+
+impl<T> Default for Owned<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Deref for Owned<T> {
+    type Target = Vec<T>;
+
+    #[inline]
+    fn deref(&self) -> &Vec<T> {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Owned<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.0
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        if std::mem::needs_drop::<T>() {
+            self.drop_first(self.len());
+        }
+    }
+}
+
+/// An [`Owned`] of any type.
 pub(crate) trait Values: Any + Send + Sync {
     fn as_slice(&self) -> Slice<'_>;
     fn drop_front(&mut self, count: usize);
@@ -22,13 +80,13 @@ pub(crate) trait Values: Any + Send + Sync {
     fn pop_boxed(&mut self) -> Option<Box<dyn Any + Send>>;
 }
 
-impl<T: Send + Sync + 'static> Values for Vec<T> {
+impl<T: Send + Sync + 'static> Values for Owned<T> {
     fn as_slice(&self) -> Slice<'_> {
         Slice::of(self)
     }
 
     fn drop_front(&mut self, count: usize) {
-        self.drain(..count);
+        self.drop_first(count);
     }
 
     fn forget_values(mut self: Box<Self>) {

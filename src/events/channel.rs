@@ -5,13 +5,16 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use crate::{component::Values, world::StateKey};
+use crate::{
+    component::{Owned, Values},
+    world::StateKey,
+};
 
 const DEFAULT_CAPACITY: usize = 1 << 20;
 
 /// Events are numbered from zero in the order that they were sent.
 pub(crate) struct Channel {
-    /// A `Vec` of the events from number `first_stored` on.
+    /// The events from number `first_stored` on.
     pub stored: Box<dyn Values>,
     pub first_stored: u64,
     pub end: u64,
@@ -27,7 +30,7 @@ pub(crate) struct Channel {
 impl Channel {
     pub fn new<T: Send + Sync + 'static>() -> Self {
         Self {
-            stored: Box::new(Vec::<T>::new()),
+            stored: Box::new(Owned::<T>::default()),
             first_stored: 0,
             end: 0,
             first_kept: 0,
@@ -64,7 +67,7 @@ impl Channel {
     /// `add` appends to the stored events.
     #[inline]
     pub fn push<T: 'static>(&mut self, add: impl FnOnce(&mut Vec<T>)) {
-        let stored = (&mut *self.stored as &mut dyn Any).downcast_mut::<Vec<T>>();
+        let stored = (&mut *self.stored as &mut dyn Any).downcast_mut::<Owned<T>>();
         let stored = stored.expect("a channel holds its own type");
 
         add(stored);

@@ -14,6 +14,8 @@ pub use removed::Removed;
 
 use crate::{
     CommandBuffer, World,
+    component::Owned,
+    panic::HeldPanic,
     query::sink::{Sealed, Sink},
     world::{Owner, SlotId, StateKey, SystemKey},
 };
@@ -123,13 +125,16 @@ impl<T: 'static> EventWriter<'_, T> {
 
     /// Sends each event in order.
     pub fn send_batch(&mut self, events: impl IntoIterator<Item = T>) {
-        events.into_iter().for_each(|event| self.send(event));
+        // Sending drops old events. If one of those panics, the rest of the batch still goes.
+        let mut panic = HeldPanic::default();
+        events.into_iter().for_each(|event| _ = panic.catch(|| self.send(event)));
+        panic.resume();
     }
 }
 
 /// What one piece of a parallel loop sends its events to.
 #[derive(Debug)]
-pub struct EventBatch<T>(Vec<T>);
+pub struct EventBatch<T>(Owned<T>);
 
 impl<T> EventBatch<T> {
     /// Sends one event.
@@ -145,7 +150,7 @@ impl<T: Send + 'static> Sink for &mut EventWriter<'_, T> {
     type Part = EventBatch<T>;
 
     fn fork(&mut self) -> EventBatch<T> {
-        self.spare_batches.pop().unwrap_or(EventBatch(Vec::new()))
+        self.spare_batches.pop().unwrap_or(EventBatch(Owned::default()))
     }
 
     fn join(&mut self, mut part: EventBatch<T>) {

@@ -21,7 +21,7 @@ pub(crate) use hasher::StableHasher;
 use self::built_in::{BUILT_IN, refuse_reserved_name};
 use crate::{
     ComponentId, Relation, World,
-    component::{Slice, ValueType},
+    component::{Owned, Slice, ValueType},
     error::{Misuse, OrRaise},
     names::{self, short},
     relations::Kind,
@@ -159,7 +159,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         T: Clone,
     {
         self.with(|entry| {
-            entry.clone = Some(|values: Slice<'_>| Box::new(values.typed::<T>().to_vec()))
+            entry.clone = Some(|values: Slice<'_>| Box::new(Owned::clones_of(values.typed::<T>())))
         })
     }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Registration,
-    component::{Slice, Values},
+    component::{Owned, Slice, Values},
     registry::{Entry, StableHasher},
 };
 
@@ -47,7 +47,7 @@ impl Schema {
         let decode: Decode = Arc::new(move |encoded, allowance| {
             let old = decode(encoded, allowance)?;
             require!(old.len() <= allowance.most_of_size(size_of::<T>()), "{TOO_LARGE}");
-            Ok(Box::new(upgrade(old)))
+            Ok(Box::new(Owned(upgrade(old))))
         });
         self.decoders.insert(0, (version, raw, decode));
     }

@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use crate::{
     ComponentId, Entity, World,
-    component::{Slice, Values},
+    component::{Owned, Slice, Values},
     error::Misuse,
     events::Channel,
     registry::Entry,
@@ -148,7 +148,7 @@ impl World {
             self.storage.panic.catch(|| drop(transient_here));
         }
         let feed = |(id, removed, readership): (_, Vec<Entity>, _)| {
-            (id, Channel::rebuild(Box::new(removed), readership))
+            (id, Channel::rebuild(Box::new(Owned(removed)), readership))
         };
         self.observers.feeds = state.feeds.into_iter().map(feed).collect();
         self.relations = state.relations;
