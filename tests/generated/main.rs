@@ -1,0 +1,3 @@
+//! Seeded properties over a family of serde types.
+
+mod family;
