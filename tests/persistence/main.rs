@@ -10,6 +10,7 @@ mod limits;
 mod memory;
 mod panics;
 mod registry;
+mod released_hashes;
 mod scenes;
 mod schemas;
 mod snapshots;
@@ -18,3 +19,4 @@ mod text;
 mod version_1;
 #[cfg(all(feature = "random", feature = "space", feature = "yaml"))]
 mod version_1_built_ins;
+mod version_1_serde_forms;
