@@ -4,9 +4,20 @@
 //! has no destructor of its own. Moving every field out therefore moves the whole bundle.
 #![allow(unsafe_code)]
 
-use std::{any::TypeId, mem::offset_of, ptr::NonNull};
+use std::{
+    any::TypeId,
+    mem::{ManuallyDrop, needs_drop, offset_of},
+    ops::Deref,
+    ptr::NonNull,
+};
 
-use crate::{Component, component::ValueType, tuples::for_each_tuple};
+use crate::{
+    Component,
+    component::{DropValues, ValueType},
+    guarded::Guarded,
+    panic::HeldPanic,
+    tuples::for_each_tuple,
+};
 
 pub trait Sealed {}
 
@@ -86,6 +97,64 @@ impl EditType {
     pub const fn of<R: Bundle, I: Bundle>() -> &'static Self {
         const { &Self { key: TypeId::of::<(R, I)>(), removed: R::fields, inserted: I::fields } }
     }
+}
+
+/// A bundle that may never reach an entity. Dropping a tuple aborts the process if two of its
+/// fields panic, so this drops them one at a time and resumes only the first panic.
+#[repr(transparent)]
+pub(crate) struct Unplaced<B: Bundle>(ManuallyDrop<B>);
+
+impl<B: Bundle> Unplaced<B> {
+    /// Drops a `B` in place, as this type does.
+    pub const DROPPER: Option<DropValues> =
+        if needs_drop::<B>() { ValueType::dropper::<Self>() } else { None };
+
+    #[inline(always)]
+    pub fn new(bundle: B) -> Self {
+        Self(ManuallyDrop::new(bundle))
+    }
+
+    #[inline(always)]
+    pub fn into_inner(self) -> B {
+        // SAFETY: the wrapper is forgotten, so the bundle has one owner.
+        unsafe { ManuallyDrop::take(&mut ManuallyDrop::new(self).0) }
+    }
+}
+
+impl<B: Bundle> Deref for Unplaced<B> {
+    type Target = B;
+
+    #[inline(always)]
+    fn deref(&self) -> &B {
+        &self.0
+    }
+}
+
+impl<B: Bundle> Drop for Unplaced<B> {
+    #[inline]
+    fn drop(&mut self) {
+        if const { needs_drop::<B>() && B::LEN == 1 } {
+            // SAFETY: nothing uses it afterwards. One field needs no list, which would allocate.
+            drop(Guarded::new(unsafe { ManuallyDrop::take(&mut self.0) }));
+        } else if const { needs_drop::<B>() } {
+            // SAFETY: it is a whole `B`, which nothing uses afterwards.
+            unsafe { drop_fields(NonNull::from(&mut self.0).cast(), B::fields) };
+        }
+    }
+}
+
+/// # Safety
+/// `bundle` points at a bundle whose fields `list` gives, and the caller gives it up.
+unsafe fn drop_fields(bundle: NonNull<u8>, list: fn(usize, &mut Fields)) {
+    let (mut fields, mut panic) = (Fields::default(), HeldPanic::default());
+    list(0, &mut fields);
+    for (value, offset) in fields.0 {
+        if let Some(drop) = value.drop {
+            // SAFETY: a value of this type is at this offset, and each is reached once.
+            unsafe { drop(bundle.add(offset), 1, &mut panic) };
+        }
+    }
+    panic.resume();
 }
 
 macro_rules! tuple_bundle {

@@ -29,6 +29,7 @@ mod component;
 mod entity;
 mod error;
 mod events;
+mod guarded;
 mod names;
 mod options;
 mod panic;

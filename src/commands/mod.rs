@@ -19,7 +19,7 @@ pub use pending::{CommandTarget, Pending};
 use self::pending::Target;
 use crate::{
     Bundle, Component, Entity, World,
-    bundle::EditType,
+    bundle::{EditType, Unplaced},
     component::{DropValues, ValueType},
     panic::HeldPanic,
     query::sink::{Sealed, Sink},
@@ -101,6 +101,10 @@ impl Op {
     const fn new<Payload>(action: Action) -> Self {
         Self { action, drop_payload: ValueType::dropper::<Payload>() }
     }
+
+    const fn with_bundle<B: Bundle>(action: Action) -> Self {
+        Self { action, drop_payload: Unplaced::<B>::DROPPER }
+    }
 }
 
 impl Command {
@@ -138,7 +142,7 @@ impl CommandBuffer {
     #[inline]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Pending {
         let pending = self.next_pending();
-        let op = const { &Op::new::<B>(Action::Spawn(EditType::of::<(), B>())) };
+        let op = const { &Op::with_bundle::<B>(Action::Spawn(EditType::of::<(), B>())) };
         // SAFETY: the op is made for `B`.
         unsafe { self.record(op, NO_TARGET, bundle) };
         pending
@@ -213,7 +217,7 @@ impl CommandBuffer {
 
     #[inline]
     fn record_edit<R: Bundle, I: Bundle>(&mut self, target: CommandTarget, bundle: I) {
-        let op = const { &Op::new::<I>(Action::Edit(EditType::of::<R, I>())) };
+        let op = const { &Op::with_bundle::<I>(Action::Edit(EditType::of::<R, I>())) };
         // SAFETY: the op is made for `I`.
         unsafe { self.record(op, target, bundle) };
     }

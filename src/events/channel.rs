@@ -10,7 +10,7 @@ use crate::{
     world::StateKey,
 };
 
-const DEFAULT_CAPACITY: usize = 1 << 20;
+pub(crate) const DEFAULT_CAPACITY: usize = 1 << 20;
 
 /// Events are numbered from zero in the order that they were sent.
 pub(crate) struct Channel {
@@ -20,7 +20,14 @@ pub(crate) struct Channel {
     pub end: u64,
     /// Events before this were pushed out by the capacity, though some may still be stored.
     pub first_kept: u64,
-    pub capacity: usize,
+    /// The capacity that the user set, which holds after every push. Without one,
+    /// [`end_step`](Self::end_step) applies the default.
+    pub capacity: Option<usize>,
+    /// The first event that was sent since the last step ended.
+    pub first_fresh: u64,
+    /// How many events were pushed out while there was no reader. New readers count them as missed,
+    /// until any reader reads.
+    pub lost: AtomicU64,
     /// How many stored events make the next push look for finished ones.
     pub trim_at: usize,
     /// Each reader's next event. Atomic only so that readers can share the channel.
@@ -34,7 +41,9 @@ impl Channel {
             first_stored: 0,
             end: 0,
             first_kept: 0,
-            capacity: DEFAULT_CAPACITY,
+            capacity: None,
+            first_fresh: 0,
+            lost: AtomicU64::new(0),
             trim_at: 0,
             readers: Vec::new(),
         }
@@ -49,7 +58,8 @@ impl Channel {
     /// The index of a reader. A new one starts at the oldest event that is still waiting.
     pub fn reader(&mut self, key: StateKey) -> usize {
         self.readers.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-            self.readers.push((key, AtomicU64::new(self.first_unread())));
+            self.first_kept = self.first_unread();
+            self.readers.push((key, AtomicU64::new(self.first_kept - *self.lost.get_mut())));
             self.readers.len() - 1
         })
     }
@@ -73,16 +83,37 @@ impl Channel {
         add(stored);
         let is_due = stored.len() >= self.trim_at;
         self.end = self.first_stored + stored.len() as u64;
-        self.set_capacity(self.capacity);
+        if let Some(capacity) = self.capacity {
+            self.push_out_before(self.end.saturating_sub(capacity as u64));
+        }
         if is_due {
             self.trim();
         }
     }
 
-    #[inline]
     pub fn set_capacity(&mut self, capacity: usize) {
-        self.capacity = capacity;
-        self.first_kept = self.first_kept.max(self.end.saturating_sub(capacity as u64));
+        self.capacity = Some(capacity);
+        self.push_out_before(self.end.saturating_sub(capacity as u64));
+    }
+
+    /// Applies the default capacity, if the step sent any event. Only events from before the step
+    /// can go: a reader that runs in every step has had its turn at those, wherever it is in the order.
+    pub fn end_step(&mut self) {
+        if self.capacity.is_none() && self.first_fresh < self.end {
+            let excess = self.end.saturating_sub(DEFAULT_CAPACITY as u64);
+            self.push_out_before(excess.min(self.first_fresh));
+            self.first_fresh = self.end;
+        }
+    }
+
+    #[inline]
+    fn push_out_before(&mut self, first: u64) {
+        if first > self.first_kept {
+            if self.readers.is_empty() {
+                *self.lost.get_mut() += first - self.first_kept;
+            }
+            self.first_kept = first;
+        }
     }
 
     /// Drops what no reader will see, once that is half of what is stored. When it happens

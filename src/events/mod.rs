@@ -10,6 +10,8 @@ use std::{
 };
 
 pub(crate) use channel::Channel;
+#[cfg(feature = "save")]
+pub(crate) use channel::DEFAULT_CAPACITY;
 pub use removed::Removed;
 
 use crate::{
@@ -23,7 +25,8 @@ use crate::{
 /// A system parameter that reads the events of type `T` that this system has not seen yet.
 ///
 /// An event waits until every reader has seen it, however rarely one runs, up to a
-/// [capacity](World::set_event_capacity).
+/// [capacity](World::set_event_capacity). Unless you set one, a reader that reads everything in every
+/// step misses nothing.
 ///
 /// ```
 /// use shoal_ecs::prelude::*;
@@ -49,6 +52,8 @@ use crate::{
 pub struct EventReader<'w, T> {
     unread: &'w [T],
     cursor: &'w AtomicU64,
+    /// The channel's count of events that were lost before it had a reader.
+    lost: &'w AtomicU64,
     /// The number after that of the last event.
     end: u64,
     missed: u64,
@@ -62,6 +67,7 @@ impl<'w, T: 'static> EventReader<'w, T> {
         Self {
             unread: channel.events_from(first),
             cursor,
+            lost: &channel.lost,
             end: channel.end,
             missed: first - wanted,
         }
@@ -73,7 +79,7 @@ impl<'w, T: 'static> EventReader<'w, T> {
         // A lifetime of the caller's choice lets two readers be chained.
         'w: 'e,
     {
-        self.set_unread(self.unread);
+        self.skip_to(self.unread);
         let unread = self.unread;
         unread.iter().enumerate().map(move |(index, event)| {
             self.set_unread(&unread[index + 1..]);
@@ -83,7 +89,7 @@ impl<'w, T: 'static> EventReader<'w, T> {
 
     /// Counts every waiting event as read.
     pub fn clear(&mut self) {
-        self.set_unread(&[]);
+        self.skip_to(&[]);
     }
 
     /// How many events are unread.
@@ -97,8 +103,20 @@ impl<'w, T: 'static> EventReader<'w, T> {
     }
 
     /// How many events the capacity pushed out unread since the run that last read any.
+    ///
+    /// Events that it pushed out while the type had no reader count too, for every reader that
+    /// is enrolled before any of them reads.
     pub fn missed(&self) -> u64 {
         self.missed
+    }
+
+    /// Moves past the missed events too, which settles the loss for later readers.
+    #[inline]
+    fn skip_to(&mut self, unread: &'w [T]) {
+        if self.missed > 0 {
+            self.lost.store(0, Relaxed);
+        }
+        self.set_unread(unread);
     }
 
     #[inline]
@@ -205,8 +223,7 @@ impl World {
     }
 
     pub(crate) fn forget_state(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
-        let channels = self.resources.channels().chain(self.observers.feeds.values_mut());
-        channels.for_each(|channel| channel.forget_readers(&is_gone));
+        self.for_each_channel(|channel| channel.forget_readers(&is_gone));
         // Schedules know their readers by position, so they must bind again.
         self.identity.epoch += 1;
         let is_gone = |owner: &Owner| matches!(owner, Owner::System(key) if is_gone(key));
@@ -216,8 +233,19 @@ impl World {
         self.storage.panic.resume();
     }
 
-    /// Sets how many unread events of type `T` may wait: 1,048,576 at first. Beyond that the
-    /// oldest go, and [`EventReader::missed`] counts them.
+    #[inline]
+    pub(crate) fn for_each_channel(&mut self, mut visit: impl FnMut(&mut Channel)) {
+        self.resources.for_each_channel(&mut visit);
+        self.observers.feeds.values_mut().for_each(visit);
+    }
+
+    /// Sets how many unread events of type `T` may wait at any moment. Beyond that the oldest go,
+    /// and [`EventReader::missed`] counts them.
+    ///
+    /// Without this call the capacity is 1,048,576, and is applied only at the
+    /// [end of a step](crate::Schedule::set_ends_step) that sent more events. It spares that step's
+    /// events, and those sent since the step before it. So in a world that takes no steps, only this
+    /// call bounds a queue.
     pub fn set_event_capacity<T: Send + Sync + 'static>(&mut self, capacity: usize) {
         self.channel::<T>().1.set_capacity(capacity);
     }
@@ -233,6 +261,11 @@ impl World {
 impl CommandBuffer {
     /// Records a [`World::send`], for hooks and for events that must follow a structural change.
     pub fn send<T: Send + Sync + 'static>(&mut self, event: T) {
-        self.run(|world| world.send(event));
+        self.run(|world| {
+            // Sending drops old events, and a destructor's panic must not stop the buffer.
+            let mut panic = HeldPanic::default();
+            panic.catch(|| world.send(event));
+            world.storage.panic.absorb(&mut panic);
+        });
     }
 }

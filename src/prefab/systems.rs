@@ -12,7 +12,7 @@ use super::{
     template::{fields, one_or_more, word},
     tree::{Node, Pair},
 };
-use crate::{Error, IntoSystem, Schedule, System, World, registry::Registry};
+use crate::{Error, IntoSystem, Schedule, System, World, guarded::Guarded, registry::Registry};
 
 /// Keeps the state of listed systems apart from that of schedules made in code.
 const PREFIX: &str = "prefab:";
@@ -55,13 +55,24 @@ impl World {
     ) {
         let taken = self.registry.systems.contains_key(name);
         assert!(!taken, "two systems are registered as `{name}`; rename one");
+        let make = Guarded::new(make);
         self.registry.systems.insert(name.into(), Arc::new(move || make().into_system()));
     }
 
-    /// Events would otherwise wait for ever for a reader that was taken off its list.
+    /// They can be switched before their schedule has run.
+    pub(crate) fn listed_system_names(&self) -> impl Iterator<Item = &str> {
+        let listings = self.library().into_iter().flat_map(|library| library.schedules.values());
+        listings.flat_map(|listing| &listing.systems).map(|system| &*system.name)
+    }
+
+    /// Events would otherwise wait for ever for a reader that was taken off its list. Its name can
+    /// still be switched, whether or not it ran since the world was loaded.
     pub(super) fn forget_unlisted_systems(&mut self, old: &Library, new: &Library) {
         let (before, after) = (listed_systems(old), listed_systems(new));
         if !before.is_subset(&after) {
+            for &(_, name) in before.difference(&after) {
+                self.switches.known.insert(&name.into());
+            }
             self.forget_state(|key| {
                 let schedule = key.system.schedule.strip_prefix(PREFIX);
                 schedule.is_some_and(|schedule| !after.contains(&(schedule, &*key.system.system)))

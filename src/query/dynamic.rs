@@ -16,8 +16,8 @@ use crate::{ComponentId, Entity, Error, World, error::Misuse, world::Identity};
 /// A query over component ids that yields bytes, for scripts and editors.
 ///
 /// It is validated, cached and ordered as a typed [`Query`](crate::Query) is. It reads and writes
-/// components that are defined at run time or configured as [`plain_bytes`](crate::ComponentConfig::plain_bytes),
-/// and filters on any.
+/// components that are defined at run time, registered as [`pod`](crate::Registration::pod) or
+/// configured as [`plain_bytes`](crate::ComponentConfig::plain_bytes), and filters on any.
 ///
 /// ```
 /// use shoal_ecs::{ComponentConfig, DynamicColumn, DynamicQuery, prelude::*};

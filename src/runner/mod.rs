@@ -13,7 +13,7 @@ use std::{
 pub use inbox::Inbox;
 pub use time::Time;
 
-use crate::{Error, Schedule, World};
+use crate::{Error, Schedule, World, component::Owned, guarded::Guarded};
 
 /// How [`Runner::run`] spaces its steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,7 +157,8 @@ impl Runner {
         &mut self,
         handler: impl FnMut(&Error) -> ControlFlow<()> + Send + 'static,
     ) -> &mut Self {
-        self.on_error = Box::new(handler);
+        let mut handler = Guarded::new(handler);
+        self.on_error = Box::new(move |error| handler(error));
         self
     }
 
@@ -167,7 +168,8 @@ impl Runner {
         &mut self,
         observer: impl FnMut(&mut World, Duration) + Send + 'static,
     ) -> &mut Self {
-        self.on_step = Some(Box::new(observer));
+        let mut observer = Guarded::new(observer);
+        self.on_step = Some(Box::new(move |world, time| observer(world, time)));
         self
     }
 
@@ -320,6 +322,7 @@ impl Drop for Runner {
         self.inbox.close();
         // Dropping the work that never ran releases the threads that wait for its answer.
         self.inbox.collect(&mut self.collected);
+        drop(Owned(std::mem::take(&mut self.collected).into()));
     }
 }
 

@@ -90,12 +90,7 @@ impl World {
             .into_iter()
             .map(|(entry, removed, readers)| (self.component_of(&entry), removed, readers))
             .collect();
-        self.install(StateImage {
-            held: state.held,
-            feeds,
-            relations,
-            switched_off: state.switched_off,
-        });
+        self.install(StateImage { held: state.held, feeds, relations, switches: state.switches });
     }
 
     fn fill_archetype(&mut self, Table { entities, columns }: Table<'_>) {

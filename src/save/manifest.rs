@@ -85,8 +85,28 @@ pub(super) struct State<A> {
     pub tracked: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub switched_off: Vec<String>,
+    /// The systems that can be switched, but for those that [`implied_systems`](Self::implied_systems) gives.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub systems: Vec<String>,
     #[serde(default)]
     pub held: Vec<Held<A>>,
+}
+
+impl<A> State<A> {
+    /// The systems that are switched off or keep state, some more than once.
+    pub fn implied_systems(&self) -> impl Iterator<Item = &str> {
+        let parameters = self.held.iter().flat_map(|held| {
+            let (local, readers) = match &held.role {
+                Role::Resource => (None, &[][..]),
+                Role::Local(parameter) => (Some(parameter), &[][..]),
+                Role::Events(queue) | Role::Removals(queue) => (None, &queue.readers[..]),
+            };
+            local.into_iter().chain(readers.iter().map(|(reader, _)| reader))
+        });
+        // A reader with no schedule is outside any system.
+        let stateful = parameters.filter(|one| !one.schedule.is_empty()).map(|one| &one.system);
+        self.switched_off.iter().chain(stateful).map(String::as_str)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -113,6 +133,15 @@ pub(super) enum Role {
 #[serde(deny_unknown_fields)]
 pub(super) struct Queue {
     pub capacity: u64,
+    /// The user set the capacity, though it equals the default. Any other was set too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub capacity_is_set: bool,
+    /// How many of the values were sent since the last step ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fresh: u64,
+    /// How many events were pushed out before there was a reader.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lost: u64,
     /// Each reader, and how many events it is behind.
     pub readers: Vec<(Parameter, u64)>,
 }

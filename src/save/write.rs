@@ -8,8 +8,9 @@ use super::{
 };
 use crate::{
     Entity, World,
+    events::DEFAULT_CAPACITY,
     snapshot::{NamedTable, state::Readership},
-    world::{Owner, StateKey},
+    world::{NameSet, Owner, StateKey},
 };
 
 /// How much of a world is written.
@@ -120,20 +121,28 @@ fn state(world: &World, out: &mut dyn ArrayWriter) -> Result<State<Written>, Sav
         let allocator = world.storage.allocator.lock();
         (allocator.free.clone(), allocator.retired.clone())
     };
-    Ok(State {
+    let mut state = State {
         tick: world.storage.tick,
         free: out.plain(&[&free])?,
         retired,
         tracked,
         switched_off: world.switches.off.iter().map(|name| name.to_string()).collect(),
+        systems: Vec::new(),
         held,
-    })
+    };
+    let implied: NameSet = state.implied_systems().map(Into::into).collect();
+    let others = world.switches.known.iter().filter(|name| !implied.contains(name));
+    state.systems = others.map(|name| name.to_string()).collect();
+    Ok(state)
 }
 
 fn queue(readership: &Readership) -> Result<Queue, SaveError> {
     let readers = readership.readers.iter().map(|(key, behind)| Ok((parameter(key)?, *behind)));
     Ok(Queue {
-        capacity: readership.capacity as u64,
+        capacity: readership.capacity.unwrap_or(DEFAULT_CAPACITY) as u64,
+        capacity_is_set: readership.capacity == Some(DEFAULT_CAPACITY),
+        fresh: readership.fresh,
+        lost: readership.lost,
         readers: readers.collect::<Result<_, SaveError>>()?,
     })
 }

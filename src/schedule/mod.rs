@@ -26,6 +26,7 @@ use self::{
 use crate::{
     Error, IntoSystem, System, SystemFailure, World,
     error::OrRaise,
+    events::Channel,
     names::{self, short},
     panic::Payload,
     world::{Identity, SystemKey},
@@ -33,7 +34,8 @@ use crate::{
 
 /// Systems, and the order that they run in.
 ///
-/// The order is total: stage, then `before` and `after`, then priority, then registration.
+/// The order is total. Within a stage, the next system is the one of lowest priority among those that
+/// `before` and `after` no longer hold back, and of several such, the one that was added first.
 /// [`run`](Self::run) overlaps systems whose access is disjoint, and always ends in the same
 /// world as running them one by one in that order.
 ///
@@ -162,8 +164,9 @@ impl Schedule {
     }
 
     /// Whether a run is a whole step, and so ends by clearing
-    /// [one-frame](crate::ComponentConfig::one_frame) components. It is at first. Turn it off for a
-    /// schedule that runs inside, or ahead of, the one that ends the step.
+    /// [one-frame](crate::ComponentConfig::one_frame) components and applying the default
+    /// [capacity of events](World::set_event_capacity). It is at first. Turn it off for a schedule
+    /// that runs inside, or ahead of, the one that ends the step.
     pub fn set_ends_step(&mut self, ends_step: bool) -> &mut Self {
         self.ends_step = ends_step;
         self
@@ -244,12 +247,8 @@ impl Schedule {
                 self.sync(range, world, &mut failures);
             }
         }
-        let mut cleared = 0;
-        while self.ends_step
-            && let Some(&clear) = world.end_of_step.get(cleared)
-        {
-            clear(world);
-            cleared += 1;
+        if self.ends_step {
+            end_step(world);
         }
         match failures.is_empty() {
             true => Ok(()),
@@ -281,6 +280,16 @@ impl Schedule {
             }
         }
     }
+}
+
+fn end_step(world: &mut World) {
+    // By index, since what a hook queues may configure another type or replace the world.
+    let mut cleared = 0;
+    while let Some(&clear) = world.end_of_step.get(cleared) {
+        clear(world);
+        cleared += 1;
+    }
+    world.for_each_channel(Channel::end_step);
 }
 
 #[cold]

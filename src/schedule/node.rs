@@ -9,6 +9,7 @@ use std::{
 use crate::{
     CommandBuffer, Error, System, SystemFailure, World,
     error::Misuse,
+    guarded::Guarded,
     panic::{self, HeldPanic, Payload},
     system::{Access, Body, Function, Outcome, Placement, param::Binder},
     world::SystemKey,
@@ -34,8 +35,8 @@ pub struct SystemStats {
 
 /// What every run touches is kept small, so that hundreds of tiny systems stay in the cache.
 pub(super) struct Node {
-    body: Body,
-    conditions: Box<[Box<dyn Function>]>,
+    body: Guarded<Body>,
+    conditions: Box<[Guarded<Box<dyn Function>>]>,
     pub runs: u64,
     pub detail: Box<Detail>,
 }
@@ -96,7 +97,8 @@ impl Node {
             cost: None,
             trouble: None,
         });
-        Self { body: system.body, conditions: system.conditions.into(), runs: 0, detail }
+        let conditions = system.conditions.into_iter().map(Guarded::new).collect();
+        Self { body: Guarded::new(system.body), conditions, runs: 0, detail }
     }
 
     pub fn name(&self) -> &str {
@@ -104,13 +106,13 @@ impl Node {
     }
 
     pub fn is_exclusive(&self) -> bool {
-        matches!(self.body, Body::Exclusive(_))
+        matches!(*self.body, Body::Exclusive(_))
     }
 
     pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
         world.switches.known.insert(&self.key.system);
         let mut binder = Binder::new(world, &self.detail.key);
-        if let Body::Shared(function) = &mut self.body {
+        if let Body::Shared(function) = &mut *self.body {
             function.bind(&mut binder)?;
         }
         for condition in &mut self.conditions {
@@ -135,7 +137,7 @@ impl Node {
             if !node.conditions_hold(world, tick)? {
                 return Ok(false);
             }
-            let Body::Shared(function) = &mut node.body else {
+            let Body::Shared(function) = &mut *node.body else {
                 unreachable!("an exclusive system has a segment of its own")
             };
             node.runs += 1;
@@ -150,7 +152,7 @@ impl Node {
             // SAFETY: nothing else can run while the world is borrowed mutably.
             let holds = unsafe { node.conditions_hold(world, tick)? };
             world.storage.admit_reserved();
-            let (true, Body::Exclusive(function)) = (holds, &mut node.body) else {
+            let (true, Body::Exclusive(function)) = (holds, &mut *node.body) else {
                 return Ok(false);
             };
             node.runs += 1;
@@ -224,7 +226,7 @@ impl Node {
         for condition in &mut self.conditions {
             condition.buffers(visit);
         }
-        if let Body::Shared(function) = &mut self.body {
+        if let Body::Shared(function) = &mut *self.body {
             function.buffers(visit);
         }
     }

@@ -24,9 +24,11 @@ struct PlannedSystem {
     waits_for: Vec<(usize, String)>,
 }
 
-/// Two systems that conflict, and that nothing but the order of registration puts in order.
+/// Two systems that conflict, and whose order is not settled by stages, by `before` and `after`, or
+/// by their own priorities.
 ///
-/// The result is still reproducible, but it changes if the two `add` calls swap places.
+/// The result is still reproducible, but moving an `add` call may change it. That can be the call of a
+/// third system: one that must run before another holds it back, whatever that one's priority.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Ambiguity {
@@ -92,14 +94,25 @@ impl Schedule {
 
     fn ambiguities(&self, world: &World) -> Vec<Ambiguity> {
         let mut ordered = Ancestry::new(self.nodes.len());
+        // Who is sure to be ahead of whom, in whichever order the systems were added.
+        let mut settled = Ancestry::new(self.nodes.len());
         let mut found = Vec::new();
         for (later, (second, place)) in self.nodes.iter().zip(&self.places).enumerate() {
-            place.follows.iter().for_each(|&earlier| ordered.link(later, earlier));
+            for &earlier in &place.follows {
+                ordered.link(later, earlier);
+                settled.link(later, earlier);
+            }
             for (earlier, first) in self.nodes[..later].iter().enumerate() {
-                // A lower priority that still runs later was held back by a third system.
+                // A lower priority wins only if nothing can be holding its system back.
+                let holders = &self.places[earlier].follows;
+                let by_priority = first.placement.priority < second.placement.priority
+                    && holders.iter().all(|&holder| settled.follows(later, holder));
+                if by_priority && !settled.follows(later, earlier) {
+                    settled.link(later, earlier);
+                }
                 let separated = self.places[earlier].stage != place.stage
                     || ordered.follows(later, earlier)
-                    || first.placement.priority != second.placement.priority;
+                    || by_priority;
                 let conflicts = if separated { continue } else { conflicts(first, second, world) };
                 if !conflicts.is_empty() {
                     let (first, second) = (first.name().into(), second.name().into());
@@ -159,7 +172,7 @@ impl SchedulePlan {
         self.systems.iter().map(|system| system.name.as_str())
     }
 
-    /// The conflicting pairs that only the order of registration separates.
+    /// The conflicting pairs that no stage, constraint or priority of their own puts in order.
     pub fn ambiguities(&self) -> &[Ambiguity] {
         &self.ambiguities
     }

@@ -128,7 +128,7 @@ impl World {
         fork.observers = self.observers.same_hooks();
         fork.registry = self.registry.clone();
         fork.end_of_step = self.end_of_step.clone();
-        fork.switches = self.switches.clone();
+        fork.former_systems = self.former_systems.clone();
         fork.restore(&snapshot)?;
         // If a destructor panicked after the return value was set, the fork would be leaked.
         drop(snapshot);

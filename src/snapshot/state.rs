@@ -10,13 +10,18 @@ use crate::{
     registry::Entry,
     relations::RelationStore,
     sorting,
-    world::{NameSet, Owner, StateKey},
+    world::{Owner, StateKey, Switches},
 };
 
 /// Who reads a channel, apart from how its events happen to be numbered.
 #[derive(Clone)]
 pub(crate) struct Readership {
-    pub capacity: usize,
+    /// `None` for the default.
+    pub capacity: Option<usize>,
+    /// How many of the waiting events the default capacity will spare at the end of this step.
+    pub fresh: u64,
+    /// How many events a new reader will have missed.
+    pub lost: u64,
     /// Each reader and how far behind it is, missed events included.
     pub readers: Vec<(StateKey, u64)>,
 }
@@ -30,12 +35,18 @@ impl Channel {
     pub fn readership(&self) -> Readership {
         let readers =
             self.readers.iter().map(|(key, next)| (key.clone(), self.end - next.load(Relaxed)));
-        Readership { capacity: self.capacity, readers: readers.collect() }
+        let fresh = match self.capacity {
+            None => self.end - self.first_fresh.max(self.first_unread()),
+            Some(_) => 0,
+        };
+        let lost = self.lost.load(Relaxed);
+        Readership { capacity: self.capacity, fresh, lost, readers: readers.collect() }
     }
 
-    pub fn rebuild(waiting: Box<dyn Values>, Readership { capacity, readers }: Readership) -> Self {
+    pub fn rebuild(waiting: Box<dyn Values>, readership: Readership) -> Self {
+        let Readership { capacity, fresh, lost, readers } = readership;
         let count = waiting.as_slice().len() as u64;
-        let end = readers.iter().map(|&(_, behind)| behind).fold(count, u64::max);
+        let end = readers.iter().map(|&(_, behind)| behind).fold(count + lost, u64::max);
         let readers =
             readers.into_iter().map(|(key, behind)| (key, (end - behind).into())).collect();
         let first = end - count;
@@ -44,11 +55,15 @@ impl Channel {
             first_stored: first,
             first_kept: first,
             end,
-            capacity,
+            capacity: None,
+            first_fresh: end - fresh,
+            lost: lost.into(),
             trim_at: 0,
             readers,
         };
-        channel.set_capacity(capacity);
+        if let Some(capacity) = capacity {
+            channel.set_capacity(capacity);
+        }
         channel
     }
 }
@@ -79,7 +94,7 @@ pub(crate) struct StateImage {
     pub held: Vec<Held<Box<dyn Values>>>,
     pub feeds: Vec<(ComponentId, Vec<Entity>, Readership)>,
     pub relations: RelationStore,
-    pub switched_off: NameSet,
+    pub switches: Switches,
 }
 
 impl StateImage {
@@ -92,7 +107,7 @@ impl StateImage {
             held: world.held()?.iter().map(clone).collect::<Result<_, Misuse>>()?,
             feeds: world.observers.feeds.iter().map(feed).collect(),
             relations: world.relations.clone(),
-            switched_off: world.switches.off.clone(),
+            switches: world.switches.clone(),
         })
     }
 
@@ -105,7 +120,7 @@ impl StateImage {
             held: self.held.iter().map(clone).collect(),
             feeds: self.feeds.clone(),
             relations: self.relations.clone(),
-            switched_off: self.switched_off.clone(),
+            switches: self.switches.clone(),
         }
     }
 }
@@ -152,8 +167,7 @@ impl World {
         };
         self.observers.feeds = state.feeds.into_iter().map(feed).collect();
         self.relations = state.relations;
-        state.switched_off.iter().for_each(|name| self.switches.known.insert(name));
-        self.switches.off = state.switched_off;
+        self.replace_switches(state.switches);
         self.edges.clear();
         self.plans = Default::default();
         self.identity.epoch += 1;

@@ -299,9 +299,10 @@ impl Table {
     /// `source` holds a value of the column's type for each of `rows`, which the caller gives up.
     /// The rows hold no value.
     pub unsafe fn copy_in(&mut self, rows: Range<usize>, column: usize, source: NonNull<u8>) {
+        assert!(rows.end <= self.capacity, "the table has no room for these rows");
         let size = self.columns[column].layout.size();
         for run in self.runs(rows.clone()) {
-            // SAFETY: a run is adjacent in memory, and `value` checks that it is in the table.
+            // SAFETY: a run is adjacent in memory, and all the rows are in the table.
             unsafe {
                 let from = source.add((run.start - rows.start) * size);
                 from.copy_to_nonoverlapping(self.value(run.start, column), run.len() * size);

@@ -219,11 +219,12 @@ impl Storage {
 
 impl Table {
     /// Writes `entities` into the next spare rows, for [`extend`](Self::extend) to make live.
+    /// It panics if they do not fit.
     #[cfg(feature = "save")]
     pub fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
         let rows = self.len()..self.len() + entities.len();
         self.set_vacant(rows.clone(), false);
-        // SAFETY: there is a handle for each row, and handles are `Copy`.
+        // SAFETY: there is a handle for each row, handles are `Copy`, and `copy_in` checks for room.
         unsafe {
             self.copy_in(
                 rows.clone(),

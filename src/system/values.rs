@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Error, World,
     error::Misuse,
+    guarded::Guarded,
     world::{Owner, SlotId},
 };
 
@@ -138,14 +139,14 @@ impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
 
 impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     type Item<'w> = Scratch<'w, T>;
-    type State = T;
+    type State = Guarded<T>;
 
-    fn bind(_: &mut T, _: &mut Binder<'_>) -> Result<(), Misuse> {
+    fn bind(_: &mut Guarded<T>, _: &mut Binder<'_>) -> Result<(), Misuse> {
         Ok(())
     }
 
     #[inline]
-    unsafe fn fetch<'w>(value: &'w mut T, _: &'w World, _: u64) -> Scratch<'w, T> {
+    unsafe fn fetch<'w>(value: &'w mut Guarded<T>, _: &'w World, _: u64) -> Scratch<'w, T> {
         Scratch(value)
     }
 }

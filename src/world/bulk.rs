@@ -1,7 +1,8 @@
 //! Structural changes to every entity that matches a filter.
 //!
-//! Each equals a loop over the entities that matched at the start, in iteration order. Whole
-//! columns move where the filter takes whole archetypes and no hook or sparse set is involved.
+//! Each equals a loop over the entities that matched at the start, in iteration order, so what a
+//! hook queues for one entity applies before the next is reached. Whole columns move where the
+//! filter takes whole archetypes and no hook or sparse set is involved.
 #![allow(unsafe_code)]
 
 use std::{mem::ManuallyDrop, ptr::NonNull};
@@ -9,7 +10,7 @@ use std::{mem::ManuallyDrop, ptr::NonNull};
 use super::World;
 use crate::{
     Bundle, Entity, QueryFilter,
-    bundle::EditType,
+    bundle::{EditType, Unplaced},
     error::OrRaise,
     storage::{ArchetypeId, Values},
 };
@@ -61,11 +62,13 @@ impl World {
         &mut self,
         bundle: impl Bundle + Clone,
     ) -> usize {
+        let bundle = Unplaced::new(bundle);
         let selection = self.select::<F>();
         self.edit_selection::<R, _>(selection, bundle)
     }
 
-    /// Despawns every entity that matches `F`, and says how many matched.
+    /// Despawns every entity that matches `F`, and says how many matched. It ends in the same state
+    /// as a loop of [`despawn`](Self::despawn) over them, which passes over any that died meanwhile.
     #[track_caller]
     pub fn despawn_where<F: QueryFilter>(&mut self) -> usize {
         let selection = self.select::<F>();
@@ -110,6 +113,7 @@ impl World {
             selection => {
                 for entity in self.list(selection) {
                     self.despawn_unsettled(entity);
+                    self.flush_hook_commands();
                 }
             }
         }
@@ -121,7 +125,7 @@ impl World {
     fn edit_selection<R: Bundle, I: Bundle + Clone>(
         &mut self,
         selection: Selection,
-        bundle: I,
+        bundle: Unplaced<I>,
     ) -> usize {
         let edit = EditType::of::<R, I>();
         let count = self.count(&selection);
@@ -131,7 +135,8 @@ impl World {
             if cloned_all {
                 let edge = self.edge(edit, source).or_raise();
                 // SAFETY: the plan inserts `I`, and was seen to move in bulk.
-                cloned_all = unsafe { self.storage.move_all(&self.edges[edge], || bundle.clone()) };
+                cloned_all =
+                    unsafe { self.storage.move_all(&self.edges[edge], || I::clone(&bundle)) };
             }
         }
         self.storage.panic.catch(|| drop(bundle));
@@ -147,9 +152,12 @@ impl World {
         edit: &EditType,
         selection: Selection,
     ) -> (Vec<Entity>, Vec<ArchetypeId>) {
-        self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
-        let Selection::Archetypes(archetypes) = selection else {
-            return (self.list(selection), Vec::new());
+        let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
+        // Planning ahead would create archetypes before those that the hooks' commands create.
+        let observed = self.observers.watches_any(fields);
+        let archetypes = match selection {
+            Selection::Archetypes(archetypes) if !observed => archetypes,
+            selection => return (self.list(selection), Vec::new()),
         };
         let (mut one_by_one, mut in_bulk) = (Vec::new(), Vec::new());
         for source in archetypes {
@@ -180,6 +188,7 @@ impl World {
             let values = Values::inserting(NonNull::from(&mut clone).cast());
             // SAFETY: the edge is that of `I` from the entity's archetype.
             unsafe { self.edit_unsettled(entity, at, edge, values) };
+            self.flush_hook_commands();
         }
         true
     }

@@ -1,7 +1,7 @@
 //! Components by id, as bytes, for scripts and editors.
 //!
 //! Invariant: bytes are lent out or taken in only for a component whose descriptor says
-//! `plain_bytes`, and only at exactly its size.
+//! `plain_bytes` or whose type is registered as `pod`, and only at exactly its size.
 #![allow(unsafe_code)]
 
 use std::{alloc::Layout, ptr::NonNull};
@@ -64,7 +64,8 @@ impl World {
     }
 
     /// [`insert`](Self::insert) from bytes, which need no alignment. Each component must be
-    /// defined at run time or configured as [`plain_bytes`](crate::ComponentConfig::plain_bytes).
+    /// defined at run time, registered as [`pod`](crate::Registration::pod) or configured as
+    /// [`plain_bytes`](crate::ComponentConfig::plain_bytes).
     pub fn insert_bytes(
         &mut self,
         entity: Entity,
@@ -126,10 +127,14 @@ impl World {
 
     pub(crate) fn plain(&self, id: ComponentId) -> Result<&Descriptor, Misuse> {
         let descriptor = self.catalog.get(id)?;
-        match descriptor.plain_bytes {
+        let value = &descriptor.value;
+        let is_pod = |id| self.registry.entry(id, &value.name).is_ok_and(|one| one.bytes.is_some());
+        match descriptor.plain_bytes || value.id.is_some_and(is_pod) {
             true => Ok(descriptor),
-            false => Err(descriptor
-                .refuse("is not plain bytes; configure it as `plain_bytes` before its first use")),
+            false => Err(descriptor.refuse(
+                "is not plain bytes; register it with `.pod()`, or configure it as `plain_bytes` \
+                 before its first use",
+            )),
         }
     }
 

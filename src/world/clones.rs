@@ -12,16 +12,17 @@ use super::{
 };
 use crate::{
     Bundle, Component, Entity,
-    bundle::Fields,
+    bundle::{Fields, Unplaced},
     component::ValueType,
     error::Misuse,
+    guarded::Guarded,
     panic::HeldPanic,
     storage::{ArchetypeId, Block, Table},
 };
 
 /// One component value, to be cloned into new entities.
 pub(crate) struct Prototype {
-    value: Box<dyn Any + Send + Sync>,
+    value: Guarded<Box<dyn Any + Send + Sync>>,
     kind: ValueType,
     /// Writes clones into an array, and says how many it made before a panic.
     fill: unsafe fn(&dyn Any, NonNull<u8>, usize, &mut HeldPanic) -> usize,
@@ -51,7 +52,7 @@ impl Prototype {
                 *made += 1;
             }
         }
-        Self { value: Box::new(value), kind: ValueType::of::<T>(), fill: fill::<T> }
+        Self { value: Guarded::new(Box::new(value)), kind: ValueType::of::<T>(), fill: fill::<T> }
     }
 
     pub fn get<T: 'static>(&self) -> Option<&T> {
@@ -162,13 +163,13 @@ impl World {
             let offsets = recipe.fields.inserted.iter().map(|field| field.offset);
             let places = recipe.cloned.iter().zip(offsets.map(|at| bundle.start().add(at)));
             let made =
-                places.clone().take_while(|(one, at)| (one.fill)(&*one.value, *at, 1, panic) == 1);
+                places.clone().take_while(|(one, at)| (one.fill)(&**one.value, *at, 1, panic) == 1);
             let made = made.count();
             if made < recipe.cloned.len() {
                 for (one, at) in places.take(made) {
                     one.kind.drop.inspect(|drop| drop(at, 1, panic));
                 }
-                panic.catch(|| drop(own));
+                panic.catch(|| drop(Unplaced::new(own)));
                 return None;
             }
             bundle.start().add(recipe.typed_offset).cast().write(own);
@@ -193,7 +194,7 @@ unsafe fn fill_clones(
     for (index, (one, &column)) in prototypes.iter().zip(columns).enumerate() {
         // SAFETY: passed on to the caller; the columns before this one hold `rows` by now.
         unsafe {
-            let made = (one.fill)(&*one.value, table.value(rows.start, column), rows.len(), panic);
+            let made = (one.fill)(&**one.value, table.value(rows.start, column), rows.len(), panic);
             for &filled in columns[..index].iter().chain(&columns[prototypes.len()..]) {
                 table.drop_values(filled, rows.start + made..rows.end, panic);
             }

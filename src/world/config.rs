@@ -57,7 +57,8 @@ impl<T: Component> ComponentConfig<T> {
         self
     }
 
-    /// Lets [`World::get_bytes`] and [`DynamicQuery`](crate::DynamicQuery) reach its bytes.
+    /// Lets [`World::get_bytes`] and [`DynamicQuery`](crate::DynamicQuery) reach its bytes. A type
+    /// that is registered as [`pod`](crate::Registration::pod) does not need it.
     pub fn plain_bytes(mut self) -> Self
     where
         T: bytemuck::Pod,

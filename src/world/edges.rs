@@ -192,13 +192,9 @@ impl World {
         edge
     }
 
-    fn new_edge(
-        &mut self,
-        EditFields { removed, inserted }: EditFields,
-        source: ArchetypeId,
-    ) -> Edge {
-        let mut fields = removed.iter().chain(&inserted);
-        let observed = fields.any(|field| self.observers.watches(field.component));
+    fn new_edge(&mut self, fields: EditFields, source: ArchetypeId) -> Edge {
+        let observed = self.observers.watches_any(&fields);
+        let EditFields { removed, inserted } = fields;
         let (storage, catalog) = (&mut self.storage, &self.catalog);
         let transition = Transition::new(storage, catalog, source, removed, inserted, observed);
         self.edges.transitions.push(transition);

@@ -12,7 +12,7 @@ use std::{
 use super::{World, edges::Edge};
 use crate::{
     Bundle, Component, Entity, Error,
-    bundle::EditType,
+    bundle::{EditType, Unplaced},
     component::{Catalog, ComponentId},
     error::OrRaise,
     storage::{Field, Location, Storage, Values},
@@ -132,6 +132,7 @@ impl World {
         entity: Entity,
         bundle: I,
     ) -> Result<R, Error> {
+        let bundle = Unplaced::new(bundle);
         let location = self.locate(entity)?;
         let edit = EditType::of::<R, I>();
         let edge = match self.edges.find(edit, location.archetype) {
@@ -155,7 +156,7 @@ impl World {
             removed.assume_init()
         };
         self.flush_hook_commands();
-        Ok(self.storage.panic.resume_or_return(removed))
+        Ok(self.storage.panic.resume_or_return(Unplaced::new(removed)).into_inner())
     }
 
     #[inline(always)]

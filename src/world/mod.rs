@@ -32,7 +32,7 @@ pub use config::ComponentConfig;
 pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
 pub use spawn::Spawned;
 pub use stats::{ArchetypeStats, WorldStats};
-pub(crate) use switches::NameSet;
+pub(crate) use switches::{NameSet, Switches};
 #[cfg(feature = "save")]
 pub(crate) use {
     edges::{EditFields, resolve_fields},
@@ -78,7 +78,10 @@ pub struct World {
     pub(crate) resources: Resources,
     pub(crate) registry: Registry,
     pub(crate) relations: RelationStore,
-    pub(crate) switches: switches::Switches,
+    pub(crate) switches: Switches,
+    /// The systems that it knew before a restore or a load. They can still be switched, but like
+    /// registrations they are not state.
+    pub(crate) former_systems: NameSet,
     /// What clears each one-frame component, in the order that they were configured.
     pub(crate) end_of_step: Vec<fn(&mut World)>,
     pub(crate) plans: PlanCache,
@@ -120,7 +123,8 @@ impl World {
             resources: Resources::default(),
             registry: Registry::default(),
             relations: RelationStore::default(),
-            switches: switches::Switches::default(),
+            switches: Switches::default(),
+            former_systems: NameSet::default(),
             end_of_step: Vec::new(),
             plans: PlanCache::default(),
             pending: None,

@@ -11,11 +11,15 @@ use std::{
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{World, edges::Edge};
+use super::{
+    World,
+    edges::{Edge, EditFields},
+};
 use crate::{
     CommandBuffer, Component, Entity,
     component::ComponentId,
     events::Channel,
+    guarded::Guarded,
     storage::{Cell, Location},
 };
 
@@ -39,6 +43,7 @@ impl Hooks {
     pub fn erase_pair<T: Component>(
         hook: impl Fn(Entity, &T, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Hook {
+        let hook = Guarded::new(hook);
         Arc::new(move |entity, values, commands| {
             // SAFETY: this module calls a hook only with live values of its own component.
             let [old, new] = values.map(|value| unsafe { value.cast::<T>().as_ref() });
@@ -76,6 +81,10 @@ impl Observers {
 
     pub fn watches(&self, component: ComponentId) -> bool {
         self.hooks.contains_key(&component) || self.feeds.contains_key(&component)
+    }
+
+    pub fn watches_any(&self, edit: &EditFields) -> bool {
+        edit.removed.iter().chain(&edit.inserted).any(|field| self.watches(field.component))
     }
 
     #[inline(always)]

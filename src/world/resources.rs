@@ -70,6 +70,8 @@ pub(crate) struct Resources {
     slots: Vec<Slot>,
     resources: FxHashMap<TypeId, SlotId>,
     others: FxHashMap<(TypeId, Owner), SlotId>,
+    /// The slots of events, which every step visits.
+    channels: Vec<SlotId>,
 }
 
 // SAFETY: the invariants above keep a value that is not `Sync` to one thread at a time.
@@ -93,6 +95,7 @@ impl Resources {
             owner => *self.others.entry((id, owner)).or_insert(next),
         };
         if slot == next {
+            self.channels.extend((owner == Owner::Events).then_some(slot));
             let value = UnsafeCell::new(None);
             self.slots.push(Slot { id, owner, name, value });
         }
@@ -108,8 +111,13 @@ impl Resources {
             .filter_map(|slot| Some((slot, &**unsafe { &*slot.value.get() }.as_ref()? as &dyn Any)))
     }
 
-    pub fn channels(&mut self) -> impl Iterator<Item = &mut Channel> {
-        self.slots.iter_mut().filter_map(|slot| slot.value.get_mut().as_mut()?.downcast_mut())
+    #[inline]
+    pub fn for_each_channel(&mut self, mut visit: impl FnMut(&mut Channel)) {
+        for slot in &self.channels {
+            if let Some(channel) = self.slots[slot.0].value.get_mut() {
+                visit(channel.downcast_mut().expect("an event slot holds a channel"));
+            }
+        }
     }
 
     /// Empties the `wanted` slots.
@@ -242,9 +250,12 @@ impl World {
     ) -> Result<R, Error> {
         let lent = self.resources.replace::<T>(None);
         let mut lent = lent.ok_or_else(Error::missing_resource::<T>)?;
-        let outcome =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| scope(self, &mut lent)));
-        self.resources.replace(Some(lent));
-        outcome.map_err(|payload| std::panic::resume_unwind(payload))
+        let mut panic = HeldPanic::default();
+        let outcome = panic.catch(|| scope(self, &mut lent));
+        panic.catch(|| drop(self.resources.replace(Some(lent))));
+        match outcome {
+            Some(result) => Ok(panic.resume_or_return(result)),
+            None => std::panic::resume_unwind(panic.take().expect("the scope panicked")),
+        }
     }
 }

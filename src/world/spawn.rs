@@ -11,7 +11,7 @@ use std::{
 use super::{World, edges::Edge};
 use crate::{
     Bundle, Entity, Error,
-    bundle::EditType,
+    bundle::{EditType, Unplaced},
     error::OrRaise,
     storage::{ArchetypeId, Table},
 };
@@ -24,7 +24,13 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn spawn<B: Bundle>(&mut self, bundle: B) -> Entity {
-        let edge = self.spawn_edge::<B>();
+        let edge = match self.edge(EditType::of::<(), B>(), ArchetypeId::EMPTY) {
+            Ok(edge) => edge,
+            Err(misuse) => {
+                let _dropped_while_unwinding = Unplaced::new(bundle);
+                misuse.raise()
+            }
+        };
         let plan = &self.edges[edge];
         if plan.plain {
             // SAFETY: the plan is that of `B`. It runs no user code, so nothing is left to settle.

@@ -54,7 +54,8 @@ impl World {
     pub fn transfer(&mut self, entity: Entity, other: &mut World) -> Result<Entity, Error> {
         let at = self.locate(entity)?;
         let arrived = self.transfer_unsettled(entity, at, other);
-        self.settle_with(other);
+        self.flush_with(other);
+        self.storage.panic.resume();
         Ok(arrived)
     }
 
@@ -66,15 +67,17 @@ impl World {
         for entity in self.matching::<F>() {
             if let Some(at) = self.storage.locate(entity) {
                 moved.push((entity, self.transfer_unsettled(entity, at, other)));
+                self.flush_with(other);
             }
         }
-        self.settle_with(other);
+        self.storage.panic.resume();
         moved
     }
 
-    fn settle_with(&mut self, other: &mut World) {
+    /// Applies what the hooks of both worlds queued, and holds any panic in this one.
+    fn flush_with(&mut self, other: &mut World) {
         self.storage.panic.catch(|| other.settle());
-        self.settle();
+        self.flush_hook_commands();
     }
 
     /// Every component of a live entity, sorted by name so that ids leave no trace in the order.

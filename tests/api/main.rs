@@ -4,6 +4,7 @@ mod aliasing;
 mod bulk;
 mod changes;
 mod commands;
+mod destructors;
 mod entities;
 mod hashing;
 mod hooks;

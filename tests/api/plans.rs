@@ -65,3 +65,49 @@ fn only_registration_order_makes_a_conflict_ambiguous() {
             .is_empty()
     );
 }
+
+#[test]
+fn a_pair_is_reported_if_a_third_system_can_overrule_its_priorities() {
+    let report = |schedule: &mut Schedule| {
+        let plan = schedule.plan(&mut World::new()).unwrap();
+        let pairs = plan.ambiguities().iter().map(|pair| format!("{}-{}", pair.first, pair.second));
+        (Vec::from_iter(plan.order()).join(" "), Vec::from_iter(pairs).join(" "))
+    };
+    let (early, holder) = (|| walk.priority(-5), || rest.before(walk));
+    let held_back = report(Schedule::new().add(early()).add(look).add(holder()));
+    assert_eq!(held_back, ("look rest walk".into(), "look-walk".into()));
+    let in_time = report(Schedule::new().add(early()).add(holder()).add(look));
+    assert_eq!(in_time, ("rest walk look".into(), "walk-look".into()));
+    let both_held = report(Schedule::new().add(look.after(rest)).add(early()).add(holder()));
+    assert_eq!(both_held, ("rest walk look".into(), String::new()));
+    let early_holder = report(Schedule::new().add(look).add(early()).add(holder().priority(-1)));
+    assert_eq!(early_holder, ("rest walk look".into(), String::new()));
+}
+
+proptest::proptest! {
+    #[test]
+    fn a_pair_that_is_not_reported_keeps_its_order_however_the_systems_are_added(
+        systems in proptest::collection::vec((-1..2_i32, 0..12_usize), 6),
+        additions in proptest::strategy::Strategy::prop_shuffle(
+            proptest::strategy::Just(Vec::from_iter(0..6_usize))
+        ),
+    ) {
+        let plan = |additions: &[usize]| {
+            let mut schedule = Schedule::new();
+            for &number in additions {
+                let (priority, follows) = systems[number];
+                let system = walk.named(number.to_string()).priority(priority);
+                schedule.add(if follows < number { system.after(follows.to_string()) } else { system });
+            }
+            schedule.plan(&mut World::new()).unwrap()
+        };
+        let (one, other) = (plan(&[0, 1, 2, 3, 4, 5]), plan(&additions));
+        let place = |name: &str| other.order().position(|known| known == name);
+        for (index, first) in one.order().enumerate() {
+            for second in one.order().skip(index + 1).filter(|second| place(second) < place(first)) {
+                let mut reported = one.ambiguities().iter();
+                assert!(reported.any(|pair| pair.first == first && pair.second == second));
+            }
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Events, relations, run-time components, the runner and observability, through the public API.
 
+mod capacity;
 mod events;
 mod one_frame;
 mod relations;

@@ -254,3 +254,38 @@ fn a_rust_type_is_found_by_its_registered_name_and_its_own() {
         assert_eq!(world.component_id_by_name(name), Some(id));
     }
 }
+
+#[test]
+fn a_type_registered_as_pod_lends_its_bytes_whether_or_not_it_was_in_use() {
+    #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+    #[repr(C)]
+    struct Level(u8);
+
+    for registered_first in [true, false] {
+        let mut world = World::new();
+        if registered_first {
+            world.register::<Level>("Level").pod();
+        }
+        let entity = world.spawn((Level(1),));
+        let level = world.component_id::<Level>().unwrap();
+        if !registered_first {
+            world.register::<Level>("Level").copy();
+            assert_refused(world.get_bytes(entity, level), &["Level", ".pod()"]);
+            world.register::<Level>("Level").pod();
+        }
+        let snapshot = world.snapshot().unwrap();
+        world.get_bytes_mut(entity, level).unwrap()[0] = 2;
+        let mut fork = world.fork().unwrap();
+        let [spawned, bare] = [fork.spawn_bytes(&[(level, &[3])]).unwrap(), fork.spawn(())];
+        fork.insert_bytes(bare, &[(level, &[4])]).unwrap();
+        let found = rows(&mut DynamicQuery::new().read(level), &mut fork).unwrap();
+        assert_eq!(found, [(entity, vec![2]), (spawned, vec![3]), (bare, vec![4])]);
+        world.restore(&snapshot).unwrap();
+        assert_eq!(world.get_bytes(entity, level).unwrap(), [1]);
+
+        // Registrations do not travel with a snapshot.
+        let mut stranger = World::new();
+        stranger.restore(&snapshot).unwrap();
+        assert_refused(stranger.get_bytes(entity, level), &["Level", ".pod()"]);
+    }
+}

@@ -73,3 +73,47 @@ fn a_runner_can_start_with_a_system_off() {
     runner.step().unwrap();
     assert_eq!(runs(runner.update()), [1, 0]);
 }
+
+/// A world that has met `idle`, which keeps no state.
+fn acquainted() -> World {
+    let mut world = World::new();
+    Schedule::new().add(idle).prepare(&mut world).unwrap();
+    world
+}
+
+#[test]
+fn a_snapshot_and_a_fork_carry_the_names_that_can_be_switched() {
+    let (mut world, mut restored) = (acquainted(), World::new());
+    let empty = restored.snapshot().unwrap();
+    restored.restore(&world.snapshot().unwrap()).unwrap();
+    // Names from before a restore stay too.
+    world.restore(&empty).unwrap();
+    for mut world in [world.fork().unwrap(), acquainted().fork().unwrap(), world, restored] {
+        world.set_system_enabled("idle", false).unwrap();
+        assert_refused(world.set_system_enabled("idel", false), &["idel", "idle"]);
+    }
+}
+
+#[cfg(feature = "save")]
+#[test]
+fn a_load_adds_the_saved_names_to_those_that_the_world_knew() {
+    let saved = |world: &World| {
+        let mut file = Vec::new();
+        world.save(shoal_ecs::SaveFormat::Ron, &mut file).unwrap();
+        String::from_utf8(file).unwrap()
+    };
+    let mut world = acquainted();
+    Schedule::new().add((|_: Local<u8>| {}).named("counter")).run(&mut world).unwrap();
+    world.events::<u8>("outside");
+    let file = saved(&world);
+    assert_eq!([file.matches("idle").count(), file.matches("counter").count()], [1, 1]);
+
+    let mut loaded = World::new();
+    Schedule::new().add(idle.named("menu")).prepare(&mut loaded).unwrap();
+    loaded.load(file.as_bytes()).unwrap();
+    assert_eq!(saved(&loaded), file);
+    for name in ["idle", "counter", "menu"] {
+        loaded.set_system_enabled(name, false).unwrap();
+    }
+    assert_refused(loaded.set_system_enabled("outside", false), &["outside"]);
+}

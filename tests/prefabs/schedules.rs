@@ -115,3 +115,41 @@ fn a_faulty_list_is_refused_at_the_load() {
         "unknown schedule `ai`; did you mean `AI`?",
     );
 }
+
+#[test]
+fn a_listed_system_is_switched_off_in_the_first_step_after_a_load() {
+    let (mut world, mut schedule) = lettered();
+    load(&mut world, listing("a, b"));
+    assert_eq!(step(&mut world, &mut schedule), "ab");
+    let mut save = Vec::new();
+    world.save(shoal_ecs::SaveFormat::Ron, &mut save).unwrap();
+    let save = String::from_utf8(save).unwrap();
+    // Version 0.1.0 wrote no list of systems.
+    let start = save.find("\n    systems: [\n").unwrap();
+    let end = start + save[start..].find("],").unwrap() + 2;
+    let released = format!("{}{}", &save[..start], &save[end..]);
+
+    let resumed = [save, released].map(|file| {
+        let mut world = lettered().0;
+        world.load(file.as_bytes()).unwrap();
+        world
+    });
+    let hashes = Vec::from_iter(resumed.into_iter().chain([world]).map(|mut world| {
+        let mut schedule = Schedule::new();
+        schedule.add(|world: &mut World| world.set_system_enabled("a", false));
+        assert_eq!(step(&mut world, schedule.add(run_schedule("ai"))), "b");
+        hash(&world)
+    }));
+    assert_eq!(hashes, [hashes[0]; 3]);
+}
+
+#[test]
+fn a_system_can_be_switched_from_the_moment_that_it_is_listed() {
+    let (mut world, mut schedule) = lettered();
+    load(&mut world, listing("a, b, c"));
+    world.set_system_enabled("a", false).unwrap();
+    load(&mut world, listing("a, b"));
+    world.set_system_enabled("c", false).unwrap();
+    assert_says(&world.set_system_enabled("d", false).unwrap_err(), "no system named `d`");
+    assert_eq!(step(&mut world, &mut schedule), "b");
+}

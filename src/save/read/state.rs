@@ -9,6 +9,7 @@ use crate::{
     Entity,
     component::Values,
     entity::Allocator,
+    events::DEFAULT_CAPACITY,
     registry::Entry,
     save::{
         SaveError,
@@ -17,7 +18,7 @@ use crate::{
         manifest::{self, Parameter, Queue, Role},
     },
     snapshot::state::{Held, Readership},
-    world::{NameSet, Owner, StateKey, SystemKey},
+    world::{Owner, StateKey, Switches, SystemKey},
 };
 
 /// Ticks and event numbers stay far from overflow.
@@ -27,7 +28,7 @@ pub(in crate::save) struct State {
     pub tick: u64,
     pub allocator: Allocator,
     pub tracked: Vec<Arc<Entry>>,
-    pub switched_off: NameSet,
+    pub switches: Switches,
     pub held: Vec<Held<Box<dyn Values>>>,
     pub feeds: Vec<(Arc<Entry>, Vec<Entity>, Readership)>,
 }
@@ -49,6 +50,7 @@ impl Reader<'_, '_> {
             free.iter().copied().chain(retired).try_for_each(|entity| slots.add(entity))?;
             slots.require_dense()
         })?;
+        let systems = saved.implied_systems().chain(saved.systems.iter().map(String::as_str));
         let mut state = State {
             tick: saved.tick,
             allocator: Allocator {
@@ -62,17 +64,21 @@ impl Reader<'_, '_> {
                 .iter()
                 .map(|name| Ok(self.component(name)?.0))
                 .collect::<Result<_, SaveError>>()?,
-            switched_off: saved.switched_off.iter().map(|name| name.as_str().into()).collect(),
+            switches: Switches {
+                off: saved.switched_off.iter().map(|name| name.as_str().into()).collect(),
+                known: systems.map(Into::into).collect(),
+            },
             held: Vec::new(),
             feeds: Vec::new(),
         };
         let mut seen = BTreeSet::new();
         for held in &saved.held {
             let label = if let Role::Removals(queue) = &held.role {
-                let (entry, readers) = self
-                    .at(held.values, || Ok((self.component(&held.name)?.0, readership(queue)?)))?;
+                let entry = self.at(held.values, || Ok(self.component(&held.name)?.0))?;
+                let removed: Vec<Entity> = self.plain(held.values, |_| Ok(()))?;
+                let readers = self.at(held.values, || readership(queue, removed.len()))?;
                 let label = format!("removals of {}", entry.name);
-                state.feeds.push((entry, self.plain(held.values, |_| Ok(()))?, readers));
+                state.feeds.push((entry, removed, readers));
                 label
             } else {
                 state.held.push_mut(self.at(held.values, || self.held(held))?).label()
@@ -88,14 +94,14 @@ impl Reader<'_, '_> {
     fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<Box<dyn Values>>, SaveError> {
         let entry = self.entry(&saved.name)?;
         let values = self.decode(&entry, &self.arrays.encoded(saved.values)?, saved.version)?;
+        let count = values.as_slice().len();
         let (owner, readership) = match &saved.role {
             Role::Resource => (Owner::World, None),
             Role::Local(parameter) => (Owner::System(state_key(parameter)), None),
             Role::Events(queue) | Role::Removals(queue) => {
-                (Owner::Events, Some(readership(queue)?))
+                (Owner::Events, Some(readership(queue, count)?))
             }
         };
-        let count = values.as_slice().len();
         require!(
             readership.is_some() || count == 1,
             "`{}` has {count} values, not one",
@@ -110,7 +116,13 @@ fn state_key(parameter: &Parameter) -> StateKey {
     StateKey { system: SystemKey { schedule, system, unnamed: None }, parameter: parameter.index }
 }
 
-fn readership(queue: &Queue) -> Result<Readership, SaveError> {
+fn readership(queue: &Queue, waiting: usize) -> Result<Readership, SaveError> {
+    require!(
+        queue.fresh <= waiting as u64,
+        "{} events are `fresh`, but only {waiting} are waiting",
+        queue.fresh
+    );
+    require!(queue.lost < LARGEST_COUNTER, "impossibly many events are `lost`");
     require!(
         queue.readers.iter().all(|&(_, behind)| behind < LARGEST_COUNTER),
         "a reader is impossibly far behind"
@@ -119,8 +131,11 @@ fn readership(queue: &Queue) -> Result<Readership, SaveError> {
     for (Parameter { schedule, system, index }, _) in &queue.readers {
         require!(seen.insert((schedule, system, index)), "`{system}` is listed twice as a reader");
     }
+    let capacity = usize::try_from(queue.capacity).unwrap_or(usize::MAX);
     Ok(Readership {
-        capacity: usize::try_from(queue.capacity).unwrap_or(usize::MAX),
+        capacity: (queue.capacity_is_set || capacity != DEFAULT_CAPACITY).then_some(capacity),
+        fresh: queue.fresh,
+        lost: queue.lost,
         readers: queue
             .readers
             .iter()

@@ -57,9 +57,9 @@ fn with_bytes<T>(
 }
 
 impl Side {
-    /// Every setting of `Word` includes `pod`.
+    /// `Word` is registered as `pod`, but has no id until the world meets it.
     fn word_is_plain(&self) -> bool {
-        self.model.setup.configured.contains_key(&Kind::Word)
+        self.world.component_id::<Word>().is_some()
     }
 
     pub fn compare_scripts(&self) {

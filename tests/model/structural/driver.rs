@@ -115,8 +115,12 @@ impl Driver {
             }
             Op::TransferWhere(filter) => {
                 let (here, there) = (&mut self.here.model, &mut self.there.model);
-                let leaving = here.select(&[filter.test()], 0).into_iter();
-                let moved = leaving.map(|old| (old, here.transfer(old, there).unwrap())).collect();
+                let mut moved = Vec::new();
+                for old in here.select(&[filter.test()], 0) {
+                    moved.extend(here.transfer(old, there).map(|new| (old, new)));
+                    there.settle();
+                    here.settle();
+                }
                 let (here, other) = self.settle_there();
                 here.expect(moved, |world| filter.transfer(world, other));
                 self.there.compare();
@@ -234,6 +238,7 @@ impl Driver {
         let matches = model.select(&[filter.test()], 0);
         for &entity in &matches {
             model.edit_and_drop(entity, edit.removed, &inserted);
+            model.settle();
         }
         model.drop_parts(&inserted);
         self.here.expect(matches.len(), |world| (edit.bulk)(world, filter, number));
@@ -241,7 +246,10 @@ impl Driver {
 
     fn despawn_in_model(&mut self, filter: Filter) -> usize {
         let matches = self.here.model.select(&[filter.test()], 0);
-        matches.iter().for_each(|&entity| _ = self.here.model.despawn(entity));
+        for &entity in &matches {
+            _ = self.here.model.despawn(entity);
+            self.here.model.settle();
+        }
         matches.len()
     }
 

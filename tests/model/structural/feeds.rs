@@ -52,8 +52,10 @@ impl Feed {
     }
 
     fn read(&mut self, reader: &'static str, most: usize) -> Reading {
-        let oldest_waiting = self.cursors.values().copied().min().unwrap_or(0).max(self.pushed_out);
-        let cursor = self.cursors.entry(reader).or_insert(oldest_waiting);
+        let oldest_waiting =
+            self.cursors.values().min().map(|&slowest| slowest.max(self.pushed_out));
+        // The first reader has missed all that was pushed out before it came.
+        let cursor = self.cursors.entry(reader).or_insert(oldest_waiting.unwrap_or(0));
         let missed = self.pushed_out.saturating_sub(*cursor);
         let unread = &self.sent[*cursor + missed..];
         let read = &unread[..most.min(unread.len())];

@@ -226,8 +226,8 @@ impl Reference {
             if self.setup.of(kind).one_frame && !self.panics {
                 for entity in self.select(&[Test::With(kind)], 0) {
                     self.edit_and_drop(entity, &[kind], &Parts::new());
+                    self.settle();
                 }
-                self.settle();
             }
         }
     }

@@ -125,7 +125,8 @@ impl Setup {
                         .configure(if config.sparse { settings.sparse() } else { settings })
                         .unwrap();
                 }
-                Kind::Word => {
+                // Otherwise it lends its bytes because it is registered as `pod`.
+                Kind::Word if self.portable => {
                     configure(&mut world, ComponentConfig::<Word>::new().plain_bytes(), config, log)
                 }
                 _ => {
