@@ -42,6 +42,8 @@ mod reload;
 mod scalar;
 mod source;
 mod spawn;
+#[cfg(feature = "watch")]
+mod subscription;
 mod systems;
 mod template;
 mod tree;

@@ -64,10 +64,19 @@ impl Source {
     }
 
     pub(super) fn read(&self, limits: LoadLimits) -> Result<Vec<Text>, PrefabError> {
-        self.texts(limits).map_err(PrefabError::unreadable)
+        self.read_from(Path::new(""), limits)
     }
 
-    fn texts(&self, limits: LoadLimits) -> Result<Vec<Text>, SaveError> {
+    /// Relative paths start at `base`. Texts and errors still name them as they were given.
+    pub(super) fn read_from(
+        &self,
+        base: &Path,
+        limits: LoadLimits,
+    ) -> Result<Vec<Text>, PrefabError> {
+        self.texts(base, limits).map_err(PrefabError::unreadable)
+    }
+
+    fn texts(&self, base: &Path, limits: LoadLimits) -> Result<Vec<Text>, SaveError> {
         let mut texts = Vec::new();
         for origin in &self.0 {
             match origin {
@@ -75,9 +84,9 @@ impl Source {
                     texts.push(Text::new(None, *format, text.as_bytes(), limits)?);
                 }
                 Origin::Path(path) => {
-                    for file in files(path)? {
-                        texts
-                            .push(Text::read(&file, limits).map_err(|error| error.in_file(&file))?);
+                    for file in files(base, path, |_| {})? {
+                        let text = Text::read(base, &file, limits);
+                        texts.push(text.map_err(|error| error.in_file(&file))?);
                     }
                 }
             }
@@ -86,23 +95,31 @@ impl Source {
     }
 }
 
-/// `path` itself, or the files under it, sorted.
-pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, SaveError> {
-    if !path.is_dir() {
+/// `path` itself, or the files under it, sorted. Like `path`, they may be relative to `base`.
+/// `before_listing` is given each folder, joined to `base`.
+pub(super) fn files(
+    base: &Path,
+    path: &Path,
+    mut before_listing: impl FnMut(&Path),
+) -> Result<Vec<PathBuf>, SaveError> {
+    if !base.join(path).is_dir() {
         return Ok(vec![path.into()]);
     }
     let (mut files, mut folders) = (Vec::new(), vec![path.to_owned()]);
     while let Some(folder) = folders.pop() {
+        let located = base.join(&folder);
+        before_listing(&located);
         let mut list = || -> io::Result<()> {
-            for entry in fs::read_dir(&folder)? {
+            for entry in fs::read_dir(&located)? {
                 let entry = entry?;
-                if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                let path = folder.join(entry.file_name());
+                if is_hidden(&path) {
                     continue;
                 }
                 // A link to a folder is not followed, since it could lead in a circle.
                 match entry.file_type()?.is_dir() {
-                    true => folders.push(entry.path()),
-                    false => files.extend(Format::of(&entry.path()).map(|_| entry.path())),
+                    true => folders.push(path),
+                    false => files.extend(Format::of(&path).map(|_| path)),
                 }
             }
             Ok(())
@@ -114,6 +131,10 @@ pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>, SaveError> {
         true => Err(SaveError::new("the folder holds no .ron, .yaml or .yml file").in_file(path)),
         false => Ok(files),
     }
+}
+
+pub(super) fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,13 +163,14 @@ pub(super) struct Text {
 }
 
 impl Text {
-    fn read(path: &Path, limits: LoadLimits) -> Result<Self, SaveError> {
-        let metadata = path.metadata()?;
+    fn read(base: &Path, path: &Path, limits: LoadLimits) -> Result<Self, SaveError> {
+        let located = base.join(path);
+        let metadata = located.metadata()?;
         let format = Format::of(path).filter(|_| metadata.is_file());
         let format = format.ok_or_else(|| SaveError::new("it is no .ron, .yaml or .yml file"))?;
         limits.check_size(metadata.len())?;
         let mut bytes = Vec::new();
-        fs::File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+        fs::File::open(located)?.take(metadata.len()).read_to_end(&mut bytes)?;
         Self::new(Some(path.into()), format, &bytes, limits)
     }
 

@@ -1,8 +1,8 @@
 //! The thread that reads, parses and checks files as they change.
 
 use std::{
-    collections::BTreeSet,
-    path::Path,
+    env,
+    path::{Path, PathBuf},
     sync::{
         Arc, Weak,
         mpsc::{self, Receiver, Sender},
@@ -11,12 +11,8 @@ use std::{
     time::Duration,
 };
 
-use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _, event::ModifyKind};
-
 use super::{
-    Changes, PrefabError, Prefabs, Source,
-    fault::Fault,
-    source::{Format, Text, files},
+    Changes, PrefabError, Prefabs, Source, fault::Fault, source::Text, subscription::Subscription,
 };
 use crate::{
     Error, Inbox, LoadLimits, Runner,
@@ -45,19 +41,23 @@ impl Runner {
     /// A thread parses and checks each change, with the types and systems that are registered by
     /// now. The runner applies it before its next step and sends a [`Reload`] event.
     ///
+    /// The watch follows each path when a folder or link on its way is replaced. A relative path
+    /// keeps starting at the working directory of this call.
+    ///
     /// # Errors
     /// If the first load fails, or the files cannot be watched. Nothing changes then.
     pub fn watch_prefabs(&mut self, source: &Source) -> Result<Changes, Error> {
         let (signal, signals) = mpsc::channel();
         let (stop, current) = (signal.clone(), Arc::new(()));
         let world = self.world();
+        let base = match source.paths().any(Path::is_relative) {
+            true => env::current_dir().map_err(cannot_watch)?,
+            false => PathBuf::new(),
+        };
+        let forward = move |event| _ = signal.send(Signal::Event(event));
         let mut watch = Watch {
-            files: notify::recommended_watcher(move |event| {
-                if may_matter(&event) {
-                    _ = signal.send(Signal::Look);
-                }
-            })
-            .map_err(cannot_watch)?,
+            subscription: Subscription::new(forward).map_err(cannot_watch)?,
+            base,
             source: source.clone(),
             registry: world.registry.clone(),
             limits: world.options.load_limits,
@@ -65,7 +65,7 @@ impl Runner {
             current: Arc::downgrade(&current),
         };
         // Watching comes first, so that no edit falls between the two.
-        let watching = watch.subscribe();
+        let watching = watch.subscription.renew(source, &watch.base);
         let texts = source.read(watch.limits)?;
         watching.map_err(cannot_watch)?;
         let prefabs = Prefabs::build(texts.as_slice().into(), &watch.registry, watch.limits)?;
@@ -82,18 +82,6 @@ fn cannot_watch(error: impl std::fmt::Display) -> Fault {
     Fault::new(format_args!("the files cannot be watched: {error}"))
 }
 
-/// Reading the files must not wake the thread, and nor should a log that grows beside them.
-fn may_matter(event: &notify::Result<notify::Event>) -> bool {
-    let Ok(event) = event else { return true };
-    match event.kind {
-        EventKind::Access(_) => false,
-        EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Any) => {
-            event.paths.iter().any(|path| Format::of(path).is_some())
-        }
-        _ => true,
-    }
-}
-
 /// Dropping it ends the thread, and voids what that has posted.
 pub(crate) struct Watcher {
     stop: Sender<Signal>,
@@ -106,16 +94,17 @@ impl Drop for Watcher {
     }
 }
 
-#[derive(PartialEq)]
 enum Signal {
-    Look,
+    Event(notify::Result<notify::Event>),
     Stop,
 }
 
 type Reading = Result<Vec<Text>, PrefabError>;
 
 struct Watch {
-    files: RecommendedWatcher,
+    subscription: Subscription,
+    /// Where relative paths start.
+    base: PathBuf,
     source: Source,
     registry: Registry,
     limits: LoadLimits,
@@ -124,35 +113,19 @@ struct Watch {
 }
 
 impl Watch {
-    /// A save by rename puts a new file or folder at the path, so its parent is watched, and so is
-    /// that of a link's target. Every path is tried, even after an error.
-    fn subscribe(&mut self) -> notify::Result<()> {
-        let (mut parents, mut folders) = (BTreeSet::new(), Vec::new());
-        for path in self.source.paths() {
-            let links = files(path).into_iter().flatten().filter(|file| file.is_symlink());
-            let targets = links.chain([path.into()]).filter_map(|path| path.canonicalize().ok());
-            let all = std::path::absolute(path).ok().into_iter().chain(targets);
-            parents.extend(all.filter_map(|path| path.parent().map(Path::to_owned)));
-            folders.extend(path.canonicalize().ok().filter(|target| target.is_dir()));
-        }
-        parents.retain(|parent| !folders.iter().any(|folder| parent.starts_with(folder)));
-        let parents = parents.iter().map(|path| (path, RecursiveMode::NonRecursive));
-        let all = parents.chain(folders.iter().map(|path| (path, RecursiveMode::Recursive)));
-        let outcomes: Vec<_> = all.map(|(path, mode)| self.files.watch(path, mode)).collect();
-        outcomes.into_iter().collect()
-    }
-
     fn run(mut self, mut reported: Reading, signals: &Receiver<Signal>) {
-        while signals.recv() == Ok(Signal::Look) {
+        while let Ok(Signal::Event(event)) = signals.recv() {
+            // An error may stand for events that were lost.
+            if event.is_ok_and(|event| !self.subscription.is_affected_by(&event)) {
+                continue;
+            }
             let mut earlier = None;
             loop {
                 thread::sleep(SETTLING_TIME);
-                if signals.try_iter().any(|signal| signal == Signal::Stop) {
+                if signals.try_iter().any(|signal| matches!(signal, Signal::Stop)) {
                     return;
                 }
-                // A path that cannot be watched cannot be read either, which is reported.
-                _ = self.subscribe();
-                let reading = self.source.read(self.limits);
+                let reading = self.renew_and_read();
                 if reading == reported {
                     break;
                 } else if earlier.as_ref() == Some(&reading) {
@@ -163,6 +136,15 @@ impl Watch {
                 earlier = Some(reading);
             }
         }
+    }
+
+    /// Files that can be read and not watched are refused, or later edits would go unseen with no
+    /// sign of it.
+    fn renew_and_read(&mut self) -> Reading {
+        let watching = self.subscription.renew(&self.source, &self.base);
+        let texts = self.source.read_from(&self.base, self.limits)?;
+        watching.map_err(cannot_watch)?;
+        Ok(texts)
     }
 
     fn post(&self, reading: Reading) {

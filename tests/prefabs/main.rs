@@ -14,4 +14,6 @@ mod state;
 mod support;
 mod types;
 mod values;
+#[cfg(unix)]
+mod watched_paths;
 mod watching;

@@ -15,14 +15,14 @@ use shoal_ecs::{
 
 use crate::{bestiary::*, support::*};
 
-fn runner() -> Runner {
+pub fn runner() -> Runner {
     Runner::new(blank(), Duration::from_millis(10))
 }
 
 /// Steps until `pick` takes an event. On a loaded machine, the watcher may also see a file while it
 /// is still being written.
 #[track_caller]
-fn step_until<T>(runner: &mut Runner, pick: impl Fn(&Reload) -> Option<T>) -> T {
+pub fn step_until<T>(runner: &mut Runner, pick: impl Fn(&Reload) -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         runner.step().unwrap();
@@ -35,7 +35,7 @@ fn step_until<T>(runner: &mut Runner, pick: impl Fn(&Reload) -> Option<T>) -> T 
 }
 
 #[track_caller]
-fn applied(runner: &mut Runner) -> Changes {
+pub fn applied(runner: &mut Runner) -> Changes {
     step_until(runner, |reload| match reload {
         Reload::Applied(changes) => Some(changes.clone()),
         _ => None,
@@ -43,7 +43,7 @@ fn applied(runner: &mut Runner) -> Changes {
 }
 
 #[track_caller]
-fn refusal(runner: &mut Runner, expected: &str) {
+pub fn refusal(runner: &mut Runner, expected: &str) {
     let says = |reload: &Reload| matches!(reload, Reload::Refused(error) if error.to_string().contains(expected));
     step_until(runner, |reload| says(reload).then_some(()));
 }
