@@ -30,6 +30,8 @@ mod entity;
 mod error;
 mod events;
 mod guarded;
+#[cfg(feature = "save")]
+mod memory;
 mod names;
 mod options;
 mod panic;
@@ -45,6 +47,8 @@ mod runner;
 #[cfg(feature = "save")]
 mod save;
 mod schedule;
+#[cfg(feature = "save")]
+mod serial;
 mod snapshot;
 mod sorting;
 #[cfg(feature = "space")]

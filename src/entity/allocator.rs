@@ -46,11 +46,11 @@ impl Allocator {
         }
     }
 
-    /// The next ids, without giving them out. There are fewer than `count` if the slots run out.
+    /// The next ids, without giving them out.
     #[cfg(feature = "save")]
-    pub fn upcoming(&self, count: usize) -> Vec<Entity> {
+    pub fn upcoming(&self) -> impl Iterator<Item = Entity> {
         let fresh = (self.slots..u32::MAX).map(|index| Entity::new(index, NonZeroU32::MIN));
-        self.free.iter().rev().copied().chain(fresh).take(count).collect()
+        self.free.iter().rev().copied().chain(fresh)
     }
 
     /// Index `u32::MAX` is never handed out: it belongs to [`Entity::DEAD`].

@@ -20,7 +20,7 @@ pub(super) static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
         ($($number:ty)*) => {$(
             let _added = registry.add::<$number>(stringify!($number)).pod();
             #[cfg(feature = "save")]
-            _added.serde_as_number();
+            _added.serde();
         )*};
     }
     add! {

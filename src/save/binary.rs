@@ -9,14 +9,17 @@ use serde::{Deserialize, Serialize};
 use super::{
     SaveError,
     array::{self, ArrayReader, ArrayWriter, Written},
-    decode::Encoded,
-    encode::Encoders,
+    decode::{Encoded, Encoding},
+    encode::Outgoing,
     fault::require,
     manifest::{Manifest, VERSION},
-    names::Names,
-    text,
+    text::{self, Style},
 };
-use crate::{component::Slice, registry::StableHasher};
+use crate::{
+    memory,
+    registry::StableHasher,
+    serial::{OutermostNames, Shape},
+};
 
 /// As in PNG, the odd bytes show a file that was taken for text on its way.
 pub(super) const MAGIC: &[u8; 8] = b"\x89SHOAL\r\n";
@@ -30,11 +33,24 @@ enum Array {
         size: usize,
         big_endian: bool,
     },
+    Shaped {
+        section: usize,
+        count: usize,
+        shape: Shape,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        by_position: bool,
+    },
+    Tagged {
+        section: usize,
+        count: usize,
+    },
+    /// Only read.
+    #[serde(skip_serializing)]
     Postcard {
         section: usize,
         count: usize,
         fields: Vec<String>,
-        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        #[serde(default)]
         variants: BTreeMap<u32, String>,
     },
     Ron {
@@ -56,22 +72,30 @@ pub(super) struct BinaryWriter<'a> {
     output: &'a mut dyn Write,
     checksum: StableHasher,
     sections: usize,
+    size: usize,
 }
 
 impl<'a> BinaryWriter<'a> {
     pub fn new(output: &'a mut dyn Write) -> Result<Self, SaveError> {
-        let mut writer = Self { output, checksum: StableHasher::default(), sections: 0 };
+        let mut writer = Self { output, checksum: StableHasher::default(), sections: 0, size: 0 };
         writer.write(MAGIC)?;
         writer.write(&VERSION.to_le_bytes())?;
         Ok(writer)
     }
 
-    pub fn finish(mut self, manifest: &Manifest<Written>) -> Result<(), SaveError> {
+    /// `check_size` may refuse the size of the whole file, which is then left without its end.
+    pub fn finish(
+        mut self,
+        manifest: &Manifest<Written>,
+        check_size: impl FnOnce(usize) -> Result<(), SaveError>,
+    ) -> Result<(), SaveError> {
         self.section(&[text::write_manifest(manifest, false)?.as_bytes()])?;
+        check_size(self.size + size_of::<u64>())?;
         Ok(self.output.write_all(&self.checksum.finish().to_le_bytes())?)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), SaveError> {
+        self.size += bytes.len();
         self.checksum.write(bytes);
         Ok(self.output.write_all(bytes)?)
     }
@@ -99,19 +123,23 @@ impl ArrayWriter for BinaryWriter<'_> {
         })
     }
 
-    fn serde(
-        &mut self,
-        encoders: Encoders,
-        values: &[Slice<'_>],
-        count: usize,
-    ) -> Result<Written, SaveError> {
-        Array::written(match (encoders.postcard)(values) {
-            Some((bytes, Names { fields, variants })) => {
-                Array::Postcard { section: self.section(&[&bytes])?, count, fields, variants }
+    fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError> {
+        let count = values.count();
+        if let Some((bytes, shape)) = values.packed(false) {
+            let section = self.section(&[&bytes])?;
+            return Array::written(Array::Shaped { section, count, shape, by_position: false });
+        }
+        let refusal = match values.tagged() {
+            Ok(bytes) => {
+                return Array::written(Array::Tagged { section: self.section(&[&bytes])?, count });
             }
-            None => {
-                Array::Ron { section: self.section(&[(encoders.text)(values, false)?.as_bytes()])? }
-            }
+            Err(refusal) => refusal,
+        };
+        Array::written(if let Some((bytes, shape)) = values.packed(true) {
+            Array::Shaped { section: self.section(&[&bytes])?, count, shape, by_position: true }
+        } else {
+            let text = values.text(Style::ONE_LINE).map_err(|_| refusal)?;
+            Array::Ron { section: self.section(&[text.as_bytes()])? }
         })
     }
 }
@@ -133,6 +161,7 @@ impl<'a> BinaryReader<'a> {
             let (len, after) = rest.split_first_chunk().ok_or_else(cut_short)?;
             let len = usize::try_from(u64::from_le_bytes(*len)).unwrap_or(usize::MAX);
             let (section, after) = after.split_at_checked(len).ok_or_else(cut_short)?;
+            memory::reserve(&mut sections, 1)?;
             sections.push(section);
             rest = after;
         }
@@ -154,15 +183,23 @@ impl<'a> BinaryReader<'a> {
 
 impl ArrayReader for BinaryReader<'_> {
     fn encoded<'s>(&'s self, array: &'s RawValue) -> Result<Encoded<'s>, SaveError> {
+        let binary = |section, count, encoding| {
+            Ok(Encoded::Binary { bytes: self.section(section)?.into(), count, encoding })
+        };
         match array.into_rust().map_err(|error| malformed(error.code))? {
             Array::Bytes { section, count, size, big_endian } => {
                 array::raw(self.section(section)?, count, size, big_endian)
             }
-            Array::Postcard { section, count, fields, variants } => Ok(Encoded::Postcard {
-                bytes: self.section(section)?,
-                count,
-                names: Names { fields, variants },
-            }),
+            Array::Shaped { section, count, shape, by_position: false } => {
+                binary(section, count, Encoding::Shaped(shape))
+            }
+            Array::Shaped { section, count, shape, by_position: true } => {
+                binary(section, count, Encoding::ByPosition(shape))
+            }
+            Array::Tagged { section, count } => binary(section, count, Encoding::Tagged),
+            Array::Postcard { section, count, fields, variants } => {
+                binary(section, count, Encoding::Unshaped(OutermostNames::new(fields, variants)))
+            }
             Array::Ron { section } => Ok(Encoded::Text(
                 std::str::from_utf8(self.section(section)?).map_err(SaveError::new)?,
                 Extensions::empty(),

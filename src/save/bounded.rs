@@ -1,9 +1,8 @@
-//! Checks at every level of a value that is being read.
+//! Checks at every level of a RON value that is being read.
 //!
-//! Postcard has no limits: a few bytes could nest a recursive type until the stack overflows, or
-//! ask for an endless list of values that take no room. And serde skips a field that it does not
-//! know, which would lose the value of a misspelt one, and keeps only one value of a key that an
-//! edited text repeats.
+//! It counts levels and items against the limits of a load. And serde skips a field that it does
+//! not know, which would lose the value of a misspelt one, and keeps only one value of a key that
+//! an edited text repeats.
 
 use std::{
     cell::{Cell, RefCell},
@@ -16,39 +15,27 @@ use serde::de::{
     VariantAccess, Visitor,
 };
 
-use super::decode::{Allowance, TOO_DEEP, TOO_LARGE};
+use crate::serial::{Allowance, TOO_DEEP, TOO_LARGE};
 
 /// Shared by all the levels of one array.
 pub(super) struct Budget {
-    depth: usize,
+    pub depth: usize,
     elements: Cell<usize>,
-    /// Postcard's errors carry no message, so the cause is kept here.
-    pub exceeded: Cell<Option<&'static str>>,
     /// What has been read of the keys that are open, in a form that tells unequal keys apart.
     keys: RefCell<String>,
-    /// Only text is edited, so only its keys are compared.
-    is_text: bool,
 }
 
 impl Budget {
-    pub fn new(Allowance { bytes, depth }: Allowance, is_text: bool) -> Self {
-        Self {
-            depth,
-            elements: Cell::new(bytes),
-            exceeded: Cell::new(None),
-            keys: RefCell::default(),
-            is_text,
-        }
+    pub fn new(Allowance { bytes, depth }: Allowance) -> Self {
+        Self { depth, elements: Cell::new(bytes), keys: RefCell::default() }
+    }
+
+    pub fn items_left(&self) -> usize {
+        self.elements.get()
     }
 
     pub fn bound<D>(&self, input: D) -> Bounded<'_, D> {
         Bounded(input, Level { budget: self, depth_left: self.depth, fields: &[] })
-    }
-
-    #[cold]
-    fn refuse<E: Error>(&self, cause: &'static str) -> E {
-        self.exceeded.set(Some(cause));
-        E::custom(cause)
     }
 }
 
@@ -64,17 +51,13 @@ impl Level<'_> {
     #[inline]
     fn deeper<E: Error>(self, fields: &'static [Name]) -> Result<Self, E> {
         let depth_left = self.depth_left.checked_sub(1);
-        Ok(Self {
-            depth_left: depth_left.ok_or_else(|| self.budget.refuse(TOO_DEEP))?,
-            fields,
-            ..self
-        })
+        Ok(Self { depth_left: depth_left.ok_or_else(|| E::custom(TOO_DEEP))?, fields, ..self })
     }
 
     #[inline]
     fn count_element<E: Error>(self) -> Result<(), E> {
         let left = self.budget.elements.get().checked_sub(1);
-        self.budget.elements.set(left.ok_or_else(|| self.budget.refuse(TOO_LARGE))?);
+        self.budget.elements.set(left.ok_or_else(|| E::custom(TOO_LARGE))?);
         Ok(())
     }
 }
@@ -86,7 +69,7 @@ pub(super) struct Bounded<'b, T, const KEY: bool = false>(T, Level<'b>);
 
 impl<T, const KEY: bool> Bounded<'_, T, KEY> {
     fn note(&self, part: &dyn fmt::Debug) {
-        if KEY && self.1.budget.is_text {
+        if KEY {
             *self.1.budget.keys.borrow_mut() += &format!("{part:?} ");
         }
     }
@@ -117,7 +100,7 @@ impl<'de, D: Deserializer<'de>, const KEY: bool> Deserializer<'de> for Bounded<'
         self.0.is_human_readable()
     }
 
-    // Postcard refuses `any` and `ignored_any`, and RON limits their depth itself.
+    // `ron` limits the depth of `any` and `ignored_any` itself.
     leaves! {
         deserialize_any deserialize_ignored_any deserialize_identifier deserialize_bool
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
@@ -244,9 +227,6 @@ impl<'de, A: MapAccess<'de>, const KEY: bool> MapAccess<'de> for Entries<'_, A, 
             let field = map.next_key_seed(OneOf(level.fields))?;
             self.map.note(&field);
             return field.map(|field| seed.deserialize(field.into_deserializer())).transpose();
-        }
-        if !level.budget.is_text {
-            return map.next_key_seed(Bounded::<_, true>(seed, *level));
         }
         let start = level.budget.keys.borrow().len();
         let key = map.next_key_seed(Bounded::<_, true>(seed, *level))?;

@@ -1,7 +1,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{SaveError, fault::require};
-use crate::Entity;
+use crate::{
+    Entity,
+    memory::{self, OutOfMemory},
+};
 
 /// The generation in each slot that a file mentions. Its memory follows the number of entities,
 /// however large their indices are.
@@ -13,8 +16,9 @@ pub(super) struct Census {
 }
 
 impl Census {
-    pub fn for_count(expected: usize) -> Self {
-        Self { low: vec![0; expected], high: FxHashMap::default(), count: 0 }
+    pub fn for_count(expected: usize) -> Result<Self, SaveError> {
+        let low = memory::collect(expected, std::iter::repeat_n(0, expected))?;
+        Ok(Self { low, high: FxHashMap::default(), count: 0 })
     }
 
     #[inline]
@@ -22,7 +26,10 @@ impl Census {
         let index = entity.index();
         let slot = match self.low.get_mut(index as usize) {
             Some(slot) => slot,
-            None => self.high.entry(index).or_default(),
+            None => {
+                self.high.try_reserve(1).map_err(|_| OutOfMemory)?;
+                self.high.entry(index).or_default()
+            }
         };
         require!(*slot == 0, "entity {entity} is listed twice, or shares its index with another");
         *slot = entity.generation().get();

@@ -1,55 +1,55 @@
 //! Reading one type's values from bytes or text, within limits.
 
-use std::{fmt, marker::PhantomData};
+use std::borrow::Cow;
 
 use bytemuck::Pod;
 use ron::extensions::Extensions;
-use serde::de::{self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor};
+use serde::de::DeserializeOwned;
 
 use super::{
     SaveError,
+    audit::Audit,
     bounded::Budget,
+    column::{Column, Typed},
     fault::require,
-    names::{Accepted, Named, Names},
-    text,
+};
+use crate::{
+    component::Owned,
+    memory,
+    serial::{Allowance, Form, Input, Outcome, OutermostNames, Shape, TOO_LARGE},
 };
 
 /// An array as a save holds it.
 pub(super) enum Encoded<'a> {
     /// `count` values of `size` bytes each, in this machine's byte order.
-    Bytes {
-        bytes: std::borrow::Cow<'a, [u8]>,
-        count: usize,
-        size: usize,
-    },
-    Postcard {
-        bytes: &'a [u8],
-        count: usize,
-        names: Names,
-    },
-    /// A RON list, and the extensions that its file switches on.
+    Bytes { bytes: Cow<'a, [u8]>, count: usize, size: usize },
+    /// `count` serde values in a binary form.
+    Binary { bytes: Cow<'a, [u8]>, count: usize, encoding: Encoding },
+    /// A RON list, and the extensions that it is written with.
     Text(&'a str, Extensions),
 }
 
-/// What decoding may still use.
-#[derive(Clone, Copy)]
-pub(crate) struct Allowance {
-    pub bytes: usize,
-    pub depth: usize,
+pub(super) enum Encoding {
+    Shaped(Shape),
+    /// For a type that reads other names than it writes. The shape only shows if it has changed.
+    ByPosition(Shape),
+    /// Written by version 0.1.
+    Unshaped(OutermostNames),
+    Tagged,
 }
 
-impl Allowance {
-    pub fn most_of_size(self, size: usize) -> usize {
-        self.bytes / size.max(1)
+impl Encoding {
+    pub fn form(&self) -> Form<'_> {
+        match self {
+            Self::Shaped(shape) => Form::Shaped(shape),
+            Self::ByPosition(_) => Form::Unshaped(None),
+            Self::Unshaped(names) => Form::Unshaped(Some(names)),
+            Self::Tagged => Form::Tagged,
+        }
     }
 }
 
-pub(crate) const TOO_LARGE: &str =
-    "it expands beyond the limit; raise `LoadLimits::expansion` if the file is trusted";
-
-pub(super) const TOO_DEEP: &str = "it nests too deeply; raise `LoadLimits::depth` if the file is trusted (RON stops at 128 levels)";
-
-pub(super) type Decoded<T> = Result<Vec<T>, SaveError>;
+pub(super) type Decoded<T> = Result<Owned<T>, SaveError>;
 
 /// The bytes and the count of raw values that take `wanted` bytes each.
 pub(super) fn raw_values<'a>(
@@ -68,93 +68,72 @@ pub(super) fn raw_values<'a>(
 pub(super) fn decode_pod<T: Pod>(encoded: &Encoded<'_>, allowance: Allowance) -> Decoded<T> {
     let size = size_of::<T>();
     let (bytes, count) = raw_values(encoded, size, allowance)?;
-    Ok(if size == 0 {
+    Ok(Owned(if size == 0 {
         vec![T::zeroed(); count]
     } else {
-        bytes.chunks_exact(size).map(bytemuck::pod_read_unaligned).collect()
-    })
+        memory::collect(count, bytes.chunks_exact(size).map(bytemuck::pod_read_unaligned))?
+    }))
 }
 
+/// `column` is empty.
 pub(super) fn decode_serde<T: DeserializeOwned>(
+    mut column: Typed<T>,
     encoded: &Encoded<'_>,
     allowance: Allowance,
 ) -> Decoded<T> {
     let most = allowance.most_of_size(size_of::<T>());
-    match *encoded {
-        Encoded::Bytes { .. } => Err(SaveError::new("expected a list of values")),
-        Encoded::Text(list, extensions) => {
-            text::read_list(list, extensions, allowance, AtMost(most, PhantomData))
-        }
-        Encoded::Postcard { bytes, count, ref names } => {
-            require!(count <= most, "{TOO_LARGE}");
-            from_postcard(bytes, count, names, &Budget::new(allowance, false))
-        }
-    }
+    column.most = most;
+    fill(&mut column, most, encoded, allowance).map(|()| column.values)
 }
 
-fn from_postcard<T: DeserializeOwned>(
-    bytes: &[u8],
-    count: usize,
-    saved: &Names,
-    budget: &Budget,
-) -> Decoded<T> {
-    let accepted = Accepted::by::<T>();
-    let (old, new) = (&saved.fields, accepted.fields);
-    let fields_differ = !old.is_empty() && !new.is_empty() && old != new;
-    // Aliases hide which number a variant has now, so variants always go by name.
-    let by_name = fields_differ || !(saved.variants.is_empty() || accepted.variants.is_empty());
-    let misfit = |row| match (budget.exceeded.get(), accepted.lacks(saved)) {
-        (Some(limit), _) => SaveError::new(limit),
-        (_, Some((kind, lost))) if by_name => {
-            SaveError::new(format_args!("the save has a {kind} `{lost}`, which the type lacks"))
+fn fill(
+    column: &mut dyn Column,
+    most: usize,
+    encoded: &Encoded<'_>,
+    allowance: Allowance,
+) -> Result<(), SaveError> {
+    let (mut rest, count, encoding) = match encoded {
+        Encoded::Bytes { .. } => return Err(SaveError::new("expected a list of values")),
+        &Encoded::Text(list, extensions) => {
+            return column.read_text(list, extensions, &Budget::new(allowance));
         }
-        _ if fields_differ => SaveError::new(format_args!(
-            "value {row} has the fields {old:?}, and does not fit the type with {new:?}"
-        )),
-        _ => SaveError::new(format_args!("value {row} does not fit the type")),
+        Encoded::Binary { bytes, count, encoding } => (&**bytes, *count, encoding),
     };
-    let mut input = postcard::Deserializer::from_bytes(bytes);
-    let mut values = Vec::new();
+    require!(count <= most, "{TOO_LARGE}");
+    let (mut audit, mut allowance) = (Audit::new(encoding, allowance), allowance);
     for row in 0..count {
-        let value = match by_name {
-            true => T::deserialize(budget.bound(Named::new(&mut input, saved))),
-            false => T::deserialize(budget.bound(&mut input)),
-        };
-        values.push(value.map_err(|_| misfit(row))?);
+        read_one(column, &mut rest, encoding.form(), &mut allowance, &mut audit).map_err(
+            |fault| match fault.limit() {
+                Some(limit) => SaveError::new(limit),
+                None => SaveError::new(format_args!("value {row} does not fit the type: {fault}")),
+            },
+        )?;
     }
-    require!(
-        input.finalize().is_ok_and(<[u8]>::is_empty),
-        "bytes are left over after {count} values"
-    );
-    Ok(values)
+    require!(rest.is_empty(), "bytes are left over after {count} values");
+    Ok(())
 }
 
-/// Reads a list, and gives up as soon as it is too long.
-struct AtMost<T>(usize, PhantomData<T>);
-
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for AtMost<T> {
-    type Value = Vec<T>;
-
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Vec<T>, D::Error> {
-        deserializer.deserialize_seq(self)
-    }
-}
-
-impl<'de, T: DeserializeOwned> Visitor<'de> for AtMost<T> {
-    type Value = Vec<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a list")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
-        let mut values = Vec::new();
-        while let Some(value) = list.next_element()? {
-            if values.len() == self.0 {
-                return Err(de::Error::custom(TOO_LARGE));
-            }
-            values.push(value);
+fn read_one(
+    column: &mut dyn Column,
+    rest: &mut &[u8],
+    form: Form<'_>,
+    allowance: &mut Allowance,
+    audit: &mut Audit,
+) -> Outcome<()> {
+    loop {
+        let mut input = Input::new(rest, form, *allowance);
+        input.renumbering = audit.renumbering();
+        let read = column.read(input.next_value());
+        let (used, items_left, met_any) =
+            (rest.len() - input.bytes.len(), input.items_left, input.met_any);
+        if audit.wants_another_attempt(read.is_ok().then_some(&*column)) {
+            read.iter().for_each(|()| column.drop_last());
+            continue;
         }
-        Ok(values)
+        read?;
+        let saved;
+        (saved, *rest) = rest.split_at(used);
+        allowance.bytes = items_left;
+        return audit.check(column, saved, form, met_any);
     }
 }

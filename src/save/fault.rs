@@ -1,6 +1,10 @@
 use std::fmt;
 
-use crate::{Error, error::Misuse};
+use crate::{
+    Error,
+    error::Misuse,
+    memory::{OUT_OF_MEMORY, OutOfMemory},
+};
 
 /// Why a save could not be read or written, and where.
 #[derive(Debug)]
@@ -12,13 +16,16 @@ pub struct SaveError {
     pub position: Option<(usize, usize)>,
     /// What is wrong, and how to mend it where that is known.
     pub cause: String,
-    /// The kind of the I/O error behind it, if there is one.
+    /// The kind of the I/O error behind it, if there is one. A lack of memory counts as one.
     pub io: Option<std::io::ErrorKind>,
 }
 
 impl SaveError {
     pub(crate) fn new(cause: impl fmt::Display) -> Self {
-        Self { path: None, position: None, cause: cause.to_string(), io: None }
+        let cause = cause.to_string();
+        // Serde passes on only the words of an error.
+        let io = (cause == OUT_OF_MEMORY).then_some(std::io::ErrorKind::OutOfMemory);
+        Self { path: None, position: None, cause, io }
     }
 
     pub(super) fn at(self, position: Option<(usize, usize)>) -> Self {
@@ -81,6 +88,12 @@ impl std::error::Error for SaveError {}
 impl From<std::io::Error> for SaveError {
     fn from(error: std::io::Error) -> Self {
         Self { io: Some(error.kind()), ..Self::new(error) }
+    }
+}
+
+impl From<OutOfMemory> for SaveError {
+    fn from(error: OutOfMemory) -> Self {
+        Self::new(error)
     }
 }
 

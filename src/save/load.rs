@@ -3,19 +3,26 @@
 use std::cell::Cell;
 
 use ron::value::RawValue;
+use rustc_hash::FxHashMap;
 
 use super::{
     LoadLimits, SaveError,
     array::ArrayReader,
     binary::{BinaryReader, MAGIC},
-    decode::Allowance,
-    entity::{EntityMap, with_map},
+    entity::{EntityMap, without_map},
     fault::require,
     manifest::Manifest,
     read::Reader,
+    room,
     text::{self, TextReader},
 };
-use crate::{Entity, World, panic::HeldPanic, relations::RelationStore};
+use crate::{
+    Entity, World,
+    memory::{self, OutOfMemory},
+    panic::HeldPanic,
+    relations::RelationStore,
+    serial::Allowance,
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
@@ -58,68 +65,66 @@ impl Mode {
         manifest: &Manifest<&RawValue>,
         allowance: Allowance,
     ) -> Result<Vec<(Entity, Entity)>, SaveError> {
-        let reader = Reader { world, arrays, allowance: Cell::new(allowance) };
-        // A `Deserialize` impl may itself be loading a world, inside someone else's merge.
-        let (entities, live, holders) = with_map(&mut None, || {
-            let (entities, live) = reader.entities(&manifest.archetypes)?;
-            let holders = reader.sparse_entities(&manifest.sparse, &live)?;
-            Ok::<_, SaveError>((entities, live, holders))
-        })?;
-        match self {
-            Self::Replace => {
-                let Some(state) = &manifest.state else {
-                    return Err(SaveError::new(
-                        "it is a scene, not a whole world; use `merge_scene`",
-                    ));
-                };
-                let mut relations = RelationStore::default();
-                let (archetypes, sparse, state) = with_map(&mut None, || {
-                    let archetypes =
-                        reader.tables(&manifest.archetypes, entities, Some(false), state.tick)?;
-                    let sparse =
-                        reader.tables(&manifest.sparse, holders, Some(true), state.tick)?;
-                    reader.link(&manifest.relations, &live, |entity| entity, &mut relations)?;
-                    Ok::<_, SaveError>((archetypes, sparse, reader.state(state, live)?))
-                })?;
-                // An old value's destructor may panic, once the new contents are in place.
-                let mut panic = HeldPanic::default();
-                panic.catch(|| world.replace_contents(archetypes, sparse, relations, state));
-                #[cfg(feature = "prefab")]
-                panic.catch(|| world.build_saved_prefabs());
-                panic.resume();
-                Ok(Vec::new())
-            }
-            Self::Merge => {
-                // The new ids are needed to read the values, before any may be given out.
-                let upcoming = world.storage.allocator.lock().upcoming(live.count);
-                let pairs: Vec<_> = entities.iter().flatten().copied().zip(upcoming).collect();
-                require!(
-                    pairs.len() == live.count,
-                    "the world has no room for {} more entities",
-                    live.count
-                );
-                let mut map = Some(EntityMap::from_iter(pairs.iter().copied()));
-                let (archetypes, sparse) = with_map(&mut map, || {
-                    let archetypes =
-                        reader.tables(&manifest.archetypes, entities, None, u64::MAX)?;
-                    Ok::<_, SaveError>((
-                        archetypes,
-                        reader.tables(&manifest.sparse, holders, None, u64::MAX)?,
-                    ))
-                })?;
-                let map = map.unwrap_or_default();
-                let mut links = RelationStore::default();
-                with_map(&mut None, || {
-                    reader.link(&manifest.relations, &live, |saved| map[&saved], &mut links)
-                })?;
-                archetypes.into_iter().for_each(|table| world.add_rows(table, None));
-                sparse
-                    .into_iter()
-                    .for_each(|table| world.add_rows(table, Some(&|saved| map[&saved])));
-                world.relations.absorb(links);
-                world.settle();
-                Ok(pairs)
-            }
-        }
+        without_map(|| match self {
+            Self::Replace => replace(world, arrays, manifest, allowance).map(|()| Vec::new()),
+            Self::Merge => merge(world, arrays, manifest, allowance),
+        })
     }
+}
+
+fn replace(
+    world: &mut World,
+    arrays: &dyn ArrayReader,
+    manifest: &Manifest<&RawValue>,
+    allowance: Allowance,
+) -> Result<(), SaveError> {
+    let reader = Reader { world, arrays, allowance: Cell::new(allowance), map: None };
+    let (entities, live) = reader.entities(&manifest.archetypes)?;
+    let holders = reader.sparse_entities(&manifest.sparse, &live)?;
+    let Some(state) = &manifest.state else {
+        return Err(SaveError::new("it is a scene, not a whole world; use `merge_scene`"));
+    };
+    let archetypes = reader.tables(&manifest.archetypes, entities, Some(false), state.tick)?;
+    let sparse = reader.tables(&manifest.sparse, holders, Some(true), state.tick)?;
+    let mut relations = RelationStore::default();
+    reader.link(&manifest.relations, &live, |entity| entity, &mut relations)?;
+    let state = reader.state(state, live)?;
+    room::to_replace(world, &archetypes, &sparse, &state)?;
+    // An old value's destructor may panic, once the new contents are in place.
+    let mut panic = HeldPanic::default();
+    panic.catch(|| world.replace_contents(archetypes, sparse, relations, state));
+    #[cfg(feature = "prefab")]
+    panic.catch(|| world.build_saved_prefabs());
+    panic.resume();
+    Ok(())
+}
+
+fn merge(
+    world: &mut World,
+    arrays: &dyn ArrayReader,
+    manifest: &Manifest<&RawValue>,
+    allowance: Allowance,
+) -> Result<Vec<(Entity, Entity)>, SaveError> {
+    let reader = Reader { world, arrays, allowance: Cell::new(allowance), map: None };
+    let (entities, live) = reader.entities(&manifest.archetypes)?;
+    let holders = reader.sparse_entities(&manifest.sparse, &live)?;
+    // The new ids are needed to read the values, before any may be given out.
+    let saved = entities.iter().flatten().copied();
+    let pairs = memory::collect(live.count, saved.zip(world.storage.allocator.lock().upcoming()))?;
+    require!(pairs.len() == live.count, "the world has no room for {} more entities", live.count);
+    let mut map = FxHashMap::default();
+    map.try_reserve(pairs.len()).map_err(|_| OutOfMemory)?;
+    map.extend(pairs.iter().copied());
+    let map = EntityMap::new(map);
+    let reader = Reader { map: Some(map.clone()), ..reader };
+    let archetypes = reader.tables(&manifest.archetypes, entities, None, u64::MAX)?;
+    let sparse = reader.tables(&manifest.sparse, holders, None, u64::MAX)?;
+    let mut links = RelationStore::default();
+    reader.link(&manifest.relations, &live, |saved| map[&saved], &mut links)?;
+    room::to_merge(world, &archetypes, &sparse, &links)?;
+    archetypes.into_iter().for_each(|table| world.add_rows(table, None));
+    sparse.into_iter().for_each(|table| world.add_rows(table, Some(&|saved| map[&saved])));
+    world.relations.absorb(links);
+    world.settle();
+    Ok(pairs)
 }

@@ -1,42 +1,46 @@
 //! Saves: a world, or a scene, as RON or in a binary format.
 
 mod array;
+mod audit;
 mod binary;
 mod bounded;
 mod census;
+mod column;
 mod commit;
 mod decode;
 mod encode;
 mod entity;
 mod fault;
+mod file;
+mod hash;
 mod load;
 mod manifest;
-mod names;
 mod read;
+mod room;
 mod schema;
 mod text;
-mod walk;
 mod write;
 
 use std::{
-    io::{BufWriter, ErrorKind, Read, Write},
-    path::{Path, PathBuf},
+    io::{Read, Write},
+    path::Path,
 };
 
-use atomic_write_file::AtomicWriteFile;
-
-pub(crate) use decode::Allowance;
 pub use fault::SaveError;
 pub(crate) use schema::Schema;
 #[cfg(feature = "prefab")]
 pub(crate) use {
-    decode::TOO_LARGE,
+    crate::serial::TOO_LARGE,
     fault::{nearest, write_place},
     text::decode as decode_text,
 };
 
-use self::{binary::BinaryWriter, fault::require, load::Mode, text::TextWriter, write::Extent};
-use crate::{Entity, Error, World};
+use self::{
+    array::Output, binary::BinaryWriter, entity::without_map, fault::require, load::Mode,
+    text::TextWriter, write::Extent,
+};
+pub(crate) use crate::serial::Allowance;
+use crate::{Entity, Error, World, memory};
 
 /// How a save is written. Loading tells them apart by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +52,7 @@ pub enum SaveFormat {
     Ron,
 }
 
-/// What a file may cost to load; see [`WorldOptions::load_limits`](crate::WorldOptions::load_limits).
+/// What a file may cost to load. A save that would not load under them is refused. See [`WorldOptions::load_limits`](crate::WorldOptions::load_limits).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LoadLimits {
@@ -117,27 +121,12 @@ fn check_version(version: u32) -> Result<(), SaveError> {
     Ok(())
 }
 
-/// The file that a save to `path` takes the place of. A rename would replace a link instead of its
-/// target, and a device or a pipe with an ordinary file.
-fn replaceable(path: &Path) -> Result<PathBuf, SaveError> {
-    let existing = match path.metadata() {
-        Ok(existing) => existing,
-        // A circle of links is another kind of error, so this ends.
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            let Ok(target) = path.read_link() else { return Ok(path.into()) };
-            return replaceable(&path.with_file_name(target));
-        }
-        Err(error) => return Err(error.into()),
-    };
-    require!(existing.is_file(), "it is not an ordinary file; to write to a stream, use `save`");
-    Ok(path.canonicalize()?)
-}
-
 impl World {
     /// Writes everything that a [snapshot](Self::snapshot) holds.
     ///
     /// Every type in use must be [registered](Self::register) with `pod` or `serde`, and every
-    /// system that keeps state must be [named](crate::IntoSystem::named).
+    /// system that keeps state must be [named](crate::IntoSystem::named). It fails if a value would
+    /// not come back the same, or if this world's [`LoadLimits`] would refuse the file.
     ///
     /// ```
     /// use shoal_ecs::{SaveFormat, prelude::*};
@@ -221,27 +210,29 @@ impl World {
         format: SaveFormat,
         output: &mut dyn Write,
     ) -> Result<(), SaveError> {
-        match format {
+        let limits = self.options.load_limits;
+        without_map(|| match format {
             SaveFormat::Binary => {
                 let mut writer = BinaryWriter::new(output)?;
-                let manifest = write::manifest(self, extent, &mut writer)?;
-                writer.finish(&manifest)?;
+                let mut out = Output::new(&mut writer, limits);
+                let manifest = write::manifest(self, extent, &mut out)?;
+                let demand = out.demand;
+                writer.finish(&manifest, |size| demand.check(limits, size))
             }
             SaveFormat::Ron => {
-                let manifest = write::manifest(self, extent, &mut TextWriter)?;
-                output.write_all(text::write_manifest(&manifest, true)?.as_bytes())?;
+                let mut writer = TextWriter;
+                let mut out = Output::new(&mut writer, limits);
+                let text = text::write_manifest(&write::manifest(self, extent, &mut out)?, true)?;
+                out.demand.check(limits, text.len())?;
+                Ok(output.write_all(text.as_bytes())?)
             }
-        }
+        })?;
         Ok(output.flush()?)
     }
 
     fn write_file(&self, extent: Extent, format: SaveFormat, path: &Path) -> Result<(), Error> {
-        let write = || -> Result<(), SaveError> {
-            let mut file = AtomicWriteFile::open(replaceable(path)?)?;
-            self.write(extent, format, &mut BufWriter::with_capacity(1 << 20, &mut file))?;
-            Ok(file.commit()?)
-        };
-        write().map_err(|error| error.in_file(path).into())
+        let written = file::replace(path, &|file| self.write(extent, format, file));
+        written.map_err(|error| error.in_file(path).into())
     }
 
     fn read_file(&mut self, path: &Path, mode: Mode) -> Result<Vec<(Entity, Entity)>, Error> {
@@ -251,9 +242,7 @@ impl World {
             let size = file.metadata()?.len();
             limits.check_size(size)?;
             let mut bytes = Vec::new();
-            bytes
-                .try_reserve_exact(usize::try_from(size).unwrap_or(usize::MAX))
-                .map_err(SaveError::new)?;
+            memory::reserve(&mut bytes, usize::try_from(size).unwrap_or(usize::MAX))?;
             // A pipe or a device has no size to check beforehand.
             file.take(limits.file_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
             load::load(self, &bytes, mode, limits)

@@ -7,14 +7,18 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     SaveError,
-    decode::{Allowance, Decoded, Encoded, TOO_DEEP, TOO_LARGE, decode_pod, decode_serde},
+    column::Typed,
+    decode::{Decoded, Encoded, decode_pod, decode_serde},
     encode::Encoders,
     fault::require,
+    hash::{PlainSignatures, hash},
 };
 use crate::{
     Registration,
     component::{Owned, Slice, Values},
+    memory::{self, OUT_OF_MEMORY},
     registry::{Entry, StableHasher},
+    serial::{Allowance, TOO_DEEP, TOO_LARGE},
 };
 
 type Decode =
@@ -24,37 +28,46 @@ type Decode =
 pub(crate) struct Schema {
     pub(super) version: u32,
     pub(super) encoders: Option<Encoders>,
+    plain_signatures: PlainSignatures,
     /// By version, where `None` is the present one, and by whether they read raw bytes.
     decoders: Vec<(Option<u32>, bool, Decode)>,
 }
 
 impl Schema {
     pub fn grant_pod<T: Pod + Send + Sync>(&mut self) {
-        self.add_decoder(None, true, decode_pod::<T>, |values| values);
+        self.add_decoder(None, true, decode_pod::<T>);
     }
 
     pub fn hash(&self, values: Slice<'_>, hasher: &mut StableHasher) -> Option<Result<(), String>> {
-        Some((self.encoders?.hash)(values, hasher))
+        Some(hash(self.encoders?, &self.plain_signatures, values, hasher))
     }
 
-    fn add_decoder<Old: 'static, T: Send + Sync + 'static>(
+    fn add_decoder<T: Send + Sync + 'static>(
         &mut self,
         version: Option<u32>,
         raw: bool,
-        decode: fn(&Encoded<'_>, Allowance) -> Decoded<Old>,
-        upgrade: impl Fn(Vec<Old>) -> Vec<T> + Send + Sync + 'static,
+        decode: impl Fn(&Encoded<'_>, Allowance) -> Decoded<T> + Send + Sync + 'static,
     ) {
-        let decode: Decode = Arc::new(move |encoded, allowance| {
-            let old = decode(encoded, allowance)?;
-            require!(old.len() <= allowance.most_of_size(size_of::<T>()), "{TOO_LARGE}");
-            Ok(Box::new(Owned(upgrade(old))))
-        });
+        let decode: Decode =
+            Arc::new(move |encoded, allowance| Ok(Box::new(decode(encoded, allowance)?)));
         self.decoders.insert(0, (version, raw, decode));
     }
 }
 
-fn for_each<Old, T>(upgrade: impl Fn(Old) -> T) -> impl Fn(Vec<Old>) -> Vec<T> {
-    move |old| old.into_iter().map(&upgrade).collect()
+fn upgraded<Old, T>(
+    mut old: Owned<Old>,
+    upgrade: impl Fn(Old) -> T,
+    left: Allowance,
+) -> Decoded<T> {
+    require!(old.len() <= left.most_of_size(size_of::<T>()), "{TOO_LARGE}");
+    let mut new = Owned::default();
+    memory::reserve(&mut new, old.len())?;
+    // Taken from the end, those that remain still have their owner if `upgrade` panics.
+    old.reverse();
+    while let Some(value) = old.pop() {
+        new.push(upgrade(value));
+    }
+    Ok(new)
 }
 
 impl Entry {
@@ -97,7 +110,7 @@ impl Entry {
         };
         decode(encoded, allowance).map_err(|error| {
             let cause = match error.cause.as_str() {
-                limit @ (TOO_DEEP | TOO_LARGE) => format!("`{name}`: {limit}"),
+                limit @ (TOO_DEEP | TOO_LARGE | OUT_OF_MEMORY) => format!("`{name}`: {limit}"),
                 cause => format!(
                     "`{name}`: {cause}. If the type has changed, raise its `.version(..)` and \
                      register `.{migrate}({version}, ..)`"
@@ -111,30 +124,17 @@ impl Entry {
 impl<T: Send + Sync + 'static> Registration<'_, T> {
     /// Saves go through serde, and so does the state hash if it has no better way.
     ///
-    /// A field that is added with `#[serde(default)]` needs no migration. The exceptions are binary
-    /// saves of a [`pod`](Self::pod) type, and of structs nested inside the type.
+    /// A field that is added with `#[serde(default)]` needs no migration. The exception is a binary
+    /// save of a [`pod`](Self::pod) type.
     pub fn serde(self) -> Self
     where
         T: Serialize + DeserializeOwned,
     {
-        self.serde_through(Encoders::of::<T>())
-    }
-
-    /// [`serde`](Self::serde) for a built-in number, which needs less of it compiled.
-    pub(crate) fn serde_as_number(self) -> Self
-    where
-        T: Pod + Serialize + DeserializeOwned,
-    {
-        self.serde_through(Encoders::of_number::<T>())
-    }
-
-    fn serde_through(self, encoders: Encoders) -> Self
-    where
-        T: DeserializeOwned,
-    {
         self.with(|entry| {
-            entry.schema.encoders = Some(encoders);
-            entry.schema.add_decoder(None, false, decode_serde::<T>, |values| values);
+            entry.schema.encoders = Some(Encoders::of::<T>());
+            entry.schema.add_decoder(None, false, |encoded, allowance| {
+                decode_serde(Typed::<T>::also_written(), encoded, allowance)
+            });
         })
     }
 
@@ -152,7 +152,9 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
         self.with(|entry| {
-            entry.schema.add_decoder(Some(version), false, decode_serde::<Old>, for_each(upgrade))
+            entry.schema.add_decoder(Some(version), false, move |encoded, allowance| {
+                upgraded(decode_serde(Typed::only_read(), encoded, allowance)?, &upgrade, allowance)
+            });
         })
     }
 
@@ -163,7 +165,9 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
         self.with(|entry| {
-            entry.schema.add_decoder(Some(version), true, decode_pod::<Old>, for_each(upgrade))
+            entry.schema.add_decoder(Some(version), true, move |encoded, allowance| {
+                upgraded(decode_pod(encoded, allowance)?, &upgrade, allowance)
+            });
         })
     }
 }

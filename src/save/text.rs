@@ -1,5 +1,7 @@
 //! The RON format: the manifest, with every array written in place.
 
+use std::borrow::Cow;
+
 use ron::{
     Options, error::SpannedError, extensions::Extensions, ser::PrettyConfig, value::RawValue,
 };
@@ -9,15 +11,18 @@ use super::{
     SaveError,
     array::{self, ArrayReader, ArrayWriter, Written},
     bounded::Budget,
-    decode::{Allowance, Encoded, TOO_DEEP},
-    encode::Encoders,
+    decode::{Encoded, Encoding},
+    encode::Outgoing,
     fault::require,
     manifest::{Manifest, VERSION},
 };
-use crate::component::Slice;
+use crate::{memory, serial::TOO_DEEP};
 
 /// Levels that the manifest itself adds around a value.
 const MANIFEST_DEPTH: usize = 16;
+
+/// The most levels that `ron` lets one array have.
+const RON_DEPTH: usize = 128;
 
 /// Marks the further lines of a list. RON escapes it in strings, so it occurs nowhere else.
 const NESTED: char = '\t';
@@ -30,11 +35,35 @@ const TOO_DEEP_TO_WRITE: &str = "it nests too deeply for RON, which stops at 128
 /// An array of a type that has no serde form.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Hex {
+struct Hex<'a> {
     count: usize,
     size: usize,
     big_endian: bool,
-    hex: String,
+    #[serde(borrow)]
+    hex: Cow<'a, str>,
+}
+
+/// An array of values that RON cannot read back as it writes them.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+enum Special<'a> {
+    /// A list without the brackets of newtypes, which serde takes for tuples when it buffers them.
+    Unwrapped(#[serde(borrow)] &'a RawValue),
+    Tagged {
+        count: usize,
+        hex: &'a str,
+    },
+}
+
+/// How a list is written.
+#[derive(Clone, Copy)]
+pub(super) struct Style {
+    pub a_value_a_line: bool,
+    pub extensions: Extensions,
+}
+
+impl Style {
+    pub const ONE_LINE: Self = Self { a_value_a_line: false, extensions: Extensions::empty() };
 }
 
 fn manifest_options() -> Options {
@@ -74,9 +103,10 @@ fn indent_lists(text: &str) -> String {
     indented
 }
 
-pub(super) fn write_list(list: &impl Serialize, a_value_a_line: bool) -> Result<String, SaveError> {
-    let config = config(usize::from(a_value_a_line)).new_line(format!("\n{NESTED}"));
-    ron::ser::to_string_pretty(list, config).map_err(|error| match error {
+pub(super) fn write_list(list: &impl Serialize, style: Style) -> Result<String, SaveError> {
+    let config = config(usize::from(style.a_value_a_line)).new_line(format!("\n{NESTED}"));
+    let options = Options::default().with_default_extension(style.extensions);
+    options.to_string_pretty(list, config).map_err(|error| match error {
         ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP_TO_WRITE),
         error => SaveError::new(error),
     })
@@ -108,13 +138,13 @@ fn spanned(error: SpannedError) -> SaveError {
 pub(super) fn read_list<'a, S: DeserializeSeed<'a>>(
     list: &'a str,
     extensions: Extensions,
-    allowance: Allowance,
+    budget: &Budget,
     seed: S,
 ) -> Result<S::Value, SaveError> {
     let options =
-        Options::default().with_recursion_limit(allowance.depth).with_default_extension(extensions);
+        Options::default().with_recursion_limit(budget.depth).with_default_extension(extensions);
     let mut input = ron::Deserializer::from_str_with_options(list, &options).map_err(spanned)?;
-    seed.deserialize(Budget::new(allowance, true).bound(&mut input))
+    seed.deserialize(budget.bound(&mut input))
         .and_then(|values| input.end().map(|()| values))
         .map_err(|error| spanned(input.span_error(error)))
 }
@@ -149,7 +179,9 @@ pub(super) fn read_manifest(text: &str, depth: usize) -> Result<Manifest<&RawVal
     struct AnyVersion {
         shoal: u32,
     }
-    let options = manifest_options().with_recursion_limit(depth.saturating_add(MANIFEST_DEPTH));
+    // Passing over an array counts its levels in another way than reading it, which has the say.
+    let depth = depth.max(RON_DEPTH).saturating_add(MANIFEST_DEPTH);
+    let options = manifest_options().with_recursion_limit(depth);
     let manifest = options.from_str::<Manifest<&RawValue>>(text);
     // A later version is the likeliest reason that a file does not parse.
     let version = match &manifest {
@@ -178,23 +210,28 @@ impl ArrayWriter for TextWriter {
         let hex = pieces.iter().map(hex::encode).collect();
         in_place(write_list(
             &Hex { count, size, big_endian: cfg!(target_endian = "big"), hex },
-            false,
+            Style::ONE_LINE,
         )?)
     }
 
-    fn serde(
-        &mut self,
-        encoders: Encoders,
-        values: &[Slice<'_>],
-        count: usize,
-    ) -> Result<Written, SaveError> {
-        let one_line =
-            (count <= SHORT_LIST / 3).then(|| (encoders.text)(values, false)).transpose()?;
-        match one_line.filter(|line| line.len() <= SHORT_LIST) {
-            Some(line) => in_place(line),
-            None => in_place((encoders.text)(values, true)?),
-        }
+    fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError> {
+        let refusal = match list(values, Extensions::empty()).and_then(in_place) {
+            Ok(written) => return Ok(written),
+            Err(refusal) => refusal,
+        };
+        let unwrapped = list(values, Extensions::UNWRAP_NEWTYPES);
+        unwrapped.and_then(|list| in_place(format!("Unwrapped({list})"))).or_else(|_| {
+            let hex = &hex::encode(values.tagged().map_err(|_| refusal)?);
+            in_place(write_list(&Special::Tagged { count: values.count(), hex }, Style::ONE_LINE)?)
+        })
     }
+}
+
+fn list(values: &mut Outgoing<'_>, extensions: Extensions) -> Result<String, SaveError> {
+    let may_be_short = values.count() <= SHORT_LIST / 3;
+    let mut text = |a_value_a_line| values.text(Style { a_value_a_line, extensions });
+    let one_line = may_be_short.then(|| text(false)).transpose()?;
+    one_line.filter(|line| line.len() <= SHORT_LIST).map_or_else(|| text(true), Ok)
 }
 
 /// Breaks a long list of the engine's own numbers or handles into rows.
@@ -207,6 +244,16 @@ pub(super) fn in_rows(line: String) -> Result<Written, SaveError> {
     let rows: String =
         items.chunks(8).map(|row| format!("\n{NESTED}  {},", row.join(", "))).collect();
     in_place(format!("[{rows}\n{NESTED}]"))
+}
+
+fn read_record<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, SaveError> {
+    ron::from_str(text).map_err(spanned)
+}
+
+fn from_hex(hex: &str) -> Result<Vec<u8>, SaveError> {
+    let mut bytes = memory::collect(hex.len() / 2, std::iter::repeat_n(0, hex.len() / 2))?;
+    hex::decode_to_slice(hex, &mut bytes).map_err(SaveError::new)?;
+    Ok(bytes)
 }
 
 pub(super) struct TextReader<'a> {
@@ -228,9 +275,20 @@ impl ArrayReader for TextReader<'_> {
         if text.starts_with('[') {
             return Ok(Encoded::Text(text, self.extensions));
         }
-        require!(text.starts_with('('), "expected a list in `[` and `]`");
-        let Hex { count, size, big_endian, hex } = ron::from_str(text).map_err(spanned)?;
-        array::raw(hex::decode(hex).map_err(SaveError::new)?, count, size, big_endian)
+        if text.starts_with('(') {
+            let Hex { count, size, big_endian, hex } = read_record(text)?;
+            return array::raw(from_hex(&hex)?, count, size, big_endian);
+        }
+        let is_special = ["Unwrapped", "Tagged"].iter().any(|kind| text.starts_with(kind));
+        require!(is_special, "expected a list in `[` and `]`");
+        Ok(match read_record(text)? {
+            Special::Unwrapped(list) => {
+                Encoded::Text(list.trim().get_ron(), self.extensions | Extensions::UNWRAP_NEWTYPES)
+            }
+            Special::Tagged { count, hex } => {
+                Encoded::Binary { bytes: from_hex(hex)?.into(), count, encoding: Encoding::Tagged }
+            }
+        })
     }
 
     fn locate(&self, array: &RawValue, within: Option<(usize, usize)>) -> Option<(usize, usize)> {

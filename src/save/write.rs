@@ -2,7 +2,7 @@
 
 use super::{
     SaveError,
-    array::{ArrayWriter, Written},
+    array::{Output, Written},
     fault::require,
     manifest::{Column, Held, Links, Manifest, Parameter, Queue, Role, State, Table, VERSION},
 };
@@ -23,7 +23,7 @@ pub(super) enum Extent {
 pub(super) fn manifest(
     world: &World,
     extent: Extent,
-    out: &mut dyn ArrayWriter,
+    out: &mut Output<'_>,
 ) -> Result<Manifest<Written>, SaveError> {
     let mut manifest = Manifest {
         shoal: VERSION,
@@ -55,7 +55,7 @@ pub(super) fn manifest(
 fn table(
     named: &NamedTable<'_>,
     extent: Extent,
-    out: &mut dyn ArrayWriter,
+    out: &mut Output<'_>,
 ) -> Result<Table<Written>, SaveError> {
     let rows = named.table;
     let entities: Vec<_> = rows.runs(0..rows.len()).map(|run| rows.entities(run)).collect();
@@ -81,7 +81,7 @@ fn table(
     Ok(table)
 }
 
-fn state(world: &World, out: &mut dyn ArrayWriter) -> Result<State<Written>, SaveError> {
+fn state(world: &World, out: &mut Output<'_>) -> Result<State<Written>, SaveError> {
     let mut held = Vec::new();
     for one in world.held()? {
         let role = match (&one.owner, &one.readership) {

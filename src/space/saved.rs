@@ -9,7 +9,10 @@ use serde::{
 };
 
 use super::{Grid, Scalar, Space, grid::neighbourhood::Lattice};
-use crate::Entity;
+use crate::{Entity, memory};
+
+/// A space or a grid takes no more than this many times the memory of its saved lists.
+const GROWTH: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Space", bound(deserialize = "S: Deserialize<'de>, T: Deserialize<'de>"))]
@@ -17,6 +20,7 @@ struct SavedSpace<S, const N: usize, T> {
     extent: Array<S, N>,
     wraps: bool,
     radius: S,
+    #[serde(deserialize_with = "memory::read_list")]
     points: Vec<(Entity, Array<S, N>, T)>,
 }
 
@@ -36,6 +40,7 @@ impl<'de, S: Scalar + Deserialize<'de>, const N: usize, T: Copy + Send + Deseria
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let SavedSpace { extent, wraps, radius, points } = SavedSpace::deserialize(deserializer)?;
         let mut space = Self::checked(extent.0, wraps, radius).map_err(D::Error::custom)?;
+        memory::check_room(size_of_val(&*points), GROWTH).map_err(D::Error::custom)?;
         let points =
             points.into_iter().map(|(entity, at, data): (_, Array<S, N>, _)| (entity, at.0, data));
         space.rebuild(points).map_err(D::Error::custom)?;
@@ -44,12 +49,14 @@ impl<'de, S: Scalar + Deserialize<'de>, const N: usize, T: Copy + Send + Deseria
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "Grid")]
+#[serde(rename = "Grid", bound(deserialize = "T: Deserialize<'de>"))]
 struct SavedGrid<const N: usize, T> {
     extent: Array<i32, N>,
     wraps: bool,
     exclusive: bool,
+    #[serde(deserialize_with = "memory::read_list")]
     occupants: Vec<(Entity, Array<i32, N>, T)>,
+    #[serde(deserialize_with = "memory::read_list")]
     empty: Vec<u32>,
 }
 
@@ -74,6 +81,9 @@ impl<'de, const N: usize, T: Copy + Deserialize<'de>> Deserialize<'de> for Grid<
         if saved.occupants.len() + saved.empty.len() < lattice.cell_count() {
             return Err(D::Error::custom("a grid has cells that are neither occupied nor empty"));
         }
+        let listed =
+            size_of_val(&*saved.occupants) + lattice.cell_count() * size_of::<(Entity, T)>();
+        memory::check_room(listed, GROWTH).map_err(D::Error::custom)?;
         let mut grid =
             if saved.exclusive { Self::new(lattice).exclusive() } else { Self::new(lattice) };
         for (entity, cell, data) in saved.occupants {

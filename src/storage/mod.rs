@@ -35,8 +35,6 @@ pub(crate) use archetype::{Archetype, ArchetypeId, Ledger};
 pub(crate) use block::Block;
 pub(crate) use image::{Copier, TableImage};
 pub(crate) use locations::{Location, Locations, Slots};
-#[cfg(feature = "save")]
-pub(crate) use marks::RowMarks;
 pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};
 pub(crate) use moves::Values;
 pub(crate) use rebuild::StorageImage;
@@ -44,6 +42,8 @@ pub(crate) use runs::RunScratch;
 pub(crate) use sparse::{SparseSet, VALUE_COLUMN};
 pub(crate) use table::{Position, Table};
 pub(crate) use transition::{Field, Transition};
+#[cfg(feature = "save")]
+pub(crate) use {marks::RowMarks, pool::MOST_SPARE_BYTES, slabs::LARGEST_SLAB};
 
 use crate::{
     Entity, WorldOptions,

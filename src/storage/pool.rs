@@ -6,7 +6,7 @@ use super::block::Block;
 const SMALLEST_KEPT: usize = 64 << 10;
 const MOST_BLOCKS: usize = 64;
 const ALWAYS_ALLOWED: usize = 4 << 20;
-const NEVER_BEYOND: usize = 64 << 20;
+pub(crate) const MOST_SPARE_BYTES: usize = 64 << 20;
 
 /// Empty slabs kept for reuse, since fresh pages cost far more than the rows put in them.
 ///
@@ -49,7 +49,7 @@ impl Pool {
 
     pub(super) fn take_back(&mut self, block: Block) {
         self.lent_bytes -= block.size();
-        let limit = (self.lent_bytes + self.lent_bytes / 2).clamp(ALWAYS_ALLOWED, NEVER_BEYOND);
+        let limit = (self.lent_bytes + self.lent_bytes / 2).clamp(ALWAYS_ALLOWED, MOST_SPARE_BYTES);
         if (SMALLEST_KEPT..=limit).contains(&block.size()) {
             block.poison();
             self.spare_bytes += block.size();

@@ -13,7 +13,7 @@ use super::{
 };
 
 const CACHE_LINE: usize = 64;
-const LARGEST_SLAB: usize = 32 << 20;
+pub(crate) const LARGEST_SLAB: usize = 32 << 20;
 /// A table this small keeps its memory, so that one entity passing through allocates nothing.
 const KEPT_BYTES: usize = 4 << 10;
 /// The same for sparse sets, which are few, and may fill and empty in every step.

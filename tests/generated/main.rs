@@ -1,3 +1,5 @@
 //! Seeded properties over a family of serde types.
 
 mod family;
+mod hashes;
+mod saves;

@@ -145,3 +145,52 @@ fn the_first_save_through_a_link_makes_its_target() {
     assert!(link.is_symlink() && between.is_symlink());
     blank().load_file(&target).unwrap();
 }
+
+#[test]
+fn a_name_as_long_as_the_file_system_allows_is_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    for len in [250, 255] {
+        let path = folder.path().join("n".repeat(len));
+        FORMATS.into_iter().for_each(|format| sample().save_file(format, &path).unwrap());
+        blank().load_file(&path).unwrap();
+    }
+    assert!(sample().save_file(FORMATS[0], folder.path().join("n".repeat(256))).is_err());
+    assert_eq!(entries(folder.path()), 2);
+}
+
+/// Root may write any file, so then the test runs itself again as another user.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_read_only_file_is_refused_and_a_new_one_has_the_usual_permissions() {
+    use std::os::unix::{
+        fs::{MetadataExt, PermissionsExt},
+        process::CommandExt,
+    };
+
+    let folder = tempfile::tempdir().unwrap();
+    let [path, usual, program] = ["save", "usual", "tests"].map(|name| folder.path().join(name));
+    if folder.path().metadata().unwrap().uid() == 0 {
+        // The other user may be unable to reach the build folder. A copy that another process
+        // makes is not held open by the children that other tests start.
+        let mut copy = std::process::Command::new("cp");
+        assert!(
+            copy.arg(std::env::current_exe().unwrap()).arg(&program).status().unwrap().success()
+        );
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+        let mut child = std::process::Command::new(program);
+        let child = child.arg("a_read_only_file_is_refused").uid(65534).current_dir("/");
+        let output = child.env_remove("TMPDIR").output().unwrap();
+        return assert!(
+            String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
+            "{output:?}"
+        );
+    }
+    sample().save_file(FORMATS[0], &path).unwrap();
+    fs::write(&usual, "").unwrap();
+    assert_eq!(path.metadata().unwrap().mode(), usual.metadata().unwrap().mode());
+    let before = fs::read(&path).unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o444)).unwrap();
+    let Err(Error::Save(error)) = blank().save_file(FORMATS[0], &path) else { panic!("it saved") };
+    assert_eq!(error.io, Some(ErrorKind::PermissionDenied));
+    assert_eq!((fs::read(&path).unwrap(), entries(folder.path())), (before, 2));
+}

@@ -1,14 +1,18 @@
 //! Snapshots, hashes, saves and scenes, through the public API.
 
 mod bad_files;
+mod changed_types;
 mod checksum;
 mod continuation;
+mod exact_values;
 mod files;
 mod game;
 mod hashes;
 mod limits;
 mod memory;
+mod out_of_memory;
 mod panics;
+mod pools;
 mod registry;
 mod released_hashes;
 mod scenes;

@@ -13,19 +13,27 @@ use crate::{game::*, support::*};
 thread_local! {
     /// Per thread, so that tests which run together do not disturb each other.
     static REQUESTED: Cell<usize> = const { Cell::new(0) };
+    /// How many more bytes this thread may hold.
+    static BUDGET: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
 struct Counting;
 
-// SAFETY: it passes every call on to the system allocator, and counting allocates nothing.
+// SAFETY: it fails or passes a call on to the system allocator, and counting allocates nothing.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         REQUESTED.set(REQUESTED.get() + layout.size());
+        // A budget is for what grows with a file, and an error message needs room too.
+        if layout.size() > BUDGET.get().max(8 << 10) {
+            return std::ptr::null_mut();
+        }
+        BUDGET.set(BUDGET.get().saturating_sub(layout.size()));
         // SAFETY: the caller's promises are the same.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        BUDGET.set(BUDGET.get().saturating_add(layout.size()));
         // SAFETY: the caller's promises are the same.
         unsafe { System.dealloc(memory, layout) }
     }
@@ -38,6 +46,12 @@ static ALLOCATOR: Counting = Counting;
 fn with_cost<R>(work: impl FnOnce() -> R) -> (R, usize) {
     let before = REQUESTED.get();
     (work(), REQUESTED.get() - before)
+}
+
+/// While `work` runs, large allocations fail once this thread holds `bytes` more than before.
+pub fn with_budget<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
+    BUDGET.set(bytes);
+    (work(), BUDGET.set(usize::MAX)).0
 }
 
 #[test]

@@ -168,3 +168,37 @@ fn a_merge_that_panicked_redirects_no_later_handle() {
     let text = serde::de::value::StrDeserializer::<serde::de::value::Error>::new("2v1");
     assert_eq!(Entity::deserialize(text).unwrap().to_string(), "2v1");
 }
+
+#[test]
+fn copies_whose_destructors_all_panic_cost_a_save_or_a_failed_load_one_panic() {
+    #[derive(Serialize, Deserialize)]
+    struct Touchy(#[serde(skip)] bool, u8, u8);
+    impl Drop for Touchy {
+        fn drop(&mut self) {
+            if !self.0 {
+                resume_unwind(Box::new("a copy was dropped"));
+            }
+        }
+    }
+    let mut world = World::new();
+    world
+        .register::<Touchy>("Touchy")
+        .serde()
+        .version(1)
+        .migrate(0, |_: Touchy| Touchy(false, 0, 0));
+    world.spawn_batch((0..3).map(|number| (Touchy(true, number, 0),)));
+    let mut one_panic = |work: &dyn Fn(&mut World)| {
+        let payload = catch_unwind(AssertUnwindSafe(|| work(&mut world))).unwrap_err();
+        assert_eq!(payload.downcast_ref(), Some(&"a copy was dropped"));
+        assert_eq!(world.len(), 3);
+    };
+    for format in FORMATS {
+        one_panic(&|world| _ = world.save(format, Vec::new()));
+    }
+    for values in ["(1, 0), (2, 0), (3, 0)", "(1, 0), (2, 0), oops"] {
+        let old = ron_scene("Touchy", values);
+        let new = replaced(&old, "values:", "version: 1, values:");
+        one_panic(&|world| _ = world.merge_scene(old.as_bytes()));
+        one_panic(&|world| _ = world.merge_scene(new.as_bytes()));
+    }
+}

@@ -93,9 +93,10 @@ fn the_committed_scenes_merge_with_their_handles_redirected() {
 
 #[test]
 fn saving_a_committed_file_again_gives_the_same_bytes() {
-    for (format, file) in FORMATS.into_iter().zip(FILES) {
+    let with_shapes: &[u8] = include_bytes!("fixtures/version-1-shaped.shoal");
+    for file in [FILES[0], FILES[1], with_shapes] {
         let mut world = blank();
         world.load(file).unwrap();
-        assert!(saved(&world, format) == file, "{format:?}");
+        assert!(FORMATS.map(|format| saved(&world, format)) == [with_shapes, FILES[1]]);
     }
 }

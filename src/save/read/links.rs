@@ -4,10 +4,13 @@ use ron::value::RawValue;
 
 use super::Reader;
 use crate::{
-    Entity,
+    Entity, memory,
     relations::RelationStore,
     save::{SaveError, census::Census, fault::require, manifest},
 };
+
+/// The most memory that a link takes, while the tables that hold it are growing.
+pub(in crate::save) const LINK_BYTES: usize = 256;
 
 impl Reader<'_, '_> {
     /// Adds the saved links to `store`, with each end passed through `map`.
@@ -43,6 +46,7 @@ impl Reader<'_, '_> {
                     sources.len(),
                     targets.len()
                 );
+                memory::check_room(sources.len(), LINK_BYTES)?;
                 for (&source, &target) in sources.iter().zip(targets) {
                     let has_room =
                         kind.many_targets || kind.graph.targets.of(map(source)).next().is_none();

@@ -8,25 +8,31 @@ use std::{cell::Cell, sync::Arc};
 
 use ron::value::RawValue;
 
+pub(super) use links::LINK_BYTES;
 pub(super) use state::State;
 pub(super) use tables::{Column, ColumnValues, Table};
 
 use super::{
     SaveError,
     array::{ArrayReader, Plain},
-    decode::{Allowance, Encoded, TOO_LARGE, decode_serde},
+    column::Typed,
+    decode::{Encoded, decode_serde},
+    entity::{EntityMap, with_map},
     fault::require,
 };
 use crate::{
     World,
     component::{Descriptor, Values},
     registry::Entry,
+    serial::{Allowance, TOO_LARGE},
 };
 
 pub(super) struct Reader<'w, 'a> {
     pub world: &'w World,
     pub arrays: &'a dyn ArrayReader,
     pub allowance: Cell<Allowance>,
+    /// In a merge, what becomes of the handles inside values.
+    pub map: Option<EntityMap>,
 }
 
 impl Reader<'_, '_> {
@@ -57,7 +63,11 @@ impl Reader<'_, '_> {
         self.at(array, || {
             let values = match self.arrays.encoded(array)? {
                 raw @ Encoded::Bytes { .. } => T::from_bytes(&raw, self.allowance.get())?,
-                other => decode_serde(&other, self.allowance.get())?,
+                other => {
+                    let mut values =
+                        decode_serde(Typed::only_read(), &other, self.allowance.get())?;
+                    std::mem::take(&mut *values)
+                }
             };
             self.spend(values.len(), size_of::<T>())?;
             check(&values).map(|()| values)
@@ -70,7 +80,9 @@ impl Reader<'_, '_> {
         encoded: &Encoded<'_>,
         version: u32,
     ) -> Result<Box<dyn Values>, SaveError> {
-        let values = entry.decode(encoded, version, self.allowance.get())?;
+        let allowance = self.allowance.get();
+        let decode = || entry.decode(encoded, version, allowance);
+        let values = self.map.as_ref().map_or_else(decode, |map| with_map(map, &decode))?;
         self.spend(values.as_slice().len(), entry.value.layout.size())?;
         Ok(values)
     }

@@ -41,7 +41,7 @@ impl<'a> Reader<'_, 'a> {
     ) -> Result<(Vec<Vec<Entity>>, Census), SaveError> {
         let lists = archetypes.iter().map(|table| self.plain(table.entities, |_| Ok(())));
         let lists = lists.collect::<Result<Vec<_>, _>>()?;
-        let mut census = Census::for_count(lists.iter().map(Vec::len).sum());
+        let mut census = Census::for_count(lists.iter().map(Vec::len).sum())?;
         for (table, entities) in archetypes.iter().zip(&lists) {
             self.at(table.entities, || entities.iter().try_for_each(|&entity| census.add(entity)))?;
         }
@@ -60,7 +60,7 @@ impl<'a> Reader<'_, 'a> {
                 require!(set.columns.len() == 1, "a sparse set has exactly one column");
                 let name = self.entry(&set.columns[0].name)?.name.clone();
                 require!(seen.insert(name.clone()), "`{name}` has two sparse sets");
-                let mut holders = Census::for_count(entities.len());
+                let mut holders = Census::for_count(entities.len())?;
                 entities
                     .iter()
                     .try_for_each(|&entity| live.require(entity).and_then(|()| holders.add(entity)))
