@@ -45,10 +45,7 @@ fn exercise(mut world: World) {
         let (mut save, mut again) = (Vec::new(), blank(128));
         world.save(format, &mut save).unwrap();
         again.load(&save).unwrap();
-        // Text does not keep the bits of a NaN.
-        if format == SaveFormat::Binary {
-            assert_eq!(again.state_hash().unwrap(), world.state_hash().unwrap());
-        }
+        assert_eq!(again.state_hash().unwrap(), world.state_hash().unwrap());
     }
     let snapshot = world.snapshot().unwrap();
     // The input may lack a resource or the system.
