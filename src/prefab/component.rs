@@ -1,16 +1,15 @@
 //! One component's value in a prefab, and the typed functions behind it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     fault::{Fault, Outcome},
-    read::{Context, Reader},
-    tree::{Node, Value, digest},
+    overlay::{Read, overlay},
+    read::{Attempt, Reader},
+    tree::{NOTHING, Node, digest},
+    unwritten::{Field, restored},
     write::exact,
 };
 use crate::{Component, Entity, Registration, World, registry::Registry, world::Prototype};
@@ -65,6 +64,8 @@ pub(super) struct Part {
     pub name: Arc<str>,
     pub value: Prototype,
     pub tree: Node,
+    /// What an override starts from, if the files gave fields that `tree` lacks.
+    heritage: Option<Node>,
     /// Of the name and the value.
     pub digest: u64,
     codec: Codec,
@@ -84,35 +85,43 @@ pub(super) fn look_up<'r>(registry: &'r Registry, name: &str) -> Outcome<(&'r st
 
 impl Part {
     pub fn default_of(name: &str, codec: Codec) -> Outcome<Self> {
-        Self::new(name.into(), (codec.default)(), codec)
+        let value = (codec.default)();
+        let tree = (codec.write)(&value)?;
+        Ok(Self::new(name.into(), value, tree, codec))
     }
 
-    fn new(name: Arc<str>, value: Prototype, codec: Codec) -> Outcome<Self> {
-        let tree = (codec.write)(&value)?;
-        Ok(Self { digest: digest((&name, &tree)), name, value, tree, codec })
+    fn new(name: Arc<str>, value: Prototype, tree: Node, codec: Codec) -> Self {
+        Self { digest: digest((&name, &tree)), name, value, tree, heritage: None, codec }
     }
 
     /// This value, with whatever `given` says in place of its own.
     pub fn overridden(&self, given: &Node) -> Outcome<Self> {
-        let mut context = Context::default();
-        let value = self.read(given, &context).map_err(|fault| fault.at(given.at))?;
-        let part = Self::new(self.name.clone(), value, self.codec)?;
-        let mut is_ignored = |value| {
-            context.spoiled = Some(value);
-            self.read(given, &context).is_ok()
+        let base = self.heritage.as_ref().unwrap_or(&self.tree);
+        let Read { value, tree, unwritten } =
+            overlay(given, base, self.codec.read, self.codec.write)?;
+        let restore =
+            |fields: &[Field<'_>]| restored(&tree, Some(given), self.heritage.as_ref(), fields);
+        let mut fields: Vec<_> = unwritten.iter().map(|(form, name)| (*form, &**name)).collect();
+        fields.retain(|field| !self.repeats_a_field(&restore(&[*field])));
+        let gives_the_value = |heritage: &Node| {
+            overlay(heritage, &NOTHING, self.codec.read, self.codec.write)
+                .is_ok_and(|read| read.tree == tree)
         };
-        refuse_ignored(given, &part.tree, &mut is_ignored, &mut HashSet::new())?;
-        Ok(part)
+        let heritage = (!fields.is_empty()).then(|| restore(&fields)).filter(gives_the_value);
+        let heritage = heritage.or_else(|| self.heritage.as_ref().map(|_| restore(&[])));
+        Ok(Self { heritage, ..Self::new(self.name.clone(), value, tree, self.codec) })
     }
 
-    fn read(&self, given: &Node, context: &Context<'_>) -> Outcome<Prototype> {
-        loop {
-            let aliases = context.aliased.borrow().len();
-            let read = (self.codec.read)(Reader::new(given, Some(&self.tree), context));
-            if read.is_ok() || context.aliased.borrow().len() == aliases {
-                return read;
-            }
-        }
+    /// Whether `tree` has a field under both its name and an alias.
+    fn repeats_a_field(&self, tree: &Node) -> bool {
+        let attempt = Attempt::default();
+        let read = (self.codec.read)(Reader::new(tree, None, &attempt));
+        read.is_err() && attempt.notes.into_inner().alias.is_some()
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.heritage.as_ref().unwrap_or(&self.tree).bytes()
     }
 
     /// The value that `entity` has of this component, after `change`. `None` if it has none, or if
@@ -127,7 +136,7 @@ impl Part {
             return Ok(None);
         };
         let changed = change(&held);
-        let read = || (self.codec.stage_read)(Reader::new(&changed, None, &Context::default()));
+        let read = || (self.codec.stage_read)(Reader::new(&changed, None, &Attempt::default()));
         (changed != held).then(read).transpose()
     }
 
@@ -141,56 +150,5 @@ impl Part {
 
     pub fn remove(&self, world: &mut World, entity: Entity) {
         (self.codec.remove)(world, entity);
-    }
-}
-
-/// Serde drops unknown fields unseen where it buffers: beside flattened fields, and in enums that
-/// it tags itself. A field that is missing from the `result` may instead be an alias, or one that is
-/// not written, so `is_ignored` tries whether the type reads it. `used` keeps those that it does,
-/// by name and by the struct's fields.
-fn refuse_ignored<'a>(
-    given: &'a Node,
-    result: &'a Node,
-    is_ignored: &mut dyn FnMut(&'a Node) -> bool,
-    used: &mut HashSet<(&'a str, Vec<&'a str>)>,
-) -> Outcome<()> {
-    match (&given.value, &result.value) {
-        (_, Value::Variant(_, payload)) => match given.variant() {
-            Some((name, given)) => refuse_ignored(given, payload, is_ignored, used)
-                .map_err(|fault| fault.in_field(name)),
-            None => Ok(()),
-        },
-        (Value::Named(name, given), Value::Some(result)) if &**name == "Some" => {
-            refuse_ignored(given, result, is_ignored, used)
-        }
-        (_, Value::Some(result)) => refuse_ignored(given, result, is_ignored, used),
-        (Value::Named(_, given), _) => refuse_ignored(given, result, is_ignored, used),
-        (Value::List(given), Value::List(result) | Value::Tuple(result)) => {
-            given.iter().zip(result.iter()).enumerate().try_for_each(|(index, (given, result))| {
-                refuse_ignored(given, result, is_ignored, used)
-                    .map_err(|fault| fault.in_field(index))
-            })
-        }
-        (Value::Map(given), _) => {
-            let kept = result.pairs().unwrap_or_default();
-            let by_key: HashMap<_, _> =
-                kept.iter().map(|(key, value)| (key.key(), value)).collect();
-            let fields = || kept.iter().filter_map(|(key, _)| key.word());
-            for (key, value) in given.iter() {
-                let word = key.word().unwrap_or("?");
-                let item = || result.items()?.get(word.parse::<usize>().ok()?);
-                if let Some(result) = by_key.get(&key.key()).copied().or_else(item) {
-                    refuse_ignored(value, result, is_ignored, used)
-                        .map_err(|fault| fault.in_field(word))?;
-                } else if matches!(result.value, Value::Struct(_) | Value::Tagged(_))
-                    && used.insert((word, fields().collect()))
-                    && is_ignored(value)
-                {
-                    return Err(Fault::unknown("field", word, fields()).at(key.at));
-                }
-            }
-            Ok(())
-        }
-        _ => Ok(()),
     }
 }

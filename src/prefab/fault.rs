@@ -21,6 +21,14 @@ struct Detail {
     field: Vec<String>,
     /// The field that serde was given twice.
     repeated: Option<&'static str>,
+    mismatch: Option<Mismatch>,
+}
+
+/// A value that a type refused, and what it wanted, in serde's words.
+#[derive(Debug)]
+pub(super) struct Mismatch {
+    pub found: String,
+    pub expected: String,
 }
 
 impl Fault {
@@ -71,6 +79,17 @@ impl Fault {
         self.0.repeated.take()
     }
 
+    pub fn mismatch(&self) -> Option<&Mismatch> {
+        self.0.mismatch.as_ref()
+    }
+
+    fn invalid(what: &str, found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        let (found, expected) = (found.to_string(), expected.to_string());
+        let mut fault = Self::new(format_args!("invalid {what}: {found}, expected {expected}"));
+        fault.0.mismatch = Some(Mismatch { found, expected });
+        fault
+    }
+
     /// `path_of` gives the path of a file by its number.
     pub fn placed<'a>(self, path_of: impl FnOnce(usize) -> Option<&'a Path>) -> PrefabError {
         let Detail { cause, at, prefab, field, .. } = *self.0;
@@ -118,6 +137,14 @@ impl ser::Error for Fault {
 impl de::Error for Fault {
     fn custom<T: fmt::Display>(cause: T) -> Self {
         Self::new(cause)
+    }
+
+    fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        Self::invalid("type", found, expected)
+    }
+
+    fn invalid_value(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Self {
+        Self::invalid("value", found, expected)
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {

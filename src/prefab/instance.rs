@@ -35,7 +35,7 @@ impl Instance {
     /// Overrides a component or a field, such as `Position` or `LootTable.drops.0.chance`.
     ///
     /// `value` is read as RON if it starts with a bracket or a quote, or is `Name(..)`. Any other
-    /// text is one number, word or string. It is parsed and checked once per spawn or batch.
+    /// text is one number, range, word or string. It is parsed and checked once per spawn or batch.
     pub fn set(mut self, field: impl Into<String>, value: impl Display) -> Self {
         self.overrides.push((field.into(), value.to_string()));
         self
@@ -81,7 +81,7 @@ fn nested(steps: std::str::Split<'_, char>, text: &str, budget: &Budget) -> Resu
         text.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
     let value = match text.starts_with(['[', '{', '"', '\'']) || after_name.starts_with('(') {
         true => parse_ron::parse(text, 0, budget)?,
-        false => Value::Bare(text.into()).at(at),
+        false => parse_ron::word(text, at, budget),
     };
     steps.rev().try_fold(value, |inner, step| {
         Node::map(at, vec![(Value::Bare(step.into()).at(at), inner)])

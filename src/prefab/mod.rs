@@ -33,12 +33,14 @@ mod error;
 mod fault;
 mod instance;
 mod library;
+mod overlay;
 mod parse_ron;
 #[cfg(feature = "yaml")]
 mod parse_yaml;
 mod patch;
 mod read;
 mod reload;
+mod review;
 mod scalar;
 mod source;
 mod spawn;
@@ -47,6 +49,7 @@ mod subscription;
 mod systems;
 mod template;
 mod tree;
+mod unwritten;
 #[cfg(feature = "watch")]
 mod watch;
 mod write;

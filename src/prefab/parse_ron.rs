@@ -1,32 +1,44 @@
 //! RON text to a tree.
 //!
-//! `ron` offers no tree that keeps positions and the names of variants, so the brackets are read
-//! here. It still reads the header and every string.
+//! `ron` offers no tree that keeps positions and the names of variants, and `ron2` refuses some of
+//! what `ron` writes, so the brackets are read here. `ron` reads the header and every string.
 
+use ron::extensions::Extensions;
 use serde::Deserialize;
 
 use super::{
     fault::{Fault, Outcome},
-    tree::{At, Budget, Node, Value},
+    scalar,
+    tree::{At, Budget, Form, Node, Value},
 };
 
 pub(super) fn parse(text: &str, file: usize, budget: &Budget) -> Outcome<Node> {
-    let mut parser = Parser { rest: text, at: At { file, line: 1, column: 1 }, budget };
-    // Whatever `#![enable(..)]` could allow is allowed anyway.
+    let at = At { file, line: 1, column: 1 };
+    let mut parser = Parser { rest: text, at, budget, extensions: Extensions::empty() };
     let header = ron::Deserializer::from_str(text).map_err(|error| parser.relay(&error))?;
+    parser.extensions = header.extensions();
     parser.advance(text.len() - header.remainder().len());
     let root = parser.value(0)?;
     match parser.rest.is_empty() {
-        true => Ok(root),
+        true => Ok(root.peeled().clone()),
         false => Err(parser.expected("the end of the text")),
     }
 }
 
+/// One number, range or word, which may hold any character.
+pub(super) fn word(text: &str, at: At, budget: &Budget) -> Node {
+    let mut parser = Parser { rest: text, at, budget, extensions: Extensions::empty() };
+    let range = parser.range().filter(|_| parser.rest.is_empty());
+    range.unwrap_or_else(|| Value::Bare(text.into()).at(at))
+}
+
 /// Between values, `rest` starts with neither a space nor a comment.
+#[derive(Clone, Copy)]
 struct Parser<'a> {
     rest: &'a str,
     at: At,
     budget: &'a Budget,
+    extensions: Extensions,
 }
 
 impl<'a> Parser<'a> {
@@ -43,19 +55,68 @@ impl<'a> Parser<'a> {
         } else if self.eat('{')? {
             self.pairs(None, '}', at, depth)
         } else if self.eat('(')? {
-            self.parenthesised(at, depth)
+            Ok(self.parenthesised(at, depth)?.with(Form::Ron(self.extensions)))
+        } else if let Some(range) = self.range() {
+            Ok(range)
         } else if starts_literal(self.rest) {
             self.literal()
         } else {
+            let is_raw = self.rest.starts_with("r#");
             let word = self.word()?.into();
-            Ok(match self.eat('(')? {
-                true => Value::Named(word, self.parenthesised(at, depth)?.into()).at(at),
-                false => Value::Bare(word).at(at),
-            })
+            let value = if self.eat('(')? {
+                let argument = self.parenthesised(at, depth)?.with(Form::Argument(self.extensions));
+                Value::Named(word, argument.into())
+            } else if is_raw {
+                Value::Quoted(word)
+            } else {
+                Value::Bare(word)
+            };
+            Ok(value.at(at).with(Form::Ron(self.extensions)))
         }
     }
 
-    /// A lone value in parentheses is that value.
+    /// Takes a range such as `2..6`, `..=6` or `b'a'..`, if one comes next.
+    fn range(&mut self) -> Option<Node> {
+        let after_word = self.rest.find(ends_word).unwrap_or(self.rest.len());
+        if !self.rest[..after_word].contains("..") && !self.rest.starts_with("b'") {
+            return None;
+        }
+        let mut ahead = *self;
+        let start = ahead.bound();
+        let dots = ["..=", ".."].into_iter().find(|dots| ahead.rest.starts_with(dots))?;
+        ahead.advance(dots.len());
+        let end = ahead.bound();
+        let is_whole = end.is_some() || (start.is_some() && dots == "..");
+        if !is_whole || !(ahead.rest.is_empty() || ahead.rest.starts_with(ends_word)) {
+            return None;
+        }
+        let [from, to] = [&start, &end].map(|bound| bound.as_ref().and_then(Node::word));
+        let written = self.rest[..self.rest.len() - ahead.rest.len()].trim_end();
+        let text = match written.contains('\'') {
+            true => format!("{}{dots}{}", from.unwrap_or_default(), to.unwrap_or_default()),
+            false => written.into(),
+        };
+        ahead.take(0).ok()?;
+        let at = std::mem::replace(self, ahead).at;
+        let bounds = [("start", start), ("end", end)].into_iter();
+        let bounds =
+            bounds.filter_map(|(name, bound)| Some((Value::Bare(name.into()).at(at), bound?)));
+        Some(Value::Range(text.into(), Value::Map(bounds.collect()).at(at).into()).at(at))
+    }
+
+    fn bound(&mut self) -> Option<Node> {
+        if self.rest.starts_with("b'") {
+            return self.bare_literal().ok();
+        }
+        let word = &self.rest[..self.rest.find(ends_word).unwrap_or(self.rest.len())];
+        let word = word.split_once("..").map_or(word, |(start, _)| start);
+        let is_number =
+            scalar::integer::<i128>(word).is_some() || scalar::float::<f64>(word).is_some();
+        let bound = is_number.then(|| Value::Bare(word.into()).at(self.at))?;
+        self.advance(word.len());
+        Some(bound.with(Form::Ron(self.extensions)))
+    }
+
     fn parenthesised(&mut self, at: At, depth: usize) -> Outcome<Node> {
         let mut items = Vec::new();
         while !self.eat(')')? {
@@ -68,8 +129,8 @@ impl<'a> Parser<'a> {
         }
         Ok(match items.len() {
             0 => Value::Nothing.at(at),
-            1 => items.remove(0),
-            _ => Value::List(items.into()).at(at),
+            1 => Node { at: items[0].at, ..Value::Lone(items.remove(0).into()).into() },
+            _ => Value::Tuple(items.into()).at(at),
         })
     }
 
@@ -104,7 +165,6 @@ impl<'a> Parser<'a> {
         if self.rest.starts_with("r#") {
             self.advance(2);
         }
-        let ends_word = |next: char| is_space(next) || "()[]{},:/\"'#=;".contains(next);
         let word = &self.rest[..self.rest.find(ends_word).unwrap_or(self.rest.len())];
         if word.is_empty() {
             return Err(self.expected("a value"));
@@ -114,21 +174,34 @@ impl<'a> Parser<'a> {
     }
 
     fn literal(&mut self) -> Outcome<Node> {
+        let node = self.bare_literal()?;
+        self.take(0)?;
+        Ok(node)
+    }
+
+    /// Leaves the spaces after it.
+    fn bare_literal(&mut self) -> Outcome<Node> {
         let mut input =
             ron::Deserializer::from_str(self.rest).map_err(|error| self.relay(&error))?;
-        let read = ron::Value::deserialize(&mut input);
-        let byte = |byte: u8| Value::Bare(byte.to_string().into());
-        let value = match read.map_err(|error| self.relay(&input.span_error(error)))? {
-            ron::Value::String(text) => Value::Quoted(text.into()),
-            ron::Value::Char(letter) => Value::Quoted(letter.to_string().into()),
-            ron::Value::Number(ron::Number::U8(number)) => byte(number),
+        let read = match self.rest.starts_with("b'") {
+            // Asked for any value, `ron` would go on to read a range.
+            true => u8::deserialize(&mut input).map(|byte| ron::Value::Number(byte.into())),
+            false => ron::Value::deserialize(&mut input),
+        };
+        let node = match read.map_err(|error| self.relay(&input.span_error(error)))? {
+            ron::Value::String(text) => Value::Quoted(text.into()).at(self.at),
+            ron::Value::Char(letter) => {
+                Value::Quoted(letter.to_string().into()).at(self.at).with(Form::Char)
+            }
+            ron::Value::Number(ron::Number::U8(byte)) => {
+                Value::Bare(byte.to_string().into()).at(self.at)
+            }
             ron::Value::Bytes(bytes) => {
-                Value::List(bytes.into_iter().map(|one| byte(one).at(self.at)).collect())
+                Value::bytes(&bytes, Some(self.at)).at(self.at).with(Form::Bytes)
             }
             _ => return Err(self.expected("a string")),
         };
-        let node = value.at(self.at);
-        self.take(self.rest.len() - input.remainder().len())?;
+        self.advance(self.rest.len() - input.remainder().len());
         Ok(node)
     }
 
@@ -180,6 +253,10 @@ impl<'a> Parser<'a> {
         let at = At { line: self.at.line.saturating_add(lines), column, ..self.at };
         Fault::new(&error.code).at(Some(at))
     }
+}
+
+fn ends_word(next: char) -> bool {
+    is_space(next) || "()[]{},:/\"'#=;".contains(next)
 }
 
 fn is_space(letter: char) -> bool {

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use rustc_hash::FxHashMap;
 use serde_saphyr::granit_parser::{self, Event, Marker, ScalarStyle, Span, StrInput, Tag};
 
 use super::{
     fault::{Fault, Outcome},
-    tree::{At, Budget, Node, Pair, Value},
+    tree::{At, Budget, Form, Node, Pair, Value},
 };
 
 pub(super) fn parse(text: &str, file: usize, budget: &mut Budget) -> Outcome<Node> {
@@ -40,7 +41,7 @@ impl<'a> Parser<'a> {
         let outside = std::mem::replace(&mut self.deepest, depth);
         let mut node = self.untagged(&event, at, depth).map_err(|fault| fault.at(Some(at)))?;
         if let Some(tag) = event.tag() {
-            node = tagged(tag, node, &event)?;
+            node = tagged(tag, node, at, &event)?;
         }
         if let Some(anchor) = event.anchor_id() {
             self.anchors.insert(anchor, (node.clone(), self.deepest - depth));
@@ -73,7 +74,12 @@ impl<'a> Parser<'a> {
                 (ScalarStyle::Plain { .. }, _) => Value::Bare(text.into()),
                 _ => Value::Quoted(text.into()),
             };
-            return Ok(value.at(at));
+            let form = if value == Value::Nothing && style.is_omitted() {
+                Form::Omitted
+            } else {
+                Form::Yaml
+            };
+            return Ok(value.at(at).with(form));
         }
         let mut items = Vec::new();
         while let Some(item) = self.value(depth + 1)? {
@@ -104,34 +110,72 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// `!Name` is RON's `Name(..)`. Of YAML's own tags, only `!!str` says what the type does not.
-fn tagged(tag: &Tag, node: Node, event: &Event<'_>) -> Outcome<Node> {
-    let at = node.at;
-    let value = match (tag.core_suffix(), event.scalar()) {
-        (Some("str"), Some((text, _))) => Value::Quoted(text.into()),
-        (Some(_), _) => node.value,
-        (None, _) if tag.handle() == "!" => Value::Named(tag.suffix().into(), node.into()),
-        (None, _) => {
+/// `!Name` is RON's `Name(..)`, and so is the `!!Name` that `serde-saphyr` writes before a variant.
+fn tagged(tag: &Tag, node: Node, at: At, event: &Event<'_>) -> Outcome<Node> {
+    let (own, local) =
+        (tag.suffix_in_namespace("tag:yaml.org,2002:"), tag.suffix_in_namespace("!"));
+    let text = event.scalar().map(|(text, _)| text);
+    let (value, form) = match (own.as_deref(), local.as_deref(), text) {
+        (Some("str" | "timestamp"), _, Some(text)) | (_, Some(""), Some(text)) => {
+            (Value::Quoted(text.into()), Form::Yaml)
+        }
+        (Some("int" | "bool" | "merge" | "value"), _, Some(text)) if node.word().is_some() => {
+            (Value::Bare(text.trim().into()), Form::Yaml)
+        }
+        (Some("float"), _, Some(text)) if node.word().is_some() => {
+            (Value::Bare(text.trim().into()), Form::F64)
+        }
+        (Some("null"), _, Some("" | "~" | "null" | "Null" | "NULL")) => {
+            (Value::Nothing, Form::Yaml)
+        }
+        (Some("binary"), _, Some(text)) => {
+            let bytes = BASE64_STANDARD.decode(text.split_ascii_whitespace().collect::<String>());
+            let bytes = bytes
+                .map_err(|error| node.fault(format_args!("`!!binary` needs base64: {error}")))?;
+            (Value::bytes(&bytes, Some(at)), Form::Binary)
+        }
+        (
+            Some(
+                "str" | "int" | "bool" | "float" | "null" | "seq" | "map" | "set" | "omap"
+                | "pairs",
+            ),
+            ..,
+        )
+        | (_, Some(""), _) => return Ok(node),
+        (Some(name), ..) | (_, Some(name), _) => {
+            (Value::Named(name.into(), node.into()), Form::Yaml)
+        }
+        _ => {
             return Err(
                 node.fault(format_args!("the tag `{}` has no meaning here", tag.original()))
             );
         }
     };
-    Ok(Node { at, value })
+    Ok(value.at(at).with(form))
 }
 
 /// Keys and values alternate in `items`. A `<<` key brings in the keys that the map lacks.
 fn map(at: At, items: &[Node]) -> Outcome<Node> {
     let pairs = items.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone()));
-    let written = Node::map(at, pairs.collect())?;
-    let is_merge = |(key, _): &&Pair| matches!(&key.value, Value::Bare(word) if &**word == "<<");
-    let pairs = written.pairs().unwrap_or_default();
-    let Some((_, merged)) = pairs.iter().find(is_merge) else { return Ok(written) };
-    let mut all: Vec<_> = pairs.iter().filter(|pair| !is_merge(pair)).collect();
-    for source in merged.items().unwrap_or(std::slice::from_ref(merged)) {
-        all.extend(source.pairs().ok_or_else(|| source.mismatch("a map to merge"))?);
+    let (merges, own): (Vec<_>, _) =
+        pairs.partition(|(key, _)| matches!(&key.value, Value::Bare(word) if &**word == "<<"));
+    let written = Node::map(at, own)?;
+    if merges.is_empty() {
+        return Ok(written);
+    }
+    let mut all = Vec::new();
+    for source in [&written].into_iter().chain(merges.iter().map(|(_, source)| source)) {
+        gather(source, &mut all)?;
     }
     let mut seen = HashSet::new();
     Ok(Value::Map(all.into_iter().filter(|(key, _)| seen.insert(key.key())).cloned().collect())
         .at(at))
+}
+
+fn gather<'a>(source: &'a Node, all: &mut Vec<&'a Pair>) -> Outcome<()> {
+    if let Some(sources) = source.items() {
+        return sources.iter().try_for_each(|source| gather(source, all));
+    }
+    all.extend(source.pairs().ok_or_else(|| source.mismatch("a map to merge"))?);
+    Ok(())
 }

@@ -5,10 +5,12 @@ use std::{
     sync::Arc,
 };
 
+use ron::extensions::Extensions;
+
 use super::{
     component::{Part, look_up},
     fault::{Fault, Outcome},
-    tree::{Budget, Node, Pair, Value, digest},
+    tree::{Budget, Form, NOTHING, Node, Pair, Value, digest},
 };
 use crate::registry::Registry;
 
@@ -263,11 +265,14 @@ impl<'a> Builder<'a> {
                 self.defaults.entry(registered).or_insert(default.into()).clone()
             }
         };
-        if body.pairs().is_some_and(<[Pair]>::is_empty) {
-            return Ok(base);
-        }
-        let part = base.overridden(body).map_err(|fault| fault.in_field(name))?;
-        self.budget.spend(part.tree.bytes())?;
+        let part = match body.pairs() {
+            Some([]) => match emptied(&base, body) {
+                Some(part) => part,
+                None => return Ok(base),
+            },
+            _ => base.overridden(body).map_err(|fault| fault.in_field(name))?,
+        };
+        self.budget.spend(part.bytes())?;
         Ok(part.into())
     }
 
@@ -299,10 +304,25 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// What an empty `body` makes of a component, if it is a value of that type, as `null` is of an
+/// option. Otherwise it only names the component.
+fn emptied(base: &Part, body: &Node) -> Option<Part> {
+    let is_value = match (&body.value, body.form) {
+        (Value::Nothing, Form::Ron(enabled)) => {
+            enabled.contains(Extensions::IMPLICIT_SOME)
+                || !matches!(base.tree.value, Value::Some(_))
+        }
+        (Value::Nothing, form) => form == Form::Yaml,
+        _ => true,
+    };
+    let part = is_value.then(|| base.overridden(body))?.ok()?;
+    (part.tree != base.tree && !matches!(part.tree.value, Value::List(_))).then_some(part)
+}
+
 /// Each component of a list or a map: where it stands, its name and its body.
 fn components(all: &Node) -> Outcome<Vec<(&Node, &str, Node)>> {
     const NAME: &str = "the name of a component";
-    if let Value::Map(pairs) = &all.value {
+    if let Value::Map(pairs) = &all.peeled().value {
         return pairs.iter().map(|(key, body)| Ok((key, word(key, NAME)?, body.clone()))).collect();
     }
     let items = all.items().ok_or_else(|| all.mismatch("a list of components"))?;
@@ -315,7 +335,10 @@ fn components(all: &Node) -> Outcome<Vec<(&Node, &str, Node)>> {
                     .into_iter()
                     .flatten()
                     .filter(|(key, _)| key.word() != Some("type"));
-                let body = Node { at: item.at, value: Value::Map(others.cloned().collect()) };
+                let body = match others.cloned().collect::<Arc<[_]>>() {
+                    others if others.is_empty() => NOTHING.clone(),
+                    others => Node { at: item.at, ..Value::Map(others).into() },
+                };
                 Ok((name, word(name, NAME)?, body))
             }
             (None, Some((name, body))) => Ok((item, name, body.clone())),

@@ -1,16 +1,16 @@
 //! A typed value to an exact tree.
 
-use std::any::type_name;
+use std::{any::type_name, fmt::Debug, hash::Hash};
 
 use serde::{Serialize, Serializer, ser};
 
 use super::{
     fault::{Fault, Outcome},
-    tree::{Node, Pair, Value, digest},
+    tree::{Form, NOTHING, Node, Pair, Value, digest},
 };
 
 pub(super) fn exact(value: &(impl Serialize + ?Sized)) -> Outcome<Node> {
-    value.serialize(Writer).map(Node::from)
+    value.serialize(Writer)
 }
 
 /// Whether `T` lists its contents in an order that differs from run to run. Serde says nothing of
@@ -34,33 +34,53 @@ struct Parts<T> {
     parts: Vec<T>,
     make: fn(std::sync::Arc<[T]>) -> Value,
     variant: Option<Name>,
+    /// A digest of the name, the tags and every field, written or not.
+    identity: u64,
 }
 
 impl<T> Parts<T> {
     fn new(make: fn(std::sync::Arc<[T]>) -> Value, variant: Option<Name>) -> Outcome<Self> {
-        Ok(Self { parts: Vec::new(), make, variant })
+        Ok(Self { parts: Vec::new(), make, variant, identity: 0 })
     }
 
-    fn finish(self) -> Outcome<Value> {
-        let value = (self.make)(self.parts.into());
+    fn identify(&mut self, by: impl Hash) {
+        self.identity = digest((self.identity, by));
+    }
+
+    /// The value of a field. One that is a tag tells the variant.
+    fn field<V: Serialize + ?Sized>(&mut self, value: &V) -> Outcome<Node> {
+        let value = exact(value)?;
+        if !is_tag::<V>() {
+            return Ok(value);
+        }
+        self.identify(&value);
+        Ok(value.with(Form::Tag))
+    }
+
+    fn finish(self) -> Outcome<Node> {
+        let value = Node::from((self.make)(self.parts.into())).with(Form::Type(self.identity));
         Ok(match self.variant {
-            Some(name) => Value::Variant(name, Node::from(value).into()),
+            Some(name) => Value::Variant(name, value.into()).into(),
             None => value,
         })
     }
 }
 
+/// `Debug` writes the fewest digits that give the same float back, but leaves out a NaN's sign.
+fn float(value: impl Debug, is_negative_nan: bool) -> Node {
+    Value::Bare(format!("{}{value:?}", if is_negative_nan { "-" } else { "" }).into()).into()
+}
+
 macro_rules! bare {
     ($($method:ident $type:ty,)*) => {$(
-        // `Debug` writes the fewest digits that give the same float back.
-        fn $method(self, value: $type) -> Outcome<Value> {
-            Ok(Value::Bare(format!("{value:?}").into()))
+        fn $method(self, value: $type) -> Outcome<Node> {
+            Ok(Value::Bare(value.to_string().into()).into())
         }
     )*};
 }
 
 impl Serializer for Writer {
-    type Ok = Value;
+    type Ok = Node;
     type Error = Fault;
     type SerializeSeq = Parts<Node>;
     type SerializeTuple = Parts<Node>;
@@ -71,44 +91,52 @@ impl Serializer for Writer {
     type SerializeStructVariant = Parts<Pair>;
 
     bare! {
-        serialize_bool bool, serialize_f32 f32, serialize_f64 f64,
+        serialize_bool bool,
         serialize_i8 i8, serialize_i16 i16, serialize_i32 i32, serialize_i64 i64, serialize_i128 i128,
         serialize_u8 u8, serialize_u16 u16, serialize_u32 u32, serialize_u64 u64, serialize_u128 u128,
     }
 
-    fn serialize_char(self, letter: char) -> Outcome<Value> {
-        self.collect_str(&letter)
+    fn serialize_f32(self, value: f32) -> Outcome<Node> {
+        Ok(float(value, value.is_nan() && value.is_sign_negative()).with(Form::F32))
     }
 
-    fn serialize_str(self, text: &str) -> Outcome<Value> {
-        Ok(Value::Quoted(text.into()))
+    fn serialize_f64(self, value: f64) -> Outcome<Node> {
+        Ok(float(value, value.is_nan() && value.is_sign_negative()))
     }
 
-    fn serialize_bytes(self, bytes: &[u8]) -> Outcome<Value> {
-        self.collect_seq(bytes)
+    fn serialize_char(self, letter: char) -> Outcome<Node> {
+        Ok(self.collect_str(&letter)?.with(Form::Char))
     }
 
-    fn serialize_none(self) -> Outcome<Value> {
-        Ok(Value::Nothing)
+    fn serialize_str(self, text: &str) -> Outcome<Node> {
+        Ok(Value::Quoted(text.into()).into())
     }
 
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome<Value> {
-        Ok(Value::Some(exact(value)?.into()))
+    fn serialize_bytes(self, bytes: &[u8]) -> Outcome<Node> {
+        Ok(Node::from(Value::bytes(bytes, None)).with(Form::Bytes))
     }
 
-    fn serialize_unit(self) -> Outcome<Value> {
-        Ok(Value::Nothing)
+    fn serialize_none(self) -> Outcome<Node> {
+        Ok(Value::Nothing.into())
     }
 
-    fn serialize_unit_struct(self, _: Name) -> Outcome<Value> {
-        Ok(Value::Nothing)
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Outcome<Node> {
+        Ok(Value::Some(exact(value)?.into()).into())
     }
 
-    fn serialize_unit_variant(self, name: Name, index: u32, variant: Name) -> Outcome<Value> {
-        self.serialize_newtype_variant(name, index, variant, &())
+    fn serialize_unit(self) -> Outcome<Node> {
+        Ok(Value::Nothing.into())
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Outcome<Value> {
+    fn serialize_unit_struct(self, _: Name) -> Outcome<Node> {
+        Ok(Value::Nothing.into())
+    }
+
+    fn serialize_unit_variant(self, _: Name, _: u32, variant: Name) -> Outcome<Node> {
+        Ok(Value::Variant(variant, NOTHING.clone().into()).into())
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Outcome<Node> {
         value.serialize(self)
     }
 
@@ -118,8 +146,8 @@ impl Serializer for Writer {
         _: u32,
         variant: Name,
         value: &T,
-    ) -> Outcome<Value> {
-        Ok(Value::Variant(variant, exact(value)?.into()))
+    ) -> Outcome<Node> {
+        Ok(Value::Variant(variant, exact(value)?.into()).into())
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Outcome<Parts<Node>> {
@@ -149,8 +177,8 @@ impl Serializer for Writer {
         Parts::new(if len.is_some() { Value::Map } else { Value::Struct }, None)
     }
 
-    fn serialize_struct(self, _: Name, _: usize) -> Outcome<Parts<Pair>> {
-        Parts::new(Value::Struct, None)
+    fn serialize_struct(self, name: Name, _: usize) -> Outcome<Parts<Pair>> {
+        Ok(Parts { identity: digest(name), ..Parts::new(Value::Struct, None)? })
     }
 
     fn serialize_struct_variant(
@@ -163,36 +191,37 @@ impl Serializer for Writer {
         Parts::new(Value::Struct, Some(variant))
     }
 
-    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Outcome<Value> {
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Outcome<Node> {
         let mut items = items.into_iter().map(|item| exact(&item)).collect::<Outcome<Vec<_>>>()?;
         if is_hashed::<I>() {
             items.sort_by_cached_key(|item| digest(item));
         }
-        Ok(Value::List(items.into()))
+        Ok(Value::List(items.into()).into())
     }
 
     fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(
         self,
         pairs: I,
-    ) -> Outcome<Value> {
+    ) -> Outcome<Node> {
         let pairs = pairs.into_iter().map(|(key, value)| Ok((exact(&key)?, exact(&value)?)));
         let mut pairs = pairs.collect::<Outcome<Vec<_>>>()?;
         if is_hashed::<I>() {
             pairs.sort_by_cached_key(|(key, _)| digest(key));
         }
-        Ok(Value::Map(pairs.into()))
+        Ok(Node::from(Value::Map(pairs.into())).with(Form::Type(digest(type_name::<I>()))))
     }
 }
 
 macro_rules! parts {
     ($($trait:ident for $part:ty: $method:ident($($name:ident)?);)*) => {$(
         impl ser::$trait for Parts<$part> {
-            type Ok = Value;
+            type Ok = Node;
             type Error = Fault;
 
             fn $method<T: Serialize + ?Sized>(&mut self, $($name: Name,)? value: &T) -> Outcome<()> {
-                let part = exact(value)?;
+                let part = self.field(value)?;
                 $(
+                    self.identify($name);
                     let part = (exact($name)?, part);
                     if self.parts.is_empty() && is_tag::<T>() {
                         self.make = Value::Tagged;
@@ -202,7 +231,12 @@ macro_rules! parts {
                 Ok(())
             }
 
-            fn end(self) -> Outcome<Value> {
+            $(fn skip_field(&mut self, $name: Name) -> Outcome<()> {
+                self.identify($name);
+                Ok(())
+            })?
+
+            fn end(self) -> Outcome<Node> {
                 self.finish()
             }
         }
@@ -219,7 +253,7 @@ parts! {
 }
 
 impl ser::SerializeMap for Parts<Pair> {
-    type Ok = Value;
+    type Ok = Node;
     type Error = Fault;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Outcome<()> {
@@ -228,11 +262,11 @@ impl ser::SerializeMap for Parts<Pair> {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome<()> {
-        self.parts.last_mut().expect("serde gives the key first").1 = exact(value)?;
+        self.parts.last_mut().expect("serde gives the key first").1 = self.field(value)?;
         Ok(())
     }
 
-    fn end(self) -> Outcome<Value> {
+    fn end(self) -> Outcome<Node> {
         self.finish()
     }
 }

@@ -2,4 +2,5 @@
 
 mod family;
 mod hashes;
+mod prefabs;
 mod saves;

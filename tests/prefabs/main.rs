@@ -2,6 +2,7 @@
 
 #[path = "../../examples/bestiary/components.rs"]
 mod bestiary;
+mod buffered;
 mod errors;
 mod files;
 mod following;
@@ -10,6 +11,7 @@ mod limits;
 mod panics;
 mod schedules;
 mod spawning;
+mod spellings;
 mod state;
 mod support;
 mod types;

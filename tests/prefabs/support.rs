@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use serde::{Serialize, de::DeserializeOwned};
 use shoal_ecs::{
     Component, Entity, Error, World, WorldOptions,
     prefab::{Changes, Instance, PrefabError, Source},
@@ -54,6 +55,26 @@ pub fn spawned<T: Component + Clone>(world: &mut World, instance: impl Into<Inst
 #[track_caller]
 pub fn follower(world: &mut World, name: &str) -> Entity {
     world.spawn_prefab(Instance::of(name).following(), ()).unwrap()
+}
+
+/// The `T`, named `C`, of the prefab `A`.
+pub fn read<T>(source: Source) -> Result<T, String>
+where
+    T: Component + Clone + Default + Serialize + DeserializeOwned,
+{
+    let mut world = World::new();
+    world.register::<T>("C").prefab();
+    world.load_prefabs(&source).map_err(|error| error.to_string())?;
+    Ok(spawned(&mut world, "A"))
+}
+
+/// The prefab `A`, at the end of a line of heirs that each give `C` one of these YAML values.
+pub fn heirs(values: &[&str]) -> Source {
+    let prefabs = values
+        .iter()
+        .enumerate()
+        .map(|(n, value)| format!("P{}: {{extends: P{n}, components: {{C: {value}}}}}\n", n + 1));
+    Source::yaml(format!("P0:\n{}A: {{extends: P{}}}", String::from_iter(prefabs), values.len()))
 }
 
 pub fn hash(world: &World) -> u64 {

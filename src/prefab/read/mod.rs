@@ -3,52 +3,50 @@
 //! Only the type knows whether a YAML map is a struct or a variant, so merging happens here, as
 //! the type asks for each part. The base is always an exact tree.
 
+mod any;
+mod attempt;
 mod roles;
 
-use std::{cell::RefCell, collections::HashMap, ptr};
+use std::collections::HashMap;
 
+use ron::extensions::Extensions;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, Visitor};
 
-use self::roles::{Entries, Items, OneEntry, Variant};
+use self::roles::{Entries, Items, Variant};
+pub(super) use self::{
+    any::appearance,
+    attempt::{Alias, Attempt, Choices, Flattened, Guess, Id, Notes, Style, id},
+};
 use super::{
     fault::{Fault, Outcome},
     scalar,
-    tree::{NOTHING, Node, Pair, Value},
+    tree::{Form, NOTHING, Node, Pair, Value},
 };
 
 /// Options and newtypes take a level here without taking one in the text.
 const DEEPEST: usize = 320;
 
-static SPOILED: Node = Node { at: None, value: Value::Spoiled };
+static SPOILED: Node = Node { at: None, value: Value::Spoiled, form: Form::Plain };
 
 type Names = &'static [&'static str];
-
-/// Shared by every level of one value.
-#[derive(Default)]
-pub(super) struct Context<'a> {
-    /// Fields that a struct gives under an alias, so that the base must not supply them too. Serde
-    /// reveals that only by failing, so each find takes another attempt.
-    pub aliased: RefCell<Vec<(*const Node, &'static str)>>,
-    /// A value to present as something that no type accepts.
-    pub spoiled: Option<&'a Node>,
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
     node: &'a Node,
     base: Option<&'a Node>,
-    context: &'a Context<'a>,
+    attempt: &'a Attempt,
     depth: usize,
+    /// Whether the way here led through an option, a variant, a tuple or a map that serde buffers.
+    is_deep_in_buffer: bool,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(node: &'a Node, base: Option<&'a Node>, context: &'a Context<'a>) -> Self {
-        Self { node, base, context, depth: 0 }
+    pub fn new(node: &'a Node, base: Option<&'a Node>, attempt: &'a Attempt) -> Self {
+        Self { node, base, attempt, depth: 0, is_deep_in_buffer: false }
     }
 
     fn inner(self, node: &'a Node, base: Option<&'a Node>) -> Outcome<Self> {
-        let is_spoiled = self.context.spoiled.is_some_and(|spoiled| ptr::eq(spoiled, node));
-        let node = if is_spoiled { &SPOILED } else { node };
+        let node = if self.attempt.choices.spoiled == Some(id(node)) { &SPOILED } else { node };
         match self.depth < DEEPEST {
             true => Ok(Self { node, base, depth: self.depth + 1, ..self }),
             false => Err(node.fault("it nests too deeply")),
@@ -56,7 +54,11 @@ impl<'a> Reader<'a> {
     }
 
     fn read<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
-        seed.deserialize(self).map_err(|fault| fault.at(self.node.at))
+        let before = self.attempt.notes.borrow().mark();
+        seed.deserialize(self).map_err(|fault| {
+            self.attempt.notes.borrow_mut().narrow_to(before);
+            fault.at(self.node.at)
+        })
     }
 
     /// The fields or entries of the base, unless it is another variant.
@@ -73,23 +75,55 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether the base is surely of the type that is being read. An untagged enum does not say.
-    fn fits_base(self) -> bool {
-        let Some(base) = self.base else { return false };
-        let is_in_base = |(key, _): &Pair| key.word().is_some_and(|key| base.field(key).is_some());
-        match base.value {
-            Value::Tagged(_) => true,
-            Value::Struct(_) => self.node.pairs().is_some_and(|given| given.iter().all(is_in_base)),
+    fn style(self) -> Style {
+        self.attempt.choices.style_of(self.node)
+    }
+
+    /// Whether the text is read as if it enabled this extension of RON.
+    fn has(self, extension: Extensions) -> bool {
+        match (self.style(), self.node.form) {
+            (Style::Extended, _) => true,
+            (Style::Native, Form::Ron(enabled) | Form::Argument(enabled)) => {
+                enabled.contains(extension)
+            }
             _ => false,
         }
     }
 
+    fn peeled(self) -> Self {
+        Self { node: self.node.peeled(), ..self }
+    }
+
+    /// Inside the parentheses of `Name(x)`.
+    fn argument(self) -> Self {
+        match (&self.node.value, self.node.form) {
+            (Value::Lone(node), Form::Argument(_)) => Self { node, ..self },
+            _ => self,
+        }
+    }
+
+    /// What a variant or `Some` holds. An extension lets that share its parentheses.
+    fn payload(self) -> Self {
+        if self.has(Extensions::UNWRAP_VARIANT_NEWTYPES) { self } else { self.argument() }
+    }
+
     /// RON may put the type's name before its brackets.
     fn unnamed(self, name: &str) -> Self {
-        match &self.node.value {
+        match &self.node.peeled().value {
             Value::Named(given, node) if **given == *name => Self { node, ..self },
             _ => self,
         }
+    }
+
+    /// The contents of a byte string.
+    fn bytes(self) -> Outcome<Vec<u8>> {
+        serde::Deserialize::deserialize(self)
+    }
+
+    /// The text of YAML's `!!binary`.
+    fn decoded(self) -> Outcome<String> {
+        String::from_utf8(self.bytes()?)
+            .map_err(|_| self.node.fault("these bytes are not UTF-8 text"))
     }
 
     fn scalar<T>(
@@ -114,24 +148,25 @@ impl<'a> Reader<'a> {
             let word = key.word().ok_or_else(|| key.mismatch("the name of a field"))?;
             return Err(Fault::unknown_field(word, fields.unwrap_or_default()).at(key.at));
         }
-        let mut entries: Vec<_> = self.inherited().iter().map(|pair| (pair, None)).collect();
-        let aliased = self.context.aliased.borrow();
-        let is_aliased = |key: &Node| {
-            aliased
-                .iter()
-                .any(|&(node, field)| ptr::eq(node, self.node) && key.word() == Some(field))
-        };
-        entries.retain(|((key, _), _)| !is_aliased(key));
+        let (choices, inherited) = (&self.attempt.choices, self.inherited());
+        let mut entries: Vec<_> = inherited.iter().map(|pair| (pair, None)).collect();
+        entries.retain(|((key, _), _)| !choices.leaves_out(self.node, key));
         let places: HashMap<_, _> =
             entries.iter().enumerate().map(|(place, &((key, _), _))| (key.key(), place)).collect();
         for pair in given {
             match places.get(&pair.0.key()) {
                 Some(&place) => entries[place] = (pair, Some(&entries[place].0.1)),
-                None => entries.push((pair, None)),
+                None => {
+                    let field = choices.field_of(self.node, &pair.0);
+                    entries.push((pair, field.and_then(|field| self.base?.field(field))));
+                }
             }
         }
         entries.retain(|((key, _), _)| accepts(key));
-        Ok(Entries { outer: self, entries: entries.into_iter(), pending: None })
+        if fields.is_none() && self.base.is_some_and(Node::may_be_struct) {
+            self.attempt.notes.borrow_mut().flattened.extend(Flattened::new(self.node, inherited));
+        }
+        Ok(Entries { outer: self, entries: entries.into_iter(), pending: None, last_key: None })
     }
 
     fn visit_entries<'de, V: Visitor<'de>>(
@@ -139,19 +174,30 @@ impl<'a> Reader<'a> {
         fields: Option<Names>,
         visitor: V,
     ) -> Outcome<V::Value> {
-        visitor.visit_map(self.entries(fields)?).map_err(|mut fault| {
-            let mut aliased = self.context.aliased.borrow_mut();
-            let found = fault.take_repeated().map(|field| (ptr::from_ref(self.node), field));
-            let is_new = found.filter(|found| self.base.is_some() && !aliased.contains(found));
-            aliased.extend(is_new);
-            fault
-        })
+        let mut entries = self.peeled().entries(fields)?;
+        visitor
+            .visit_map(&mut entries)
+            .map_err(|fault| self.peeled().note_alias(fault, entries.last_key))
+    }
+
+    /// If serde met a field twice, the text may have given it under an alias. That is `last_key`,
+    /// unless serde had read every key before it complained.
+    fn note_alias(self, mut fault: Fault, last_key: Option<&Node>) -> Fault {
+        if let Some(field) = fault.take_repeated() {
+            let base = self.base.unwrap_or(&NOTHING);
+            let keys = self.node.pairs().unwrap_or_default().iter().map(|(key, _)| key);
+            let mut new =
+                keys.filter(|key| key.word().is_some_and(|word| base.field(word).is_none()));
+            let key = last_key.or(new.next().filter(|_| new.next().is_none())).map(id);
+            self.attempt.notes.borrow_mut().alias = Some(Alias { node: id(self.node), field, key });
+        }
+        fault
     }
 
     /// A map from positions to values changes those items of the base.
     fn items(self) -> Outcome<Vec<(&'a Node, Option<&'a Node>)>> {
         let inherited = self.base.and_then(Node::items);
-        match (&self.node.value, inherited) {
+        match (&self.node.peeled().value, inherited) {
             (Value::Map(pairs), Some(inherited)) if !pairs.is_empty() => {
                 let mut items: Vec<_> = inherited.iter().map(|item| (item, None)).collect();
                 for (key, value) in pairs.iter() {
@@ -214,24 +260,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 
     /// Serde comes here for flattened fields and for enums that it tags itself.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        let whole = Self { base: None, ..self };
-        let variant = |name: &str, payload, visitor: V| {
-            visitor.visit_map(OneEntry { name: Some(name), payload: self.inner(payload, None)? })
-        };
-        match &self.node.value {
-            Value::Spoiled => visitor.visit_bytes(&[0xFF]),
-            Value::Nothing => visitor.visit_unit(),
-            Value::Bare(word) => visit_bare(word, visitor),
-            Value::Quoted(text) => visitor.visit_str(text),
-            Value::List(_) | Value::Tuple(_) => whole.deserialize_seq(visitor),
-            Value::Map(_) if self.fits_base() => self.deserialize_map(visitor),
-            Value::Map(_) | Value::Struct(_) | Value::Tagged(_) => whole.deserialize_map(visitor),
-            Value::Some(_) => whole.deserialize_option(visitor),
-            Value::Named(name, _) if &**name == "Some" => whole.deserialize_option(visitor),
-            Value::Named(name, payload) => variant(name, payload, visitor),
-            Value::Variant(name, payload) if **payload == NOTHING => visitor.visit_str(name),
-            Value::Variant(name, payload) => variant(name, payload, visitor),
-        }
+        self.visit_any(visitor)
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -242,7 +271,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        visitor.visit_bool(self.scalar(scalar::boolean, "`true` or `false`")?)
+        let is_yaml = self.node.form == Form::Yaml;
+        let parse = if is_yaml { scalar::yaml_boolean } else { scalar::boolean };
+        visitor.visit_bool(self.scalar(parse, "`true` or `false`")?)
     }
 
     fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -250,6 +281,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        if self.node.form == Form::Binary {
+            return visitor.visit_string(self.decoded()?);
+        }
         visitor.visit_str(self.node.word().ok_or_else(|| self.node.mismatch("a string"))?)
     }
 
@@ -264,7 +298,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         visitor.visit_byte_buf(match self.node.word() {
             Some(text) => text.into(),
-            None => serde::Deserialize::deserialize(self)?,
+            None => self.bytes()?,
         })
     }
 
@@ -273,11 +307,19 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        let node = match &self.node.value {
-            Value::Nothing => return visitor.visit_none(),
+        // With implicit options, any further parentheses belong to what the option holds.
+        let is_implicit = self.has(Extensions::IMPLICIT_SOME)
+            && self.node.form != Form::Yaml
+            && self.node.at.is_some();
+        let given = if is_implicit { self.argument() } else { self.peeled() }.node;
+        let node = match &given.value {
+            Value::Nothing if !is_implicit || given.form == Form::Omitted => {
+                return visitor.visit_none();
+            }
             Value::Bare(word) if &**word == "None" => return visitor.visit_none(),
             Value::Some(node) => node,
-            _ => self.unnamed("Some").node,
+            Value::Named(name, node) if &**name == "Some" => Self { node, ..self }.payload().node,
+            _ => self.node,
         };
         let base = self.base.and_then(|base| match &base.value {
             Value::Some(base) => Some(&**base),
@@ -312,7 +354,13 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         name: &'static str,
         visitor: V,
     ) -> Outcome<V::Value> {
-        visitor.visit_newtype_struct(self.inner(self.unnamed(name).node, self.base)?)
+        let node = match (&self.node.value, self.node.form) {
+            (Value::Lone(node), Form::Argument(_)) => node,
+            _ if self.has(Extensions::UNWRAP_NEWTYPES) => self.node,
+            (Value::Lone(node), _) if self.style() != Style::Loose => node,
+            _ => self.unnamed(name).argument().node,
+        };
+        visitor.visit_newtype_struct(self.inner(node, self.base)?)
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -320,11 +368,15 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Outcome<V::Value> {
-        // RON's `(x,)` has become `x`.
-        if len == 1 && self.node.items().is_none_or(|items| items.len() != 1) {
-            return self.visit_items(vec![(self.node, None)], visitor);
-        }
-        self.deserialize_seq(visitor)
+        let is_list_of_one = self.node.items().is_some_and(|items| items.len() == 1);
+        let only = match &self.node.value {
+            Value::Lone(only) if self.style() != Style::Loose => only,
+            // A tuple of one needs no brackets.
+            _ if len == 1 && !is_list_of_one => self.node,
+            _ => return self.deserialize_seq(visitor),
+        };
+        let base = self.base.and_then(Node::items).and_then(<[Node]>::first);
+        self.visit_items(vec![(only, base)], visitor)
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
@@ -333,7 +385,8 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         len: usize,
         visitor: V,
     ) -> Outcome<V::Value> {
-        self.unnamed(name).deserialize_tuple(len, visitor)
+        let is_own = matches!(self.node.value, Value::Lone(_)) && self.style() != Style::Loose;
+        if is_own { self } else { self.unnamed(name) }.deserialize_tuple(len, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
@@ -346,36 +399,36 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         fields: Names,
         visitor: V,
     ) -> Outcome<V::Value> {
-        self.unnamed(name).visit_entries(Some(fields), visitor)
+        let Value::Range(text, bounds) = &self.node.peeled().value else {
+            return self.unnamed(name).visit_entries(Some(fields), visitor);
+        };
+        let kind = match (bounds.field("start"), text.contains('='), bounds.field("end")) {
+            (Some(_), false, Some(_)) => "Range",
+            (Some(_), true, _) => "RangeInclusive",
+            (Some(_), false, None) => "RangeFrom",
+            (None, false, _) => "RangeTo",
+            (None, true, _) => "RangeToInclusive",
+        };
+        if kind != name {
+            return Err(self
+                .node
+                .fault(format_args!("expected `{name}`, found the `{kind}` `{text:.60}`")));
+        }
+        self.inner(bounds, None)?.visit_entries(Some(fields), visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
-        _: Names,
+        name: &'static str,
+        variants: Names,
         visitor: V,
     ) -> Outcome<V::Value> {
-        let (name, payload) =
-            self.node.variant().ok_or_else(|| self.node.mismatch("one variant"))?;
+        // YAML may put the enum's name before a variant.
+        let is_named = self.node.form == Form::Yaml && !variants.contains(&name);
+        let node = if is_named { self.unnamed(name).node } else { self.node };
+        let (name, payload) = node.variant().ok_or_else(|| self.node.mismatch("one variant"))?;
         let base = self.base.and_then(Node::variant).filter(|&(same, _)| same == name);
         let payload = self.inner(payload, base.map(|(_, payload)| payload))?;
         visitor.visit_enum(Variant { name, payload })
-    }
-}
-
-fn visit_bare<'de, V: Visitor<'de>>(word: &str, visitor: V) -> Outcome<V::Value> {
-    let whole = Some(word).filter(|word| !word.contains('.'));
-    if let Some(truth) = scalar::boolean(word) {
-        visitor.visit_bool(truth)
-    } else if let Some(number) = whole.and_then(scalar::integer) {
-        visitor.visit_u64(number)
-    } else if let Some(number) = whole.and_then(scalar::integer) {
-        visitor.visit_i64(number)
-    } else if let Some(number) = scalar::float(word) {
-        visitor.visit_f64(number)
-    } else if word == "None" {
-        visitor.visit_none()
-    } else {
-        visitor.visit_str(word)
     }
 }

@@ -16,6 +16,7 @@ pub(super) struct Entries<'a> {
     /// Each pair, with the base of its value.
     pub entries: std::vec::IntoIter<(&'a Pair, Option<&'a Node>)>,
     pub pending: Option<(&'a Pair, Option<&'a Node>)>,
+    pub last_key: Option<&'a Node>,
 }
 
 impl<'de> MapAccess<'de> for Entries<'_> {
@@ -23,6 +24,7 @@ impl<'de> MapAccess<'de> for Entries<'_> {
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         self.pending = self.entries.next();
+        self.last_key = self.pending.map(|((key, _), _)| key);
         self.pending.map(|((key, _), _)| self.outer.inner(key, None)?.read(seed)).transpose()
     }
 
@@ -98,7 +100,7 @@ impl<'de> VariantAccess<'de> for Variant<'_> {
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
-        self.inside(seed.deserialize(self.payload))
+        self.inside(seed.deserialize(self.payload.payload()))
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, len: usize, visitor: V) -> Outcome<V::Value> {
