@@ -136,6 +136,15 @@ impl Library {
 /// causes often shows a line later.
 fn with_lookalike(fault: Fault, texts: &[Text]) -> Fault {
     let Some(at) = fault.place() else { return fault };
+    if texts[at.file]
+        .text
+        .lines()
+        .nth((at.line as usize).saturating_sub(1))
+        .is_some_and(|line| line.contains("\u{1B}["))
+    {
+        return fault
+            .reworded(|cause| format!("{cause} (the line holds a terminal's colour codes)"));
+    }
     let lines = texts[at.file].text.lines().zip(1..).skip((at.line as usize).saturating_sub(2));
     let found = lines.take(2).find_map(|(line, number): (_, usize)| {
         let is_lookalike =

@@ -28,7 +28,7 @@ pub(super) fn parse(text: &str, file: usize, budget: &Budget) -> Outcome<Node> {
 /// One number, range or word, which may hold any character.
 pub(super) fn word(text: &str, at: At, budget: &Budget) -> Node {
     let mut parser = Parser { rest: text, at, budget, extensions: Extensions::empty() };
-    let range = parser.range().filter(|_| parser.rest.is_empty());
+    let range = parser.range().filter(|range| range.word() == Some(text));
     range.unwrap_or_else(|| Value::Bare(text.into()).at(at))
 }
 

@@ -47,7 +47,6 @@ pub(super) enum Form {
     Char,
     F32,
     /// YAML's `!!float`.
-    #[cfg_attr(not(feature = "yaml"), expect(dead_code))]
     F64,
     /// A list that is a byte string.
     Bytes,
@@ -156,7 +155,9 @@ impl Node {
     /// A name and what goes with it: `Name`, `Name(..)`, `!Name ..` or `{Name: ..}`.
     pub fn variant(&self) -> Option<(&str, &Node)> {
         match &self.peeled().value {
-            Value::Bare(name) | Value::Quoted(name) => Some((name, &NOTHING)),
+            Value::Bare(name) | Value::Quoted(name) | Value::Range(name, _) => {
+                Some((name, &NOTHING))
+            }
             Value::Named(name, payload) => Some((name, payload)),
             Value::Variant(name, payload) => Some((name, payload)),
             _ => match self.pairs()? {

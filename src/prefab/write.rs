@@ -1,7 +1,12 @@
 //! A typed value to an exact tree.
 
-use std::{any::type_name, fmt::Debug, hash::Hash};
+use std::{
+    any::type_name,
+    fmt::Debug,
+    hash::{BuildHasher, Hash},
+};
 
+use rustc_hash::FxBuildHasher;
 use serde::{Serialize, Serializer, ser};
 
 use super::{
@@ -44,7 +49,7 @@ impl<T> Parts<T> {
     }
 
     fn identify(&mut self, by: impl Hash) {
-        self.identity = digest((self.identity, by));
+        self.identity = FxBuildHasher.hash_one((self.identity, by));
     }
 
     /// The value of a field. One that is a tag tells the variant.
@@ -178,7 +183,7 @@ impl Serializer for Writer {
     }
 
     fn serialize_struct(self, name: Name, _: usize) -> Outcome<Parts<Pair>> {
-        Ok(Parts { identity: digest(name), ..Parts::new(Value::Struct, None)? })
+        Ok(Parts { identity: FxBuildHasher.hash_one(name), ..Parts::new(Value::Struct, None)? })
     }
 
     fn serialize_struct_variant(
@@ -208,7 +213,8 @@ impl Serializer for Writer {
         if is_hashed::<I>() {
             pairs.sort_by_cached_key(|(key, _)| digest(key));
         }
-        Ok(Node::from(Value::Map(pairs.into())).with(Form::Type(digest(type_name::<I>()))))
+        Ok(Node::from(Value::Map(pairs.into()))
+            .with(Form::Type(FxBuildHasher.hash_one(type_name::<I>()))))
     }
 }
 

@@ -123,6 +123,7 @@ fn a_syntax_error_has_its_place() {
         (Source::ron("{\"a/b\": ()}"), "expected a name without `/`"),
         (Source::yaml("A:\n\tcomponents: []"), "line 2, column"),
         (Source::yaml("A:\n  without:\u{A0}[]\n  extends: B"), "line 2 holds U+00A0"),
+        (Source::ron("\u{1B}[1m{A: ()}"), "holds a terminal's colour codes"),
         (Source::ron("{A：()}"), "line 1 holds U+FF1A"),
         (
             Source::ron("{A: B(components: [])}"),

@@ -130,3 +130,15 @@ C: {components: [{max: 3, <<: [*hp, {current: 9}]}]}",
     assert_eq!(spawned::<Health>(&mut world, "B"), Health { current: 1, max: 2 });
     assert_eq!(spawned::<Health>(&mut world, "C"), Health { current: 1, max: 3 });
 }
+
+/// The hash covers the tree of each value, so this has a tree of every kind.
+#[test]
+fn the_state_hash_of_prefabs_is_the_same_in_every_version() {
+    let every_kind = one(
+        r#"Boss, Tint(1, 2, 3), Attack(Volley(2, 0.1)), Hashed(tags: ["a", "b"], counts: {"c": 1}),
+        Brain(attack: Spell(power: 3, school: "ash"), fallback: Harmless, stages: {2: Bite(7)}, home: (NaN, -0.0)),
+        Scalars(huge: 1, exact: 1e-320, glyph: 'a', bytes: b"a", single: (1,), twice: Some(None)),
+        Buffered(sight: 3, shape: (kind: Ball, radius: 2), amounts: [1, (low: 1)], order: (kind: Say, with: "a"))"#,
+    );
+    assert_eq!(hash(&world_of(every_kind.and(Source::yaml(YAML)))), 9440475668962279698);
+}
