@@ -23,67 +23,59 @@
 //!
 //! Items that the documentation hides are not part of the API, and neither is the text of an error.
 
-mod bundle;
-mod commands;
-mod component;
-mod entity;
-mod error;
-mod events;
-mod guarded;
-#[cfg(feature = "save")]
-mod memory;
-mod names;
-mod options;
-mod panic;
-mod pod;
-#[cfg(feature = "prefab")]
-pub mod prefab;
-mod query;
-#[cfg(feature = "random")]
-pub mod random;
-mod registry;
-mod relations;
-mod runner;
-#[cfg(feature = "save")]
-mod save;
-mod schedule;
-#[cfg(feature = "save")]
-mod serial;
-mod snapshot;
-mod sorting;
-#[cfg(feature = "space")]
-pub mod space;
+// The layers, from the bottom. None uses one that comes after it.
+mod types;
+
 mod storage;
-mod system;
-mod tick;
-mod tuples;
+
 mod world;
 
-pub use bundle::{Bundle, Joined};
-pub use commands::{Applied, CommandBuffer, CommandTarget, Pending};
-pub use component::{Component, ComponentId};
-pub use entity::Entity;
-pub use error::{Error, SystemFailure};
-pub use events::{EventBatch, EventReader, EventWriter, Removed};
-pub use options::WorldOptions;
-pub use pod::PodColumn;
-pub use query::{
-    Added, Changed, Disabled, DynamicColumn, DynamicQuery, Enabled, Has, Iter, IterMut, Mut, Or,
-    Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
+mod systems;
+
+mod interactions;
+
+mod state;
+
+#[cfg(feature = "prefab")]
+pub mod prefab;
+#[cfg(feature = "random")]
+pub mod random;
+#[cfg(feature = "space")]
+pub mod space;
+
+pub use interactions::{
+    events::{EventBatch, EventReader, EventWriter, Removed},
+    relations::{ChildOf, OnTargetDespawn, Relation, Relations},
 };
-pub use registry::Registration;
-pub use relations::{ChildOf, OnTargetDespawn, Relation, Relations};
-pub use runner::{Inbox, Pacing, Runner, Time};
 #[cfg(feature = "save")]
-pub use save::{LoadLimits, SaveError, SaveFormat};
-pub use schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats};
-pub use snapshot::{Difference, DifferenceKind, Snapshot};
-pub use system::{
-    Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch, System, SystemLabel,
-    SystemParam,
+pub use state::save::{LoadLimits, SaveError, SaveFormat};
+pub use state::snapshot::{Difference, DifferenceKind, Snapshot};
+pub use systems::{
+    runner::{Inbox, Pacing, Runner, Time},
+    schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats},
+    system::{
+        Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch, System,
+        SystemLabel, SystemParam,
+    },
 };
-pub use tick::Tick;
-pub use world::{ArchetypeStats, ComponentConfig, Spawned, World, WorldStats};
+pub use types::{
+    bundle::{Bundle, Joined},
+    component::{Component, ComponentId},
+    entity::Entity,
+    error::{Error, SystemFailure},
+    options::WorldOptions,
+    pod::PodColumn,
+    registry::Registration,
+    tick::Tick,
+};
+pub use world::{
+    ArchetypeStats, ComponentConfig, Spawned, World, WorldStats,
+    commands::{Applied, CommandBuffer, CommandTarget, Pending},
+    query::{
+        Added, Changed, Disabled, DynamicColumn, DynamicQuery, Enabled, Has, Iter, IterMut, Mut,
+        Or, Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
+    },
+};
 
 /// The names that most programs use.
 pub mod prelude {

@@ -25,7 +25,7 @@ pub struct PrefabError {
 
 impl fmt::Display for PrefabError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        crate::save::write_place(f, self.path.as_deref(), self.position)?;
+        crate::state::save::write_place(f, self.path.as_deref(), self.position)?;
         match (&self.prefab, &self.field) {
             (Some(prefab), Some(field)) => write!(f, "prefab `{prefab}`, `{field}`: ")?,
             (Some(prefab), None) => write!(f, "prefab `{prefab}`: ")?,

@@ -5,7 +5,7 @@ use std::{fmt, path::Path};
 use serde::{de, ser};
 
 use super::{PrefabError, tree::At};
-use crate::save::nearest;
+use crate::state::save::nearest;
 
 pub(super) type Outcome<T> = Result<T, Fault>;
 

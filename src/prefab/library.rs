@@ -18,7 +18,10 @@ use super::{
     template::{self, Template, Templates},
     tree::{Budget, Pair, digest},
 };
-use crate::{Component, Error, LoadLimits, World, names::short, registry::Registry};
+use crate::{
+    Component, Error, LoadLimits, World,
+    types::{names::short, registry::Registry},
+};
 
 /// The one top-level key that is no prefab.
 const SCHEDULES: &str = "schedules";

@@ -16,7 +16,7 @@ use super::{
     spawn::Blueprint,
     template::Template,
 };
-use crate::{ChildOf, Entity, Error, World, panic::HeldPanic};
+use crate::{ChildOf, Entity, Error, World, types::panic::HeldPanic};
 
 /// The component of an entity that was spawned [`following`](super::Instance::following) its
 /// prefab. Remove it to leave the entity out of later reloads.

@@ -15,7 +15,7 @@ use super::{
     parse_ron,
     tree::{At, Budget, Node, Value},
 };
-use crate::{LoadLimits, SaveError, save};
+use crate::{LoadLimits, SaveError, state::save};
 
 /// The files, folders and strings that make up one set of [`Prefabs`](super::Prefabs).
 ///

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{Follows, Instance, PrefabError, component::Part, fault::Fault, template::Template};
 use crate::{
-    Bundle, ChildOf, CommandBuffer, Entity, Error, Pending, Spawned, World, error::Misuse,
-    panic::HeldPanic, world::Prototype,
+    Bundle, ChildOf, CommandBuffer, Entity, Error, Pending, Spawned, World,
+    types::{error::Misuse, panic::HeldPanic},
+    world::Prototype,
 };
 
 /// An entity and its descendants, ready to be spawned any number of times.

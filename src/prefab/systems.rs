@@ -12,7 +12,10 @@ use super::{
     template::{fields, one_or_more, word},
     tree::{Node, Pair},
 };
-use crate::{Error, IntoSystem, Schedule, System, World, guarded::Guarded, registry::Registry};
+use crate::{
+    Error, IntoSystem, Schedule, System, World,
+    types::{guarded::Guarded, registry::Registry},
+};
 
 /// Keeps the state of listed systems apart from that of schedules made in code.
 const PREFIX: &str = "prefab:";

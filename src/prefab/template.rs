@@ -12,7 +12,7 @@ use super::{
     fault::{Fault, Outcome},
     tree::{Budget, Form, NOTHING, Node, Pair, Value, digest},
 };
-use crate::registry::Registry;
+use crate::types::registry::Registry;
 
 /// The most entities that one spawn may make.
 const MOST_ENTITIES: usize = 100_000;

@@ -11,8 +11,8 @@ use ron::extensions::Extensions;
 
 use super::fault::{Fault, Outcome};
 use crate::{
-    registry::StableHasher,
-    save::{Allowance, TOO_LARGE},
+    state::save::{Allowance, TOO_LARGE},
+    types::registry::StableHasher,
 };
 
 /// A place in the `file`th text of a library.

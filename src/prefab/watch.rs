@@ -16,8 +16,7 @@ use super::{
 };
 use crate::{
     Error, Inbox, LoadLimits, Runner,
-    panic::{self, HeldPanic},
-    registry::Registry,
+    types::{panic, panic::HeldPanic, registry::Registry},
 };
 
 /// How long the files must stay the same to count as saved. An editor that writes in place first

@@ -9,7 +9,7 @@ use serde::{
 };
 
 use super::{Grid, Scalar, Space, grid::neighbourhood::Lattice};
-use crate::{Entity, memory};
+use crate::{Entity, types::memory};
 
 /// A space or a grid takes no more than this many times the memory of its saved lists.
 const GROWTH: usize = 4;

@@ -9,48 +9,44 @@
 //! world resumes them once the operation is complete.
 #![allow(unsafe_code)]
 
-mod archetype;
-mod block;
-mod bulk;
-mod handover;
-mod image;
-mod locations;
-mod marks;
-mod moves;
-mod pool;
-mod rebuild;
-mod reorder;
-mod rows;
-mod runs;
-mod simple_move;
-mod slabs;
-mod sparse;
-mod table;
-mod transition;
+mod edits;
+mod images;
+mod memory;
+mod tables;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-pub(crate) use archetype::{Archetype, ArchetypeId, Ledger};
-pub(crate) use block::Block;
-pub(crate) use image::{Copier, TableImage};
-pub(crate) use locations::{Location, Locations, Slots};
-pub(crate) use marks::{TickColumn, WORD_ROWS, low_bits};
-pub(crate) use moves::Values;
-pub(crate) use rebuild::StorageImage;
-pub(crate) use runs::RunScratch;
-pub(crate) use sparse::{SparseSet, VALUE_COLUMN};
-pub(crate) use table::{Position, Table};
-pub(crate) use transition::{Field, Transition};
+pub(crate) use edits::{
+    moves::Values,
+    runs::RunScratch,
+    transition::{Field, Transition},
+};
+pub(crate) use images::{
+    image::{Copier, TableImage},
+    rebuild::StorageImage,
+};
+pub(crate) use memory::block::Block;
+pub(crate) use tables::{
+    archetype::{Archetype, ArchetypeId, Ledger},
+    locations::{Location, Locations, Slots},
+    marks::{TickColumn, WORD_ROWS, low_bits},
+    sparse::{SparseSet, VALUE_COLUMN},
+    table::{Position, Table},
+};
 #[cfg(feature = "save")]
-pub(crate) use {marks::RowMarks, pool::MOST_SPARE_BYTES, slabs::LARGEST_SLAB};
+pub(crate) use {
+    memory::pool::MOST_SPARE_BYTES, memory::slabs::LARGEST_SLAB, tables::marks::RowMarks,
+};
 
 use crate::{
     Entity, WorldOptions,
-    component::{Catalog, ComponentId, ValueType},
-    entity::Allocator,
-    error::Misuse,
-    panic::HeldPanic,
+    types::{
+        component::{Catalog, ComponentId, ValueType},
+        entity::Allocator,
+        error::Misuse,
+        panic::HeldPanic,
+    },
 };
 
 pub(crate) struct Storage {
@@ -66,7 +62,7 @@ pub(crate) struct Storage {
     pub panic: HeldPanic,
     chunk_shift: u32,
     /// Made by the first snapshot.
-    pub recycler: Option<image::SharedRecycler>,
+    pub recycler: Option<images::image::SharedRecycler>,
     /// The free list of the last snapshot.
     free_blocks: Vec<std::sync::Weak<[Entity]>>,
 }
@@ -126,7 +122,7 @@ impl Storage {
             sparse: Vec::new(),
             ledger: Ledger {
                 locations: Locations::new(options.chunk_shift, options.huge_pages),
-                pool: pool::Pool::new(options.huge_pages),
+                pool: memory::pool::Pool::new(options.huge_pages),
                 version: 1,
             },
             allocator: Mutex::default(),

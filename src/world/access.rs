@@ -9,9 +9,11 @@ use std::any::type_name;
 use super::World;
 use crate::{
     Component, Entity, Error, Tick,
-    component::{ComponentId, ValueType, refuse_misspelt},
-    error::OrRaise,
     storage::Cell,
+    types::{
+        component::{ComponentId, ValueType, refuse_misspelt},
+        error::OrRaise,
+    },
 };
 
 impl World {

@@ -8,14 +8,15 @@ use std::{alloc::Layout, ptr::NonNull};
 
 use super::{
     World,
-    edges::{EditFields, resolve_fields},
-    transfer::lay_out,
+    edits::{
+        edges::{EditFields, resolve_fields},
+        transfer::lay_out,
+    },
 };
 use crate::{
     Component, ComponentId, Entity, Error,
-    component::Descriptor,
-    error::Misuse,
     storage::{ArchetypeId, Block, Cell, Field, Values},
+    types::{component::Descriptor, error::Misuse},
 };
 
 impl World {

@@ -2,11 +2,13 @@
 
 use std::{alloc::Layout, fmt, marker::PhantomData};
 
-use super::{World, observers::Hooks};
+use super::{World, edits::observers::Hooks};
 use crate::{
     CommandBuffer, Component, Entity, Error, With,
-    component::{ComponentId, Descriptor, ValueType},
-    error::Misuse,
+    types::{
+        component::{ComponentId, Descriptor, ValueType},
+        error::Misuse,
+    },
 };
 
 /// The settings of one component type, for [`World::configure`].

@@ -1,22 +1,16 @@
 //! The world: entities, their components, and resources.
 
 mod access;
-mod bulk;
 mod bytes;
-#[cfg(feature = "prefab")]
-mod clones;
+pub(crate) mod commands;
 mod config;
-mod edges;
-mod edit;
+mod edits;
+mod inspection;
 #[cfg(test)]
 mod internal_tests;
-mod observers;
+pub(crate) mod query;
 mod resources;
-mod spawn;
-mod stats;
 mod switches;
-mod transfer;
-mod validate;
 
 use std::{
     fmt,
@@ -26,28 +20,29 @@ use std::{
     },
 };
 
-#[cfg(feature = "prefab")]
-pub(crate) use clones::Prototype;
 pub use config::ComponentConfig;
+#[cfg(feature = "prefab")]
+pub(crate) use edits::clones::Prototype;
+pub use edits::spawn::Spawned;
+pub use inspection::stats::{ArchetypeStats, WorldStats};
 pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
-pub use spawn::Spawned;
-pub use stats::{ArchetypeStats, WorldStats};
 pub(crate) use switches::{NameSet, Switches};
 #[cfg(feature = "save")]
-pub(crate) use {
-    edges::{EditFields, resolve_fields},
-    transfer::lay_out,
-};
+pub(crate) use {edits::edges::EditFields, edits::edges::resolve_fields, edits::transfer::lay_out};
 
 use crate::{
     Entity, Error, WorldOptions,
-    commands::PendingTable,
-    component::{Catalog, ComponentId, ValueType},
-    error::Misuse,
-    query::{Instructions, PlanCache},
-    registry::Registry,
-    relations::RelationStore,
+    interactions::relations::RelationStore,
     storage::{Location, Storage},
+    types::{
+        component::{Catalog, ComponentId, ValueType},
+        error::Misuse,
+        registry::Registry,
+    },
+    world::{
+        commands::PendingTable,
+        query::{Instructions, PlanCache},
+    },
 };
 
 /// Entities, their components, and resources.
@@ -73,8 +68,8 @@ use crate::{
 pub struct World {
     pub(crate) storage: Storage,
     pub(crate) catalog: Catalog,
-    pub(crate) edges: edges::Edges,
-    pub(crate) observers: observers::Observers,
+    pub(crate) edges: edits::edges::Edges,
+    pub(crate) observers: edits::observers::Observers,
     pub(crate) resources: Resources,
     pub(crate) registry: Registry,
     pub(crate) relations: RelationStore,
@@ -118,8 +113,8 @@ impl World {
         Self {
             storage: Storage::new(&options),
             catalog: Catalog::default(),
-            edges: edges::Edges::default(),
-            observers: observers::Observers::default(),
+            edges: edits::edges::Edges::default(),
+            observers: edits::observers::Observers::default(),
             resources: Resources::default(),
             registry: Registry::default(),
             relations: RelationStore::default(),

@@ -15,7 +15,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::World;
-use crate::{Error, events::Channel, panic::HeldPanic};
+use crate::{Error, interactions::events::Channel, types::panic::HeldPanic};
 
 /// Identifies a system across rebuilt schedules, forks and saves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

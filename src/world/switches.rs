@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use super::World;
-use crate::{Error, sorting};
+use crate::{Error, types::sorting};
 
 /// Names in sorted order. There are too few to be worth compiling a tree for.
 #[derive(Clone, Default, PartialEq)]

@@ -45,7 +45,7 @@ pub fn attribute(profile: &Profile) -> Result<Systems> {
     // Callgrind marks a recursive call with `'2`; the outer call's cost includes it.
     for (symbol, calls) in profile.calls.iter().filter(|(symbol, _)| !symbol.ends_with("'2")) {
         let function = format!("{:#}", rustc_demangle::demangle(symbol));
-        if function.contains("shoal_ecs::query::pieces::share_out") {
+        if function.contains("shoal_ecs::world::query::threads::pieces::share_out") {
             return Err("a parallel loop ran on several threads, whose misses cannot be traced \
                         to a system; give the program's own pool one thread"
                 .into());
@@ -64,7 +64,7 @@ pub fn attribute(profile: &Profile) -> Result<Systems> {
 }
 
 fn system_name(function: &str) -> Option<&str> {
-    let name = if let Some(rest) = function.strip_prefix("<shoal_ecs::system::function::Bound<") {
+    let name = if let Some(rest) = function.strip_prefix("<shoal_ecs::systems::system::function::Bound<") {
         first_type(rest.strip_suffix("::Function>::run")?)
     } else if function.contains("::Exclusive,") && function.ends_with("::into_system::{closure#0}")
     {
@@ -115,7 +115,7 @@ mod tests {
     }
 
     fn bound(function: &str) -> String {
-        let module = "shoal_ecs::system::function";
+        let module = "shoal_ecs::systems::system::function";
         format!("<{module}::Bound<{function}, fn(u8) -> (), Role> as {module}::Function>::run")
     }
 

@@ -1,0 +1,5 @@
+//! A world as a whole: snapshots, hashes, diffs and saves.
+
+#[cfg(feature = "save")]
+pub(crate) mod save;
+pub(crate) mod snapshot;

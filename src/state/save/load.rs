@@ -1,0 +1,128 @@
+//! Loading and merging: read and check everything, and only then touch the world.
+
+use std::cell::Cell;
+
+use ron::value::RawValue;
+use rustc_hash::FxHashMap;
+
+use super::{
+    LoadLimits, SaveError,
+    array::ArrayReader,
+    binary::{BinaryReader, MAGIC},
+    entity::{EntityMap, without_map},
+    fault::require,
+    manifest::Manifest,
+    read::Reader,
+    room,
+    text::{self, TextReader},
+};
+use crate::{
+    Entity, World,
+    interactions::relations::RelationStore,
+    types::{memory, memory::OutOfMemory, panic::HeldPanic, serial::Allowance},
+};
+
+#[derive(Clone, Copy)]
+pub(super) enum Mode {
+    Replace,
+    Merge,
+}
+
+/// Returns each merged entity's saved and new handle.
+pub(super) fn load(
+    world: &mut World,
+    file: &[u8],
+    mode: Mode,
+    limits: LoadLimits,
+) -> Result<Vec<(Entity, Entity)>, SaveError> {
+    limits.check_size(file.len() as u64)?;
+    let allowance = limits.allowance(file.len());
+    if file.first() == MAGIC.first() {
+        require!(
+            MAGIC.starts_with(&file[..file.len().min(MAGIC.len())]),
+            "it is not a Shoal save, or was altered as if it were text"
+        );
+        let (arrays, manifest) = BinaryReader::open(file, limits.depth)?;
+        mode.apply(world, &arrays, &manifest, allowance)
+    } else {
+        let text = text::decode(file, "it is neither a binary save nor UTF-8 text")?;
+        mode.apply(
+            world,
+            &TextReader::new(text),
+            &text::read_manifest(text, limits.depth)?,
+            allowance,
+        )
+    }
+}
+
+impl Mode {
+    fn apply(
+        self,
+        world: &mut World,
+        arrays: &dyn ArrayReader,
+        manifest: &Manifest<&RawValue>,
+        allowance: Allowance,
+    ) -> Result<Vec<(Entity, Entity)>, SaveError> {
+        without_map(|| match self {
+            Self::Replace => replace(world, arrays, manifest, allowance).map(|()| Vec::new()),
+            Self::Merge => merge(world, arrays, manifest, allowance),
+        })
+    }
+}
+
+fn replace(
+    world: &mut World,
+    arrays: &dyn ArrayReader,
+    manifest: &Manifest<&RawValue>,
+    allowance: Allowance,
+) -> Result<(), SaveError> {
+    let reader = Reader { world, arrays, allowance: Cell::new(allowance), map: None };
+    let (entities, live) = reader.entities(&manifest.archetypes)?;
+    let holders = reader.sparse_entities(&manifest.sparse, &live)?;
+    let Some(state) = &manifest.state else {
+        return Err(SaveError::new("it is a scene, not a whole world; use `merge_scene`"));
+    };
+    let archetypes = reader.tables(&manifest.archetypes, entities, Some(false), state.tick)?;
+    let sparse = reader.tables(&manifest.sparse, holders, Some(true), state.tick)?;
+    let mut relations = RelationStore::default();
+    reader.link(&manifest.relations, &live, |entity| entity, &mut relations)?;
+    let state = reader.state(state, live)?;
+    room::to_replace(world, &archetypes, &sparse, &state)?;
+    // An old value's destructor may panic, once the new contents are in place.
+    let mut panic = HeldPanic::default();
+    panic.catch(|| world.replace_contents(archetypes, sparse, relations, state));
+    #[cfg(feature = "prefab")]
+    panic.catch(|| world.build_saved_prefabs());
+    panic.resume();
+    Ok(())
+}
+
+fn merge(
+    world: &mut World,
+    arrays: &dyn ArrayReader,
+    manifest: &Manifest<&RawValue>,
+    allowance: Allowance,
+) -> Result<Vec<(Entity, Entity)>, SaveError> {
+    let reader = Reader { world, arrays, allowance: Cell::new(allowance), map: None };
+    let (entities, live) = reader.entities(&manifest.archetypes)?;
+    let holders = reader.sparse_entities(&manifest.sparse, &live)?;
+    // The new ids are needed to read the values, before any may be given out.
+    let saved = entities.iter().flatten().copied();
+    let pairs = memory::collect(live.count, saved.zip(world.storage.allocator.lock().upcoming()))?;
+    require!(pairs.len() == live.count, "the world has no room for {} more entities", live.count);
+    let mut map = FxHashMap::default();
+    map.try_reserve(pairs.len()).map_err(|_| OutOfMemory)?;
+    map.extend(pairs.iter().copied());
+    let map = EntityMap::new(map);
+    let reader = Reader { map: Some(map.clone()), ..reader };
+    let archetypes = reader.tables(&manifest.archetypes, entities, None, u64::MAX)?;
+    let sparse = reader.tables(&manifest.sparse, holders, None, u64::MAX)?;
+    let mut links = RelationStore::default();
+    reader.link(&manifest.relations, &live, |saved| map[&saved], &mut links)?;
+    room::to_merge(world, &archetypes, &sparse, &links)?;
+    archetypes.into_iter().for_each(|table| world.add_rows(table, None));
+    sparse.into_iter().for_each(|table| world.add_rows(table, Some(&|saved| map[&saved])));
+    world.relations.absorb(links);
+    world.settle();
+    Ok(pairs)
+}

@@ -1,0 +1,115 @@
+//! From a manifest to checked, decoded contents. Nothing here changes the world.
+
+mod links;
+mod state;
+mod tables;
+
+use std::{cell::Cell, sync::Arc};
+
+use ron::value::RawValue;
+
+pub(super) use links::LINK_BYTES;
+pub(super) use state::State;
+pub(super) use tables::{Column, ColumnValues, Table};
+
+use super::{
+    SaveError,
+    array::{ArrayReader, Plain},
+    column::Typed,
+    decode::{Encoded, decode_serde},
+    entity::{EntityMap, with_map},
+    fault::require,
+};
+use crate::{
+    World,
+    types::{
+        component::{Descriptor, Values},
+        registry::Entry,
+        serial::{Allowance, TOO_LARGE},
+    },
+};
+
+pub(super) struct Reader<'w, 'a> {
+    pub world: &'w World,
+    pub arrays: &'a dyn ArrayReader,
+    pub allowance: Cell<Allowance>,
+    /// In a merge, what becomes of the handles inside values.
+    pub map: Option<EntityMap>,
+}
+
+impl Reader<'_, '_> {
+    /// Gives an error about `array` its place in the file.
+    fn at<T>(
+        &self,
+        array: &RawValue,
+        read: impl FnOnce() -> Result<T, SaveError>,
+    ) -> Result<T, SaveError> {
+        read().map_err(|error| SaveError {
+            position: self.arrays.locate(array, error.position),
+            ..error
+        })
+    }
+
+    fn spend(&self, count: usize, size: usize) -> Result<(), SaveError> {
+        let allowance = self.allowance.get();
+        require!(count <= allowance.most_of_size(size), "{TOO_LARGE}");
+        self.allowance.set(Allowance { bytes: allowance.bytes - count * size.max(1), ..allowance });
+        Ok(())
+    }
+
+    fn plain<T: Plain>(
+        &self,
+        array: &RawValue,
+        check: impl FnOnce(&[T]) -> Result<(), SaveError>,
+    ) -> Result<Vec<T>, SaveError> {
+        self.at(array, || {
+            let values = match self.arrays.encoded(array)? {
+                raw @ Encoded::Bytes { .. } => T::from_bytes(&raw, self.allowance.get())?,
+                other => {
+                    let mut values =
+                        decode_serde(Typed::only_read(), &other, self.allowance.get())?;
+                    std::mem::take(&mut *values)
+                }
+            };
+            self.spend(values.len(), size_of::<T>())?;
+            check(&values).map(|()| values)
+        })
+    }
+
+    fn decode(
+        &self,
+        entry: &Entry,
+        encoded: &Encoded<'_>,
+        version: u32,
+    ) -> Result<Box<dyn Values>, SaveError> {
+        let allowance = self.allowance.get();
+        let decode = || entry.decode(encoded, version, allowance);
+        let values = self.map.as_ref().map_or_else(decode, |map| with_map(map, &decode))?;
+        self.spend(values.as_slice().len(), entry.value.layout.size())?;
+        Ok(values)
+    }
+
+    fn entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
+        let world = self.world;
+        if let Some(id) = world.catalog.id_named(name) {
+            return Ok(world.entry_of(id)?);
+        }
+        let fix = "register a type under that name before loading, give it as an `alias`, or \
+                   define it with `ComponentConfig::run_time`";
+        let entry = world.registry.named(name).cloned().ok_or_else(|| {
+            let values = world.catalog.iter().map(|(_, descriptor)| &descriptor.value);
+            let run_time = values.filter(|value| value.id.is_none()).map(|value| &*value.name);
+            SaveError::unknown("type", name, world.registry.names().chain(run_time), fix)
+        })?;
+        entry.check_migrations().map(|()| entry)
+    }
+
+    /// The entry of a component, and how this world stores it or would.
+    fn component(&self, name: &str) -> Result<(Arc<Entry>, Descriptor), SaveError> {
+        let (entry, catalog) = (self.entry(name)?, &self.world.catalog);
+        entry.value.check_spelling()?;
+        let known = catalog.find(&entry.value).map(|id| catalog[id].clone());
+        let descriptor = known.unwrap_or_else(|| catalog.default_descriptor(&entry.value));
+        Ok((entry, descriptor))
+    }
+}

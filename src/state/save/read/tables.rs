@@ -1,0 +1,173 @@
+//! Archetypes and sparse sets.
+
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
+
+use ron::value::RawValue;
+
+use super::Reader;
+use crate::{
+    Entity,
+    state::save::{SaveError, census::Census, decode::Encoded, fault::require, manifest},
+    types::{
+        component::{Descriptor, Values},
+        registry::Entry,
+    },
+};
+
+pub(in crate::state::save) enum ColumnValues<'a> {
+    /// Of a type for which any bytes are a value. They may be unaligned.
+    Bytes(Cow<'a, [u8]>),
+    Owned(Box<dyn Values>),
+}
+
+/// It has exactly one value of the entry's type per entity of its table.
+pub(in crate::state::save) struct Column<'a> {
+    pub entry: Arc<Entry>,
+    pub values: ColumnValues<'a>,
+    pub disabled: Vec<usize>,
+    /// Empty, or two per row.
+    pub ticks: Vec<u64>,
+}
+
+pub(in crate::state::save) struct Table<'a> {
+    pub entities: Vec<Entity>,
+    /// Of distinct types.
+    pub columns: Vec<Column<'a>>,
+}
+
+impl<'a> Reader<'_, 'a> {
+    /// Each archetype's entities. No two share a slot.
+    pub fn entities(
+        &self,
+        archetypes: &[manifest::Table<&RawValue>],
+    ) -> Result<(Vec<Vec<Entity>>, Census), SaveError> {
+        let lists = archetypes.iter().map(|table| self.plain(table.entities, |_| Ok(())));
+        let lists = lists.collect::<Result<Vec<_>, _>>()?;
+        let mut census = Census::for_count(lists.iter().map(Vec::len).sum())?;
+        for (table, entities) in archetypes.iter().zip(&lists) {
+            self.at(table.entities, || entities.iter().try_for_each(|&entity| census.add(entity)))?;
+        }
+        Ok((lists, census))
+    }
+
+    /// The entities of each sparse set, which must be in an archetype, and in the set once.
+    pub fn sparse_entities(
+        &self,
+        sets: &[manifest::Table<&RawValue>],
+        live: &Census,
+    ) -> Result<Vec<Vec<Entity>>, SaveError> {
+        let mut seen = BTreeSet::new();
+        let entities = |set: &manifest::Table<&RawValue>| {
+            self.plain(set.entities, |entities| {
+                require!(set.columns.len() == 1, "a sparse set has exactly one column");
+                let name = self.entry(&set.columns[0].name)?.name.clone();
+                require!(seen.insert(name.clone()), "`{name}` has two sparse sets");
+                let mut holders = Census::for_count(entities.len())?;
+                entities
+                    .iter()
+                    .try_for_each(|&entity| live.require(entity).and_then(|()| holders.add(entity)))
+            })
+        };
+        sets.iter().map(entities).collect()
+    }
+
+    /// `sparse` says where the save has them, if that must match this world's settings.
+    pub fn tables(
+        &self,
+        saved: &'a [manifest::Table<&RawValue>],
+        entities: Vec<Vec<Entity>>,
+        sparse: Option<bool>,
+        tick: u64,
+    ) -> Result<Vec<Table<'a>>, SaveError> {
+        let table = |(saved, entities): (&'a manifest::Table<&RawValue>, Vec<Entity>)| {
+            let mut columns: Vec<Column<'a>> = Vec::new();
+            for column in &saved.columns {
+                let name = &column.name;
+                let (entry, descriptor) = self.at(column.values, || {
+                    let (entry, descriptor) = self.component(name)?;
+                    let is_new = columns.iter().all(|earlier| earlier.entry.name != entry.name);
+                    require!(is_new, "a table has `{name}` twice");
+                    let kind = |sparse| if sparse { "sparse" } else { "a table component" };
+                    let here = descriptor.sparse_set.is_some();
+                    require!(
+                        sparse.is_none_or(|sparse| sparse == here),
+                        "`{name}` is {} in the save but {} here; configure it as it was, or use \
+                         `merge_scene`",
+                        kind(!here),
+                        kind(here)
+                    );
+                    Ok((entry, descriptor))
+                })?;
+                columns.push(self.column(column, entry, &descriptor, entities.len(), tick)?);
+            }
+            Ok(Table { entities, columns })
+        };
+        saved.iter().zip(entities).map(table).collect()
+    }
+
+    fn column(
+        &self,
+        saved: &'a manifest::Column<&RawValue>,
+        entry: Arc<Entry>,
+        descriptor: &Descriptor,
+        rows: usize,
+        tick: u64,
+    ) -> Result<Column<'a>, SaveError> {
+        let name = &saved.name;
+        let values = self.at(saved.values, || {
+            let as_it_is = entry.bytes.is_some() && saved.version == entry.schema.version;
+            let (values, count) = match self.arrays.encoded(saved.values)? {
+                Encoded::Bytes { bytes, count, size }
+                    if as_it_is && size == entry.value.layout.size() =>
+                {
+                    self.spend(count, size)?;
+                    (ColumnValues::Bytes(bytes), count)
+                }
+                encoded => {
+                    require!(
+                        entry.value.id.is_some(),
+                        "`{name}` is defined with another size here than in the save"
+                    );
+                    let values = self.decode(&entry, &encoded, saved.version)?;
+                    let count = values.as_slice().len();
+                    (ColumnValues::Owned(values), count)
+                }
+            };
+            require!(count == rows, "`{name}` has {count} values for {rows} entities");
+            Ok(values)
+        })?;
+        let numbers = |array: &Option<&RawValue>,
+                       check: &dyn Fn(&[u64]) -> Result<(), SaveError>| {
+            array.as_ref().map_or(Ok(Vec::new()), |array| self.plain(array, check))
+        };
+        let disabled = numbers(&saved.disabled, &|off| {
+            require!(
+                descriptor.switchable,
+                "`{name}` has disabled rows; configure it as `switchable` before loading"
+            );
+            require!(
+                off.iter().all(|&row| row < rows as u64),
+                "`{name}` disables a row beyond its {rows}"
+            );
+            Ok(())
+        })?;
+        let ticks = numbers(&saved.ticks, &|ticks| {
+            require!(
+                ticks.len() == 2 * rows,
+                "`{name}` has {} ticks for {rows} entities",
+                ticks.len()
+            );
+            require!(
+                ticks.chunks(2).all(|pair| pair[0] <= pair[1] && pair[1] <= tick),
+                "`{name}` has ticks out of order"
+            );
+            Ok(())
+        })?;
+        Ok(Column {
+            entry,
+            values,
+            disabled: disabled.into_iter().map(|row| row as usize).collect(),
+            ticks,
+        })
+    }
+}

@@ -1,0 +1,185 @@
+//! One number for a world's whole state.
+#![allow(unsafe_code)]
+
+use std::{
+    any::TypeId,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+use super::state::Readership;
+use crate::{
+    ComponentId, Entity, Error, World,
+    storage::{Cell, Table},
+    systems::system::param::LastRun,
+    types::{
+        component::Slice,
+        error::Misuse,
+        registry::{Entry, StableHasher},
+        sorting,
+    },
+};
+
+/// A column of a table, with its registration.
+pub(crate) struct NamedColumn<'a> {
+    pub entry: Arc<Entry>,
+    pub index: usize,
+    pub values: Vec<Slice<'a>>,
+}
+
+/// A table's columns in the order of their names.
+pub(crate) struct NamedTable<'a> {
+    pub table: &'a Table,
+    pub columns: Vec<NamedColumn<'a>>,
+    pub sparse: bool,
+}
+
+impl NamedTable<'_> {
+    pub fn disabled_rows(&self, column: &NamedColumn<'_>) -> Vec<u32> {
+        let (table, column) = (self.table, column.index);
+        let rows = if table.columns[column].marks.disabled.is_some() { table.len() } else { 0 };
+        let off = (0..rows).filter(|&row| !Cell { table, column, row }.is_enabled());
+        off.map(|row| row as u32).collect()
+    }
+}
+
+fn digest(write: impl FnOnce(&mut StableHasher) -> Result<(), Misuse>) -> Result<u64, Misuse> {
+    let mut hasher = StableHasher::default();
+    write(&mut hasher)?;
+    Ok(hasher.finish())
+}
+
+fn hash_entities(entities: &[Entity], hasher: &mut StableHasher) {
+    hasher.write(Entity::as_bytes(entities));
+}
+
+/// Readers that are up to date leave no mark, so preparing a schedule does not change the hash.
+fn hash_backlog(readership: &Readership, hasher: &mut StableHasher) {
+    let behind = readership.readers.iter().filter(|&&(_, behind)| behind > 0);
+    let mut behind: Vec<_> = behind.map(|(key, behind)| (key.to_string(), *behind)).collect();
+    sorting::sort(&mut behind);
+    for (reader, behind) in behind {
+        hasher.write_name(&reader);
+        hasher.write_u64(behind);
+    }
+}
+
+impl World {
+    /// A 64-bit hash of ids, row order, values, enable bits, resources, `Local`s, unread events,
+    /// links and switched-off systems. O(size of the world).
+    ///
+    /// It is the same in every process, build profile and thread count on machines of one byte
+    /// order, and reads no padding. It ignores ticks, empty archetypes and transient types. It
+    /// detects accidents, not forgeries.
+    pub fn state_hash(&self) -> Result<u64, Error> {
+        Ok(digest(|hasher| {
+            for named in self.named_tables(false)? {
+                let table = named.table;
+                (table.len(), named.columns.len()).hash(hasher);
+                table
+                    .runs(0..table.len())
+                    .for_each(|rows| hash_entities(table.entities(rows), hasher));
+                for column in &named.columns {
+                    hasher.write_name(&column.entry.name);
+                    column
+                        .values
+                        .iter()
+                        .try_for_each(|&values| column.entry.hash_into(values, hasher))?;
+                    named.disabled_rows(column).hash(hasher);
+                }
+            }
+            for (label, hash) in self.hashed_parts()? {
+                hasher.write_name(&label);
+                hasher.write_u64(hash);
+            }
+            Ok(())
+        })?)
+    }
+
+    /// Archetypes in iteration order, then the sparse sets that have rows, by name.
+    pub(crate) fn named_tables(
+        &self,
+        with_empty_archetypes: bool,
+    ) -> Result<Vec<NamedTable<'_>>, Misuse> {
+        let mut tables = Vec::new();
+        for (index, (table, components)) in self.storage.tables().enumerate() {
+            let sparse = index >= self.storage.archetypes.len();
+            let skipped_empty = table.len() == 0 && (sparse || !with_empty_archetypes);
+            if skipped_empty || (sparse && self.is_transient(components[0])) {
+                continue;
+            }
+            let column = |(index, &id): (usize, &ComponentId)| {
+                // SAFETY: it is this component's column, and the world is shared.
+                let values = unsafe { table.slices(index, &self.catalog[id].value) };
+                Ok(NamedColumn { entry: self.entry_of(id)?, index, values })
+            };
+            let mut columns =
+                (1..).zip(components).map(column).collect::<Result<Vec<_>, Misuse>>()?;
+            sorting::sort_by(&mut columns, |a, b| a.entry.name.cmp(&b.entry.name));
+            tables.push(NamedTable { table, columns, sparse });
+        }
+        let first_set = tables.partition_point(|named| !named.sparse);
+        sorting::sort_by(&mut tables[first_set..], |a, b| {
+            a.columns[0].entry.name.cmp(&b.columns[0].entry.name)
+        });
+        Ok(tables)
+    }
+
+    pub(super) fn hash_cell(
+        &self,
+        cell: Cell<'_>,
+        id: ComponentId,
+        entry: &Entry,
+    ) -> Result<u64, Misuse> {
+        // SAFETY: it is one live value of this component, and the world is shared.
+        let value = unsafe { Slice::new(cell.address(), 1, &self.catalog[id].value) };
+        digest(|hasher| entry.hash_into(value, hasher))
+    }
+
+    /// Everything but the tables, as labelled hashes in the order of their labels.
+    pub(super) fn hashed_parts(&self) -> Result<Vec<(String, u64)>, Misuse> {
+        let mut parts = Vec::new();
+        let mut add =
+            |label: String, write: &mut dyn FnMut(&mut StableHasher) -> Result<(), Misuse>| {
+                digest(write).map(|hash| parts.push((label, hash)))
+            };
+        let allocator = self.storage.allocator.lock();
+        add("the next entity ids".into(), &mut |hasher| {
+            hasher.write_u32(allocator.slots);
+            hash_entities(&allocator.free, hasher);
+            Ok(())
+        })?;
+        drop(allocator);
+        for held in self.held()? {
+            if held.values.len() > 0 && held.entry.value.id != Some(TypeId::of::<LastRun>()) {
+                add(held.label(), &mut |hasher| {
+                    hasher.write_usize(held.values.len());
+                    held.readership.iter().for_each(|readership| hash_backlog(readership, hasher));
+                    held.entry.hash_into(held.values, hasher)
+                })?;
+            }
+        }
+        for (&id, feed) in &self.observers.feeds {
+            if feed.waiting().len() > 0 && !self.is_transient(id) {
+                add(format!("removals of {}", self.entry_of(id)?.name), &mut |hasher| {
+                    hash_backlog(&feed.readership(), hasher);
+                    hash_entities(feed.waiting().typed(), hasher);
+                    Ok(())
+                })?;
+            }
+        }
+        for kind in self.relations.0.iter().filter(|kind| kind.graph.len() > 0) {
+            add(format!("relation {}", self.registry.relation_name(kind)?), &mut |hasher| {
+                for side in [&kind.graph.targets, &kind.graph.sources] {
+                    side.pairs().for_each(|pair| hash_entities(&pair, hasher));
+                }
+                Ok(())
+            })?;
+        }
+        for system in self.switches.off.iter() {
+            add(format!("the switch of system {system}"), &mut |_| Ok(()))?;
+        }
+        sorting::sort(&mut parts);
+        Ok(parts)
+    }
+}

@@ -1,0 +1,9 @@
+//! Spawning, moving and removing rows, one at a time or many at once.
+
+pub(super) mod bulk;
+pub(super) mod handover;
+pub(super) mod moves;
+pub(super) mod reorder;
+pub(super) mod runs;
+pub(super) mod simple_move;
+pub(super) mod transition;

@@ -1,0 +1,179 @@
+//! The plan for taking a row from one archetype to another, worked out once per edge.
+
+use crate::{
+    storage::{ArchetypeId, Storage, tables::table::ENTITY_COLUMN},
+    types::{
+        component::{Catalog, ComponentId, DropValues},
+        sorting,
+    },
+};
+
+/// One component of a bundle, and where it lies in that bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Field {
+    pub component: ComponentId,
+    pub offset: usize,
+}
+
+/// A source column whose value goes on in the target.
+#[derive(Clone, Copy)]
+pub(in crate::storage) struct Kept {
+    pub from: usize,
+    pub to: usize,
+    pub size: usize,
+}
+
+impl Kept {
+    pub const ENTITIES: Self =
+        Self { from: ENTITY_COLUMN, to: ENTITY_COLUMN, size: size_of::<crate::Entity>() };
+}
+
+/// A source column whose value ends here.
+pub(in crate::storage) struct Ended {
+    pub from: usize,
+    pub size: usize,
+    pub drop: Option<DropValues>,
+    /// Its place in the removed bundle; `None` if it is overwritten instead.
+    pub offset: Option<usize>,
+}
+
+/// A target column that gets its value from the inserted bundle.
+pub(in crate::storage) struct Written {
+    pub to: usize,
+    pub size: usize,
+    pub offset: usize,
+    /// The source column that it overwrites.
+    pub replaces: Option<usize>,
+}
+
+/// A sparse component of either bundle.
+pub(crate) struct SparseField {
+    pub set: usize,
+    pub offset: usize,
+}
+
+pub(crate) struct Transition {
+    pub source: ArchetypeId,
+    pub target: ArchetypeId,
+    pub removed: Box<[Field]>,
+    pub inserted: Box<[Field]>,
+    /// A removed table component that the source lacks.
+    pub missing: Option<ComponentId>,
+    /// A hook or a removal feed watches one of the components.
+    pub observed: bool,
+    /// Only table rows move: nothing is observed or sparse.
+    pub plain: bool,
+    /// It is plain and leaves the source, removes all that it names, and overwrites nothing.
+    pub(in crate::storage) simple: bool,
+    /// The sparse set of the edit's only component, if it is sparse and not observed.
+    pub lone_set: Option<usize>,
+    pub sparse_removed: Box<[SparseField]>,
+    pub(in crate::storage) sparse_inserted: Box<[SparseField]>,
+    /// Those with bytes to copy come first; there are `copied` of them.
+    pub(in crate::storage) kept: Box<[Kept]>,
+    pub(in crate::storage) copied: usize,
+    /// In the order of the removed bundle, then of the inserted one.
+    pub(in crate::storage) ended: Box<[Ended]>,
+    /// In bundle order.
+    pub(in crate::storage) written: Box<[Written]>,
+}
+
+impl Transition {
+    /// Creates the target archetype if it is new. Neither list repeats a component.
+    pub fn new(
+        storage: &mut Storage,
+        catalog: &Catalog,
+        source: ArchetypeId,
+        removed: Box<[Field]>,
+        inserted: Box<[Field]>,
+        observed: bool,
+    ) -> Self {
+        let in_table = |field: &&Field| catalog[field.component].sparse_set.is_none();
+        let offset_in = |fields: &[Field], component| {
+            let field = fields.iter().find(|field| field.component == component);
+            field.map(|field| field.offset)
+        };
+        let sparse = |fields: &[Field]| -> Box<[SparseField]> {
+            let of = |field: &Field| {
+                Some(SparseField {
+                    set: catalog[field.component].sparse_set? as usize,
+                    offset: field.offset,
+                })
+            };
+            fields.iter().filter_map(of).collect()
+        };
+
+        let mut components = storage.archetypes[source.index()].components.to_vec();
+        components.retain(|&component| offset_in(&removed, component).is_none());
+        components.extend(inserted.iter().filter(in_table).map(|field| field.component));
+        sorting::sort(&mut components);
+        components.dedup();
+        let target = storage.archetype_with(&components, catalog);
+        let old = &storage.archetypes[source.index()];
+        let new = &storage.archetypes[target.index()];
+
+        let (mut kept, mut ended) = (Vec::new(), Vec::new());
+        for (from, &component) in (1..).zip(&old.components) {
+            let value = &catalog[component].value;
+            let (size, drop) = (value.layout.size(), value.drop);
+            let offset = offset_in(&removed, component);
+            let untouched = offset.is_none() && offset_in(&inserted, component).is_none();
+            match new.column(component) {
+                Some(to) if untouched => kept.push(Kept { from, to, size }),
+                _ => ended.push(Ended { from, size, drop, offset }),
+            }
+        }
+        sorting::sort_by_key(&mut kept, |kept| kept.size == 0);
+        sorting::sort_by_key(&mut ended, |ended| {
+            removed
+                .iter()
+                .chain(&inserted)
+                .position(|field| field.component == old.components[ended.from - 1])
+        });
+        let written = inserted.iter().filter_map(|&Field { component, offset }| {
+            let survives = offset_in(&removed, component).is_none();
+            Some(Written {
+                to: new.column(component)?,
+                size: catalog[component].value.layout.size(),
+                offset,
+                replaces: old.column(component).filter(|_| survives),
+            })
+        });
+        let mut removed_from_table = removed.iter().filter(in_table).map(|field| field.component);
+        let (sparse_removed, sparse_inserted) = (sparse(&removed), sparse(&inserted));
+        let is_lone = !observed && removed.len() + inserted.len() == 1;
+        let first_sparse = sparse_removed.iter().chain(&sparse_inserted).next();
+        let plain = !observed && sparse_removed.is_empty() && sparse_inserted.is_empty();
+        let takes_all_named =
+            ended.len() == removed.len() && ended.iter().all(|ended| ended.offset.is_some());
+        Self {
+            simple: plain && source != target && takes_all_named,
+            lone_set: first_sparse.filter(|_| is_lone).map(|field| field.set),
+            source,
+            target,
+            missing: removed_from_table.find(|&component| old.column(component).is_none()),
+            observed,
+            plain,
+            sparse_removed,
+            sparse_inserted,
+            copied: kept.iter().filter(|kept| kept.size > 0).count(),
+            kept: kept.into(),
+            ended: ended.into(),
+            written: written.collect(),
+            removed,
+            inserted,
+        }
+    }
+
+    /// The target column of each inserted table component, in bundle order.
+    #[cfg(feature = "prefab")]
+    pub fn written_columns(&self) -> impl Iterator<Item = usize> {
+        self.written.iter().map(|written| written.to)
+    }
+
+    /// Whether rows can move together, a column at a time.
+    #[inline]
+    pub fn moves_in_bulk(&self) -> bool {
+        self.plain && self.source != self.target
+    }
+}

@@ -1,0 +1,4 @@
+//! Copies of tables for snapshots, and returning to them.
+
+pub(super) mod image;
+pub(super) mod rebuild;

@@ -1,0 +1,254 @@
+//! Taking a whole storage to an image and back, and filling it from a save.
+
+use std::sync::Arc;
+
+use super::image::{Copier, Rewrite, TableImage};
+use crate::{
+    Entity,
+    storage::{
+        Archetype, ArchetypeId, Storage, VALUE_COLUMN,
+        tables::{marks::RowMarks, table::Table},
+    },
+    types::{
+        component::{Catalog, ComponentId, Slice},
+        error::Misuse,
+    },
+};
+
+/// Free slots per shared block.
+const FREE_BLOCK: usize = 4096;
+
+#[derive(Clone, Default)]
+pub(crate) struct StorageImage {
+    archetypes: Vec<(Box<[ComponentId]>, TableImage)>,
+    /// `None` for a transient set.
+    sparse: Vec<Option<TableImage>>,
+    free: Vec<Arc<[Entity]>>,
+    slots: u32,
+    retired: Vec<u32>,
+    pub len: usize,
+    tick: u64,
+    /// Sorted.
+    tracked: Vec<ComponentId>,
+}
+
+/// A restore that can no longer fail.
+pub(crate) struct Restoration<'a> {
+    image: &'a StorageImage,
+    /// How many leading archetypes the storage and the image have in common.
+    kept: usize,
+    archetypes: Vec<Rewrite<'a>>,
+    sparse: Vec<Option<Rewrite<'a>>>,
+}
+
+impl Storage {
+    /// # Safety
+    /// `copier` gives one that suits the component's type.
+    pub unsafe fn snapshot(
+        &mut self,
+        catalog: &Catalog,
+        is_transient: impl Fn(ComponentId) -> bool,
+        copier: impl Fn(ComponentId) -> Result<Copier, Misuse>,
+    ) -> Result<StorageImage, Misuse> {
+        let recycler = self.recycler.get_or_insert_default();
+        recycler.lock().limit = self.ledger.pool.lent_bytes();
+        let image_of = |table: &mut Table, components: &[ComponentId]| -> Result<_, Misuse> {
+            let used = if table.len() == 0 { &[] } else { components };
+            let copiers =
+                [Ok(Copier::Bitwise)].into_iter().chain(used.iter().map(|&id| copier(id)));
+            // SAFETY: entities are `Copy`, and the caller vouches for the rest.
+            Ok(unsafe { table.snapshot(copiers.collect::<Result<_, _>>()?, recycler) })
+        };
+        let mut image = StorageImage { len: self.len, tick: self.tick, ..StorageImage::default() };
+        for Archetype { table, components, .. } in &mut self.archetypes {
+            image.archetypes.push((components.clone(), image_of(table, components)?));
+        }
+        for set in &mut self.sparse {
+            let kept = !is_transient(set.component);
+            image
+                .sparse
+                .push(kept.then(|| image_of(&mut set.table, &[set.component])).transpose()?);
+        }
+        let allocator = self.allocator.get_mut();
+        for (index, block) in allocator.free.chunks(FREE_BLOCK).enumerate() {
+            let known = self.free_blocks.get(index).and_then(|known| known.upgrade());
+            image
+                .free
+                .push(known.filter(|known| **known == *block).unwrap_or_else(|| block.into()));
+        }
+        self.free_blocks = image.free.iter().map(Arc::downgrade).collect();
+        (image.slots, image.retired) = (allocator.slots, allocator.retired.clone());
+        image.tracked = catalog.iter().filter(|(_, one)| one.tracked).map(|(id, _)| id).collect();
+        Ok(image)
+    }
+
+    /// Does all the cloning that a restore needs, and changes nothing.
+    pub fn plan_restore<'a>(
+        &self,
+        image: &'a StorageImage,
+        empty: &'a TableImage,
+        catalog: &Catalog,
+        is_transient: impl Fn(ComponentId) -> bool,
+    ) -> Restoration<'a> {
+        let plan = |table: &Table, components: &[ComponentId], wanted| {
+            let retracked = |id: &ComponentId| catalog[*id].tracked != image.tracked.contains(id);
+            table.plan_rewrite(wanted, |column| column > 0 && retracked(&components[column - 1]))
+        };
+        let pairs = self.archetypes.iter().zip(&image.archetypes);
+        let kept = pairs.take_while(|(own, wanted)| own.components == wanted.0).count();
+        let archetypes =
+            image.archetypes.iter().enumerate().map(|(index, (components, wanted))| {
+                if index < kept {
+                    return plan(&self.archetypes[index].table, components, wanted);
+                }
+                let fresh =
+                    Archetype::new(ArchetypeId::EMPTY, components, catalog, self.chunk_shift);
+                plan(&fresh.table, components, wanted)
+            });
+        let sparse = self.sparse.iter().enumerate().map(|(index, set)| {
+            let wanted = image.sparse.get(index).and_then(Option::as_ref).unwrap_or(empty);
+            (!is_transient(set.component)).then(|| plan(&set.table, &[set.component], wanted))
+        });
+        Restoration { image, kept, archetypes: archetypes.collect(), sparse: sparse.collect() }
+    }
+
+    /// # Safety
+    /// `plan` was made for this storage as it is now, from an image whose component ids and chunk
+    /// size mean the same here.
+    pub unsafe fn restore(&mut self, plan: Restoration<'_>, catalog: &mut Catalog) {
+        let Restoration { image, kept, archetypes, sparse } = plan;
+        self.discard_archetypes_from(kept);
+        self.tick = image.tick;
+        self.retrack(&image.tracked, catalog);
+        // An entity may have moved between tables, so all leave before any arrives.
+        for (archetype, rewrite) in self.archetypes.iter().zip(&archetypes) {
+            let leaving = archetype.table.entities_in(rewrite.leaving());
+            leaving
+                .flat_map(|(_, entities)| entities)
+                .for_each(|&entity| self.ledger.locations.clear(entity));
+        }
+        self.ledger.locations.cover(image.slots);
+        for ((components, _), rewrite) in image.archetypes.iter().zip(archetypes) {
+            let id = self.archetype_with(components, catalog);
+            let archetype = &mut self.archetypes[id.index()];
+            // SAFETY: it was planned for this table, or for one just as empty.
+            let arrived =
+                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger.pool, &mut self.panic) };
+            archetype.fit_pages(&mut self.ledger);
+            for (row, entities) in archetype.table.entities_in(&arrived) {
+                self.ledger.locations.set_run(entities, &archetype.pages, row);
+            }
+        }
+        for (index, rewrite) in sparse.into_iter().enumerate() {
+            match rewrite {
+                // SAFETY: it was planned for this set.
+                Some(rewrite) => unsafe { self.rewrite_sparse(index, rewrite) },
+                None => self.prune_transient(index),
+            }
+        }
+        let allocator = self.allocator.get_mut();
+        allocator.free.clear();
+        image.free.iter().for_each(|block| allocator.free.extend_from_slice(block));
+        (allocator.slots, allocator.retired, self.len) =
+            (image.slots, image.retired.clone(), image.len);
+        self.ledger.version += 1;
+    }
+
+    /// # Safety
+    /// As for [`Table::rewrite`].
+    unsafe fn rewrite_sparse(&mut self, index: usize, rewrite: Rewrite<'_>) {
+        let set = &mut self.sparse[index];
+        for row in rewrite.leaving().iter().cloned().flatten() {
+            set.set_row(set.table.entity(row), None);
+        }
+        // SAFETY: passed on to the caller.
+        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger.pool, &mut self.panic) };
+        for row in arrived.into_iter().flatten() {
+            set.set_row(set.table.entity(row), Some(row));
+        }
+    }
+
+    /// Drops the values of entities that are gone, and brings the others' ticks back to now.
+    fn prune_transient(&mut self, index: usize) {
+        let set = &mut self.sparse[index];
+        for row in (0..set.table.len()).rev() {
+            let entity = set.table.entity(row);
+            let marks = &mut set.table.columns[VALUE_COLUMN].marks;
+            let old = marks.get(row);
+            marks.set(
+                row,
+                RowMarks {
+                    added: old.added.min(self.tick),
+                    changed: old.changed.min(self.tick),
+                    ..old
+                },
+            );
+            let table_of = |id: ArchetypeId| Some(&self.archetypes[id.index()].table);
+            if self.ledger.locations.get(entity, table_of).is_none() {
+                // SAFETY: nothing is written out.
+                unsafe { set.remove(entity, None, &mut self.ledger.pool, &mut self.panic) };
+            }
+        }
+    }
+
+    #[cfg(feature = "save")]
+    pub fn empty_sparse_sets(&mut self) {
+        for set in &mut self.sparse {
+            (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
+            set.table.release(&mut self.ledger.pool, &mut self.panic);
+        }
+    }
+
+    pub fn retrack(&mut self, tracked: &[ComponentId], catalog: &mut Catalog) {
+        let differs = catalog.iter().filter(|(id, one)| one.tracked != tracked.contains(id));
+        for (id, wanted) in differs.map(|(id, one)| (id, !one.tracked)).collect::<Vec<_>>() {
+            catalog.set_tracked(id, wanted);
+            self.set_tracked(id, wanted);
+        }
+    }
+
+    /// The caller sets `len` and the allocator afterwards.
+    pub fn discard_archetypes_from(&mut self, first: usize) {
+        for mut archetype in self.archetypes.drain(first..) {
+            archetype.table.all_entities().for_each(|entity| self.ledger.locations.clear(entity));
+            archetype.table.release(&mut self.ledger.pool, &mut self.panic);
+            archetype.fit_pages(&mut self.ledger);
+            self.by_components.remove(&archetype.components);
+        }
+    }
+}
+
+impl Table {
+    /// Writes `entities` into the next spare rows, for [`extend`](Self::extend) to make live.
+    /// It panics if they do not fit.
+    #[cfg(feature = "save")]
+    pub fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
+        let rows = self.len()..self.len() + entities.len();
+        self.set_vacant(rows.clone(), false);
+        // SAFETY: there is a handle for each row, handles are `Copy`, and `copy_in` checks for room.
+        unsafe {
+            self.copy_in(
+                rows.clone(),
+                crate::storage::tables::table::ENTITY_COLUMN,
+                std::ptr::NonNull::from(entities).cast(),
+            )
+        };
+        rows
+    }
+
+    /// A column's live values, a chunk at a time.
+    ///
+    /// # Safety
+    /// The column holds the type `value`, and nothing writes it while the slices live.
+    pub unsafe fn slices<'a>(
+        &'a self,
+        column: usize,
+        value: &crate::types::component::ValueType,
+    ) -> Vec<Slice<'a>> {
+        // SAFETY: each run is live and adjacent, and components are `Sync`.
+        let slice = |rows: std::ops::Range<usize>| unsafe {
+            Slice::new(self.value(rows.start, column), rows.len(), value)
+        };
+        self.runs(0..self.len()).map(slice).collect()
+    }
+}

@@ -1,0 +1,167 @@
+use super::{
+    locations::{Location, Locations, RentedPages},
+    rows::Gap,
+    table::{Position, Table},
+};
+use crate::{
+    Entity,
+    storage::memory::pool::Pool,
+    types::component::{Catalog, ComponentId},
+};
+
+/// An archetype's place in the order of creation, which is the order of iteration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ArchetypeId(pub u32);
+
+impl ArchetypeId {
+    /// The archetype with no components, which every world starts with.
+    pub const EMPTY: Self = Self(0);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What every change to an archetype's rows has to keep up to date.
+pub(crate) struct Ledger {
+    pub locations: Locations,
+    pub pool: Pool,
+    /// Changes whenever a query's cached matches may be out of date.
+    pub version: u64,
+}
+
+/// The entities that have one set of table components.
+pub(crate) struct Archetype {
+    pub id: ArchetypeId,
+    /// Sorted. Component `i` is column `i + 1`.
+    pub components: Box<[ComponentId]>,
+    pub table: Table,
+    pub pages: RentedPages,
+}
+
+impl Archetype {
+    pub fn new(id: ArchetypeId, components: &[ComponentId], catalog: &Catalog, shift: u32) -> Self {
+        Self {
+            id,
+            components: components.into(),
+            table: Table::new(components.iter().map(|&id| &catalog[id]), shift),
+            pages: RentedPages::default(),
+        }
+    }
+
+    #[inline]
+    pub fn column(&self, component: ComponentId) -> Option<usize> {
+        // A scan's branches predict, so a lookup does not hold up the loads that follow it.
+        let index = if self.components.len() <= 16 {
+            self.components.iter().position(|&own| own == component)
+        } else {
+            self.components.binary_search(&component).ok()
+        };
+        index.map(|index| index + 1)
+    }
+
+    /// Makes sure of one spare row. `expected` rows are likely to come, and only guide the size.
+    #[inline(always)]
+    pub fn make_room(&mut self, expected: usize, ledger: &mut Ledger) {
+        if self.table.spare_rows() == 0 {
+            self.grow(expected, ledger);
+        }
+    }
+
+    pub fn reserve(&mut self, rows: usize, ledger: &mut Ledger) {
+        while self.table.spare_rows() < rows {
+            self.grow(rows, ledger);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
+        self.table.grow(wanted, &mut ledger.pool);
+        self.fit_pages(ledger);
+    }
+
+    /// Must follow every change to the table's memory, since plans remember addresses in it.
+    pub fn fit_pages(&mut self, ledger: &mut Ledger) {
+        ledger.version += 1;
+        ledger.locations.fit(&mut self.pages, self.id, &self.table);
+    }
+
+    /// # Safety
+    /// As for [`Table::push`], except that room is made here.
+    #[inline(always)]
+    pub unsafe fn push(
+        &mut self,
+        entity: Entity,
+        expected: usize,
+        ledger: &mut Ledger,
+    ) -> Position {
+        self.make_room(expected, ledger);
+        let row = self.table.len();
+        if row == 0 {
+            std::hint::cold_path();
+            ledger.version += 1;
+        }
+        ledger.locations.set(entity, &self.pages, row);
+        // SAFETY: there is room, and the caller writes the values.
+        unsafe { self.table.push(entity) }
+    }
+
+    /// # Safety
+    /// As for [`Table::extend`].
+    pub unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
+        let first = self.table.len();
+        ledger.version += u64::from(first == 0);
+        // SAFETY: passed on to the caller.
+        unsafe { self.table.extend(count) };
+        for rows in self.table.runs(first..first + count) {
+            let entities = self.table.entities(rows.clone());
+            ledger.locations.set_run(entities, &self.pages, rows.start);
+        }
+    }
+
+    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. Into an empty
+    /// table of like chunks, they keep their pages, and no entity's slot is touched.
+    ///
+    /// # Safety
+    /// As for `extend`, and `source` has no rows left.
+    pub unsafe fn extend_from(&mut self, source: &mut Self, count: usize, ledger: &mut Ledger) {
+        if self.table.len() > 0 || self.table.chunk_shift() != source.table.chunk_shift() {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.extend(count, ledger) };
+        }
+        ledger.version += 1;
+        // SAFETY: passed on to the caller.
+        unsafe { self.table.extend(count) };
+        std::mem::swap(&mut self.pages, &mut source.pages);
+        for renter in [source, self] {
+            ledger.locations.label(&renter.pages, 0, renter.id, &renter.table);
+            renter.fit_pages(ledger);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Table::swap_remove`]. The caller sees to the leaving entity's location.
+    #[inline(always)]
+    pub unsafe fn swap_remove(&mut self, at: Location, ledger: &mut Ledger) -> Gap {
+        // SAFETY: passed on to the caller.
+        let gap = unsafe { self.table.swap_remove(at.row, at.position) };
+        if let Some(filler) = gap.filler {
+            ledger.locations.set_like(filler, at);
+        }
+        gap
+    }
+
+    /// Ends an operation that took rows away, once every gap is filled.
+    #[inline(always)]
+    pub fn after_removal(&mut self, ledger: &mut Ledger) {
+        if self.table.len() == 0 {
+            std::hint::cold_path();
+            ledger.version += 1;
+        }
+        if self.table.should_shrink() {
+            self.table.shrink(&mut ledger.pool);
+            self.fit_pages(ledger);
+        }
+    }
+}

@@ -1,0 +1,323 @@
+//! Where each live entity is, in 5 bytes per slot.
+//!
+//! An archetype and a row would take 8 bytes by themselves. Instead, archetypes rent *pages* of
+//! one 32-bit address space, and a slot holds an address. A page lies within one chunk, so its
+//! entry turns an address into a place in the table with one addition.
+//!
+//! The fifth byte is the generation. Once that no longer fits, a handle is compared with the one
+//! in the row instead, which may cost another cache miss.
+//!
+//! Invariant: the address of a live slot is in a page that the entity's archetype rents.
+
+use std::num::NonZeroU32;
+
+use crate::{
+    Entity,
+    storage::{ArchetypeId, Position, Table, memory::block},
+    types::sorting,
+};
+
+const LARGEST_PAGE_SHIFT: u32 = 10;
+/// Below this, the unused part of a huge page would be a large share of the table.
+const HUGE_FROM_BYTES: usize = 2 * block::HUGE_PAGE;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Location {
+    pub archetype: ArchetypeId,
+    pub row: usize,
+    /// The same row, for computing addresses.
+    pub position: Position,
+    pub address: u32,
+}
+
+/// The first page is never rented, so address zero marks a slot with no live entity.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed)]
+struct Slot {
+    address: u32,
+    /// Zero, which no handle has, if the slot is vacant or the generation is too large.
+    generation: u8,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn of(entity: Entity, address: u32) -> Self {
+        Self { address, generation: entity.generation().get().try_into().unwrap_or(0) }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Page {
+    archetype: ArchetypeId,
+    /// Added to an address, with wrapping, it gives the row.
+    row_bias: u32,
+    /// Likewise for the row's offset in its chunk.
+    offset_bias: u32,
+    first_cell: u32,
+}
+
+/// The pages that one archetype rents.
+#[derive(Default)]
+pub(crate) struct RentedPages {
+    /// The first address of each, in row order.
+    starts: Vec<u32>,
+    /// Each holds `1 << shift` rows. A table with short chunks uses only the front of its pages.
+    shift: u32,
+    last_offset: u32,
+}
+
+impl RentedPages {
+    #[inline(always)]
+    fn address(&self, row: usize) -> u32 {
+        self.starts[row >> self.shift] | (row as u32 & self.last_offset)
+    }
+}
+
+/// What a lookup reads, as a copy that a loop of lookups can keep in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Slots<'a> {
+    slots: &'a [Slot],
+    page_shift: u32,
+}
+
+impl Slots<'_> {
+    /// The address of `entity`, if it is live and its generation fits in its slot.
+    #[inline(always)]
+    pub fn address(self, entity: Entity) -> Option<u32> {
+        let Slot { address, generation } = *self.slots.get(entity.index() as usize)?;
+        (u32::from(generation) == entity.generation().get()).then_some(address)
+    }
+
+    #[inline(always)]
+    pub fn page(self, address: u32) -> usize {
+        (address >> self.page_shift) as usize
+    }
+}
+
+pub(crate) struct Locations {
+    slots: Vec<Slot>,
+    pages: Vec<Page>,
+    free_pages: Vec<u32>,
+    /// Changes whenever a table's pages or memory do.
+    layout: u64,
+    page_shift: u32,
+    huge_pages: bool,
+}
+
+impl Locations {
+    pub fn new(chunk_shift: u32, huge_pages: bool) -> Self {
+        Self {
+            slots: Vec::new(),
+            pages: vec![Page::default()],
+            free_pages: Vec::new(),
+            layout: 0,
+            page_shift: chunk_shift.min(LARGEST_PAGE_SHIFT),
+            huge_pages,
+        }
+    }
+
+    /// `table_of` lends an archetype's table. Where it gives none, the entity may go unfound.
+    #[inline(always)]
+    pub fn get<'t>(
+        &self,
+        entity: Entity,
+        table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
+    ) -> Option<Location> {
+        let address = match self.slots().address(entity) {
+            Some(address) => address,
+            None => self.late_address(entity, table_of)?.get(),
+        };
+        // SAFETY: the slot is live.
+        Some(unsafe { self.location(address) })
+    }
+
+    #[inline(always)]
+    pub fn slots(&self) -> Slots<'_> {
+        Slots { slots: &self.slots, page_shift: self.page_shift }
+    }
+
+    /// The address of `entity`, if it is live and its generation does not fit in its slot.
+    #[cold]
+    #[inline(never)]
+    fn late_address<'t>(
+        &self,
+        entity: Entity,
+        table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
+    ) -> Option<NonZeroU32> {
+        let is_late = |slot: &&Slot| slot.generation == 0 && slot.address != 0;
+        let address = self.slots.get(entity.index() as usize).filter(is_late)?.address;
+        // SAFETY: the slot is live.
+        let at = unsafe { self.location(address) };
+        NonZeroU32::new(address)
+            .filter(|_| table_of(at.archetype).is_some_and(|table| table.entity(at.row) == entity))
+    }
+
+    /// # Safety
+    /// `address` is that of a live slot.
+    #[inline(always)]
+    pub unsafe fn location(&self, address: u32) -> Location {
+        // SAFETY: its page was rented, and the list of pages never shrinks.
+        let page = unsafe { self.pages.get_unchecked(self.slots().page(address)) };
+        Location {
+            archetype: page.archetype,
+            row: address.wrapping_add(page.row_bias) as usize,
+            position: Position {
+                first_cell: page.first_cell as usize,
+                offset: address.wrapping_add(page.offset_bias) as usize,
+            },
+            address,
+        }
+    }
+
+    /// Records that `entity`, whose slot exists, is live at `row` of the archetype with `pages`.
+    #[inline(always)]
+    pub fn set(&mut self, entity: Entity, pages: &RentedPages, row: usize) {
+        self.slots[entity.index() as usize] = Slot::of(entity, pages.address(row));
+    }
+
+    /// [`set`](Self::set) for an entity that is live already.
+    #[inline(always)]
+    pub fn move_to(&mut self, entity: Entity, pages: &RentedPages, row: usize) {
+        self.slots[entity.index() as usize].address = pages.address(row);
+    }
+
+    /// Records that the live `entity` has taken over the row at `place`.
+    #[inline(always)]
+    pub fn set_like(&mut self, entity: Entity, place: Location) {
+        self.slots[entity.index() as usize].address = place.address;
+    }
+
+    /// [`set`](Self::set) for adjacent rows.
+    pub fn set_run(&mut self, mut entities: &[Entity], pages: &RentedPages, mut row: usize) {
+        let page_rows = 1 << pages.shift;
+        while !entities.is_empty() {
+            let (in_page, rest) =
+                entities.split_at(entities.len().min(page_rows - row % page_rows));
+            let first = pages.address(row);
+            let slots = &mut self.slots[..];
+            for (offset, entity) in in_page.iter().enumerate() {
+                slots[entity.index() as usize] = Slot::of(*entity, first + offset as u32);
+            }
+            row += in_page.len();
+            entities = rest;
+        }
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self, entity: Entity) {
+        self.slots[entity.index() as usize] = Slot::default();
+    }
+
+    /// Makes the slots below `count` exist.
+    #[inline(always)]
+    pub fn cover(&mut self, count: u32) {
+        if count as usize > self.slots.len() {
+            self.lengthen(count as usize);
+        }
+    }
+
+    fn lengthen(&mut self, count: usize) {
+        self.reserve(count);
+        self.slots.resize(count, Slot::default());
+    }
+
+    #[inline]
+    pub fn reserve(&mut self, count: usize) {
+        if count > self.slots.capacity() {
+            self.reallocate(count.max(self.slots.capacity() * 2).max(16));
+        }
+    }
+
+    /// Gives back what a size hint reserved in vain.
+    pub fn release_unused(&mut self) {
+        if self.slots.capacity() / 4 > self.slots.len().max(1024) {
+            self.reallocate(self.slots.len());
+        }
+    }
+
+    /// By hand, because the advice must come before the first touch.
+    #[cold]
+    fn reallocate(&mut self, capacity: usize) {
+        let mut slots = Vec::with_capacity(capacity);
+        if self.huge_pages && capacity * size_of::<Slot>() >= HUGE_FROM_BYTES {
+            block::advise_huge_pages(slots.spare_capacity_mut());
+        }
+        slots.extend_from_slice(&self.slots);
+        self.slots = slots;
+    }
+
+    /// Rents or returns pages until they cover the table's capacity.
+    pub fn fit(&mut self, rented: &mut RentedPages, archetype: ArchetypeId, table: &Table) {
+        self.layout += 1;
+        rented.shift = self.page_shift.min(table.chunk_shift());
+        rented.last_offset = (1 << rented.shift) - 1;
+        let wanted = table.capacity.div_ceil(1 << rented.shift);
+        let kept = wanted.min(rented.starts.len());
+        self.free_pages.extend(rented.starts.drain(kept..).rev());
+        while rented.starts.len() < wanted {
+            let address = self.free_pages.pop().unwrap_or_else(|| {
+                let next = u32::try_from((self.pages.len() as u64) << self.page_shift);
+                let address = next.unwrap_or_else(|_| out_of_addresses());
+                self.pages.push(Page::default());
+                address
+            });
+            rented.starts.push(address);
+        }
+        self.label(rented, kept, archetype, table);
+    }
+
+    /// Points the rented pages from `first` on at their rows of `table`.
+    pub fn label(
+        &mut self,
+        rented: &RentedPages,
+        first: usize,
+        archetype: ArchetypeId,
+        table: &Table,
+    ) {
+        for (index, &address) in rented.starts.iter().enumerate().skip(first) {
+            let row = index << rented.shift;
+            let Position { first_cell, offset } = table.position(row);
+            self.pages[(address >> self.page_shift) as usize] = Page {
+                archetype,
+                row_bias: (row as u32).wrapping_sub(address),
+                offset_bias: (offset as u32).wrapping_sub(address),
+                first_cell: u32::try_from(first_cell).unwrap_or_else(|_| out_of_addresses()),
+            };
+        }
+    }
+
+    pub fn layout(&self) -> u64 {
+        self.layout
+    }
+
+    /// How many pages there are, rented or free.
+    pub fn pages(&self) -> usize {
+        self.pages.len()
+    }
+
+    /// The indices of the slots that claim to hold a live entity.
+    pub fn live_slots(&self) -> impl Iterator<Item = usize> {
+        (0..self.slots.len()).filter(|&index| self.slots[index].address != 0)
+    }
+
+    /// Whether each page is either free or rented by exactly one of `renters`.
+    pub fn pages_are_shared_out<'a>(&self, renters: impl Iterator<Item = &'a RentedPages>) -> bool {
+        let mut addresses = self.free_pages.clone();
+        renters.for_each(|rented| addresses.extend(&rented.starts));
+        sorting::sort(&mut addresses);
+        let every_page = (1..self.pages.len() as u32).map(|page| page << self.page_shift);
+        addresses.into_iter().eq(every_page)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.slots.capacity() * size_of::<Slot>()
+            + self.pages.capacity() * (size_of::<Page>() + size_of::<u32>())
+    }
+}
+
+/// Like running out of memory, this ends the process: unwinding would leave rows half moved.
+#[cold]
+fn out_of_addresses() -> ! {
+    eprintln!("a Shoal world has room for 2^32 rows, and this one has run out");
+    std::process::abort()
+}

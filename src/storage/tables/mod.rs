@@ -1,0 +1,8 @@
+//! Rows in chunks, their marks, and finding the row of an entity.
+
+pub(super) mod archetype;
+pub(super) mod locations;
+pub(super) mod marks;
+pub(super) mod rows;
+pub(super) mod sparse;
+pub(super) mod table;

@@ -1,0 +1,170 @@
+//! Adding rows to a table and taking them away. The invariants of `table` hold here.
+
+use std::ops::Range;
+
+use super::{
+    marks::RowMarks,
+    table::{Position, Table},
+};
+use crate::{
+    Entity,
+    storage::memory::{block::copy_value, pool::Pool},
+    types::panic::HeldPanic,
+};
+
+/// A removed row whose values are still to be replaced by those of the last row.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Gap {
+    pub hole: Position,
+    pub last: Position,
+    /// The entity that takes over the row, unless the row was the last.
+    pub filler: Option<Entity>,
+}
+
+impl Table {
+    /// Adds a row for `entity`.
+    ///
+    /// # Safety
+    /// There is a spare row, and the caller writes its other values and its marks before any
+    /// other code sees the table.
+    #[inline(always)]
+    pub unsafe fn push(&mut self, entity: Entity) -> Position {
+        debug_assert!(self.len < self.capacity);
+        let at = self.position(self.len);
+        self.set_vacant(self.len..self.len + 1, false);
+        // SAFETY: the row is below the capacity.
+        unsafe {
+            let place = self.entity_address(at);
+            self.len += 1;
+            self.set_moved(at);
+            place.write(entity);
+        }
+        at
+    }
+
+    /// Makes the next `count` rows live.
+    ///
+    /// # Safety
+    /// All their values are written, entities included.
+    pub unsafe fn extend(&mut self, count: usize) {
+        debug_assert!(count <= self.spare_rows());
+        self.set_all_moved(self.len..self.len + count);
+        self.len += count;
+    }
+
+    /// Marks every value of `rows` as added at `tick`.
+    #[inline(always)]
+    pub fn mark_fresh(&mut self, rows: Range<usize>, tick: u64) {
+        if self.has_marks() {
+            self.set_marks(rows, RowMarks::fresh(tick));
+        }
+    }
+
+    #[inline(never)]
+    fn set_marks(&mut self, rows: Range<usize>, marks: RowMarks) {
+        for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
+            rows.clone().for_each(|row| column.marks.set(row, marks));
+        }
+    }
+
+    /// Takes one row away: the last row's entity and marks take its place.
+    ///
+    /// # Safety
+    /// `row` is live, at `hole`. Before any other code sees the table, the caller moves or drops
+    /// the values in the hole and calls [`fill`](Self::fill) for every column.
+    #[inline(always)]
+    pub unsafe fn swap_remove(&mut self, row: usize, hole: Position) -> Gap {
+        debug_assert!(row < self.len && hole == self.position(row));
+        let last_row = self.len - 1;
+        self.len = last_row;
+        // SAFETY: the row was live.
+        unsafe { self.set_moved(hole) };
+        if row == last_row {
+            return Gap { hole, last: hole, filler: None };
+        }
+        let last = self.position(last_row);
+        // SAFETY: both rows were live.
+        let filler = unsafe {
+            let filler = self.entity_address(last).read();
+            self.entity_address(hole).write(filler);
+            self.set_moved(last);
+            filler
+        };
+        if self.has_marks() {
+            self.copy_marks(last_row, row);
+        }
+        Gap { hole, last, filler: Some(filler) }
+    }
+
+    #[inline(never)]
+    pub(in crate::storage) fn copy_marks(&mut self, from: usize, to: usize) {
+        for column in self.columns.iter_mut().filter(|column| column.marks.any()) {
+            column.marks.set(to, column.marks.get(from));
+        }
+    }
+
+    /// # Safety
+    /// `gap` is this table's, its hole in this column is empty, and `size` is the column's.
+    #[inline(always)]
+    pub unsafe fn fill(&self, gap: &Gap, column: usize, size: usize) {
+        if gap.filler.is_some() {
+            // SAFETY: with a filler, these are two different rows below the capacity.
+            unsafe {
+                let last = self.address(gap.last, column, size);
+                copy_value(last, self.address(gap.hole, column, size), size);
+            }
+        }
+    }
+
+    /// Drops the values in the hole of `gap` and fills it.
+    ///
+    /// # Safety
+    /// `gap` is this table's, and is unfilled.
+    #[inline(always)]
+    pub unsafe fn drop_and_fill(&mut self, gap: &Gap, panic: &mut HeldPanic) {
+        for (index, column) in self.columns.iter().enumerate().skip(1) {
+            let size = column.layout.size();
+            // SAFETY: the hole holds the leaving entity's value.
+            unsafe {
+                if let Some(drop) = column.drop {
+                    drop(self.address(gap.hole, index, size), 1, panic);
+                }
+                self.fill(gap, index, size);
+            }
+        }
+        self.set_vacant(self.len..self.len + 1, true);
+    }
+
+    /// # Safety
+    /// `rows` of `column` hold values that nothing uses afterwards.
+    pub unsafe fn drop_values(&self, column: usize, rows: Range<usize>, panic: &mut HeldPanic) {
+        if let Some(drop) = self.columns[column].drop {
+            for run in self.runs(rows) {
+                // SAFETY: a run is adjacent in memory, and the caller gives it up.
+                unsafe { drop(self.value(run.start, column), run.len(), panic) };
+            }
+        }
+    }
+
+    /// Shortens the table to `len` rows. Values that the caller has not taken are leaked.
+    pub fn forget_from(&mut self, len: usize) {
+        self.set_all_moved(len..self.len);
+        self.set_vacant(len..self.len, true);
+        self.len = self.len.min(len);
+    }
+
+    /// Drops every row from `len` on.
+    pub fn truncate(&mut self, len: usize, panic: &mut HeldPanic) {
+        for column in 0..self.columns.len() {
+            // SAFETY: the rows are live, and are forgotten below; nothing unwinds in between.
+            unsafe { self.drop_values(column, len..self.len, panic) };
+        }
+        self.forget_from(len);
+    }
+
+    /// Drops every row and returns the slabs.
+    pub fn release(&mut self, pool: &mut Pool, panic: &mut HeldPanic) {
+        self.truncate(0, panic);
+        self.free_memory(pool);
+    }
+}

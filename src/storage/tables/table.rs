@@ -1,0 +1,333 @@
+//! Dense rows in chunks, one array per column and chunk.
+//!
+//! Invariants:
+//! - Column 0 holds each row's `Entity`.
+//! - `bases[chunk * columns.len() + column]` is the aligned start of that array for every chunk
+//!   that `capacity` reaches, and `dirty` has the same shape.
+//! - Between operations, rows below `len` hold initialised values and the others hold none.
+
+use std::{
+    alloc::Layout,
+    ops::Range,
+    ptr::NonNull,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use super::marks::Marks;
+use crate::{
+    Entity,
+    storage::memory::{block::set_poisoned, slabs::Slab},
+    types::component::{Descriptor, DropValues},
+};
+
+pub(crate) const ENTITY_COLUMN: usize = 0;
+
+/// Rows up to this width get the configured number of rows per chunk.
+const WIDEST_PLAIN_ROW: usize = 1024;
+
+pub(crate) struct Column {
+    pub layout: Layout,
+    pub drop: Option<DropValues>,
+    pub marks: Marks,
+}
+
+/// A row, split the way that addresses are computed. It stays good when the table reallocates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub(in crate::storage) first_cell: usize,
+    pub(in crate::storage) offset: usize,
+}
+
+pub(crate) struct Table {
+    pub columns: Box<[Column]>,
+    pub(in crate::storage) bases: Vec<NonNull<u8>>,
+    /// Set by any write since the last snapshot. The entity column's flag means that rows moved,
+    /// and so stands for every column of its chunk.
+    pub(in crate::storage) dirty: Vec<AtomicBool>,
+    /// The snapshot that each chunk last equalled.
+    pub(in crate::storage) images: Vec<std::sync::Weak<crate::storage::images::image::ChunkImage>>,
+    pub(in crate::storage) slabs: Vec<Slab>,
+    pub(in crate::storage) len: usize,
+    pub(in crate::storage) capacity: usize,
+    /// Memory can go back once `len` is below this.
+    pub(in crate::storage) shrink_below: usize,
+    /// The least and the most rows for the memory that it has; none suits if it has marks.
+    simple_lens: (usize, usize),
+    pub(in crate::storage) row_bytes: usize,
+    /// It has at most one slab, which is replaced to grow. So each column is one array.
+    pub(in crate::storage) is_flat: bool,
+    chunk_shift: u32,
+    /// The offset of a chunk's last row.
+    last_offset: usize,
+    has_marks: bool,
+}
+
+// SAFETY: a table owns its values, and components are `Send`.
+unsafe impl Send for Table {}
+// SAFETY: components are `Sync`. Writing through a shared table takes raw pointers, whose users
+// prove that they are alone.
+unsafe impl Sync for Table {}
+
+impl Table {
+    pub fn new<'a>(components: impl Iterator<Item = &'a Descriptor>, chunk_shift: u32) -> Self {
+        let mut columns =
+            vec![Column { layout: Layout::new::<Entity>(), drop: None, marks: Marks::default() }];
+        let mut tracked = Vec::new();
+        for descriptor in components {
+            tracked.extend(descriptor.tracked.then_some(columns.len()));
+            columns.push(Column {
+                layout: descriptor.value.layout,
+                drop: descriptor.value.drop,
+                marks: Marks { ticks: None, disabled: descriptor.switchable.then(Box::default) },
+            });
+        }
+        let row_bytes: usize = columns.iter().map(|column| column.layout.size()).sum();
+        let halvings = row_bytes.div_ceil(WIDEST_PLAIN_ROW).next_power_of_two().ilog2();
+        let chunk_shift = chunk_shift.saturating_sub(halvings);
+        let mut table = Self {
+            has_marks: columns.iter().any(|column| column.marks.any()),
+            columns: columns.into(),
+            bases: Vec::new(),
+            dirty: Vec::new(),
+            images: Vec::new(),
+            slabs: Vec::new(),
+            len: 0,
+            capacity: 0,
+            shrink_below: 0,
+            simple_lens: (usize::MAX, 0),
+            row_bytes,
+            is_flat: false,
+            chunk_shift,
+            last_offset: (1 << chunk_shift) - 1,
+        };
+        for column in tracked {
+            table.set_tracked(column, Some(0));
+        }
+        table
+    }
+
+    /// Starts to keep a column's ticks, counting its rows as added at the given tick, or stops.
+    pub fn set_tracked(&mut self, column: usize, from: Option<u64>) {
+        let marks = &mut self.columns[column].marks;
+        match from {
+            Some(tick) => marks.start_ticks(self.chunk_shift, self.capacity, self.len, tick),
+            None => marks.ticks = None,
+        }
+        self.has_marks = self.columns.iter().any(|column| column.marks.any());
+        self.fit_simple_lens();
+        for rows in self.runs(0..self.len) {
+            self.set_dirty(self.position(rows.start), column);
+        }
+    }
+
+    pub(in crate::storage) fn fit_simple_lens(&mut self) {
+        self.simple_lens =
+            if self.has_marks { (usize::MAX, 0) } else { (self.shrink_below, self.capacity) };
+    }
+
+    /// Whether one more row needs no memory and no marks.
+    #[inline(always)]
+    pub fn can_push_simply(&self) -> bool {
+        self.len < self.simple_lens.1
+    }
+
+    /// Whether one row less frees no memory and moves no marks.
+    #[inline(always)]
+    pub fn can_remove_simply(&self) -> bool {
+        self.len > self.simple_lens.0
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn spare_rows(&self) -> usize {
+        self.capacity - self.len
+    }
+
+    #[inline]
+    pub fn has_marks(&self) -> bool {
+        self.has_marks
+    }
+
+    pub fn has_one_chunk(&self) -> bool {
+        self.capacity <= self.chunk_rows()
+    }
+
+    /// It stays good until the table's memory changes.
+    pub fn first_dirty_flag(&self, column: usize) -> *const AtomicBool {
+        self.dirty.as_ptr().wrapping_add(column)
+    }
+
+    #[inline]
+    pub fn chunk_shift(&self) -> u32 {
+        self.chunk_shift
+    }
+
+    #[inline]
+    pub fn chunk_rows(&self) -> usize {
+        self.last_offset + 1
+    }
+
+    /// The first row after the chunk that holds `row`.
+    #[inline]
+    pub fn chunk_end(&self, row: usize) -> usize {
+        (row | self.last_offset) + 1
+    }
+
+    /// `rows`, cut at chunk edges.
+    #[inline]
+    pub fn runs(&self, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let last_offset = self.last_offset;
+        std::iter::from_fn(move || {
+            let run = rows.start..rows.end.min((rows.start | last_offset) + 1);
+            rows.start = run.end;
+            (!run.is_empty()).then_some(run)
+        })
+    }
+
+    #[inline]
+    pub fn position(&self, row: usize) -> Position {
+        Position {
+            first_cell: (row >> self.chunk_shift) * self.columns.len(),
+            offset: row & self.last_offset,
+        }
+    }
+
+    /// How many rows of its chunk there are from `at` on.
+    #[inline(always)]
+    pub fn rest_of_chunk(&self, at: Position) -> usize {
+        self.chunk_rows() - at.offset
+    }
+
+    /// # Safety
+    /// `at` is a row of this table below its capacity, and `size` is the size of `column`.
+    #[inline(always)]
+    pub unsafe fn address(&self, at: Position, column: usize, size: usize) -> NonNull<u8> {
+        debug_assert_eq!(self.columns[column].layout.size(), size);
+        // SAFETY: the row lies inside its chunk's array.
+        unsafe { self.array(at, column).add(at.offset * size) }
+    }
+
+    /// The start of a column's array in the chunk of `at`.
+    ///
+    /// # Safety
+    /// `at` is a row of this table below its capacity, and `column` is one of its columns.
+    #[inline(always)]
+    pub unsafe fn array(&self, at: Position, column: usize) -> NonNull<u8> {
+        // SAFETY: `bases` covers the capacity.
+        unsafe { *self.bases.get_unchecked(at.first_cell + column) }
+    }
+
+    /// The checked form of [`address`](Self::address).
+    #[inline]
+    pub fn value(&self, row: usize, column: usize) -> NonNull<u8> {
+        assert!(row < self.capacity);
+        let size = self.columns[column].layout.size();
+        // SAFETY: both were just checked.
+        unsafe { self.address(self.position(row), column, size) }
+    }
+
+    /// # Safety
+    /// `at` is a row of this table below its capacity.
+    #[inline(always)]
+    pub unsafe fn entity_address(&self, at: Position) -> NonNull<Entity> {
+        // SAFETY: every table has this column.
+        unsafe { self.address(at, ENTITY_COLUMN, size_of::<Entity>()).cast() }
+    }
+
+    /// The entities of `rows`, which lie in one chunk.
+    #[inline]
+    pub fn entities(&self, rows: Range<usize>) -> &[Entity] {
+        assert!(rows.start < rows.end && rows.end <= self.len.min(self.chunk_end(rows.start)));
+        // SAFETY: the rows are live and adjacent, and this column is written only while the
+        // whole storage is borrowed mutably.
+        unsafe {
+            let first = self.entity_address(self.position(rows.start));
+            std::slice::from_raw_parts(first.as_ptr(), rows.len())
+        }
+    }
+
+    #[inline]
+    pub fn entity(&self, row: usize) -> Entity {
+        self.entities(row..row + 1)[0]
+    }
+
+    pub fn all_entities(&self) -> impl Iterator<Item = Entity> {
+        self.runs(0..self.len).flat_map(|rows| self.entities(rows).iter().copied())
+    }
+
+    /// Tests first, so that threads which write one chunk do not fight over the flag.
+    #[inline(always)]
+    pub fn set_dirty(&self, at: Position, column: usize) {
+        let flag = &self.dirty[at.first_cell + column];
+        if !flag.load(Relaxed) {
+            flag.store(true, Relaxed);
+        }
+    }
+
+    /// Records that rows have entered or left a chunk.
+    ///
+    /// # Safety
+    /// `at` is a row of this table below its capacity.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn set_moved(&mut self, at: Position) {
+        // SAFETY: `dirty` covers the capacity.
+        *unsafe { self.dirty.get_unchecked_mut(at.first_cell + ENTITY_COLUMN) }.get_mut() = true;
+    }
+
+    /// [`set_moved`](Self::set_moved) for every chunk of `rows`.
+    pub(in crate::storage) fn set_all_moved(&self, rows: Range<usize>) {
+        self.runs(rows).for_each(|run| self.set_dirty(self.position(run.start), ENTITY_COLUMN));
+    }
+
+    /// Records a write to one value.
+    #[inline]
+    pub fn note_write(&self, row: usize, column: usize, tick: u64) {
+        self.set_dirty(self.position(row), column);
+        if let Some(ticks) = &self.columns[column].marks.ticks {
+            ticks.changed.stamp(row, tick);
+        }
+    }
+
+    /// Records a write to `rows` of one chunk.
+    pub fn note_writes(&self, rows: Range<usize>, column: usize, tick: u64) {
+        self.set_dirty(self.position(rows.start), column);
+        if let Some(ticks) = &self.columns[column].marks.ticks {
+            ticks.changed.stamp_run(rows, self.len, tick);
+        }
+    }
+
+    /// Tells AddressSanitizer whether `rows` are vacant. Otherwise it compiles to nothing.
+    #[inline(always)]
+    pub fn set_vacant(&self, rows: Range<usize>, vacant: bool) {
+        if cfg!(asan) {
+            // The sanitizer can only poison the tail of an 8-byte granule, so go backwards.
+            let mut end = rows.end;
+            while end > rows.start {
+                let run = rows.start.max((end - 1) & !self.last_offset)..end;
+                end = run.start;
+                for (index, column) in self.columns.iter().enumerate() {
+                    let bytes = run.len() * column.layout.size();
+                    set_poisoned(self.value(run.start, index), bytes, vacant);
+                }
+            }
+        }
+    }
+
+    pub fn component_bytes(&self) -> usize {
+        self.len * (self.row_bytes - size_of::<Entity>())
+    }
+
+    /// Bytes outside the slabs.
+    pub fn overhead_bytes(&self) -> usize {
+        let marks: usize = self.columns.iter().map(|column| column.marks.bytes()).sum();
+        marks
+            + size_of_val(&*self.columns)
+            + self.bases.capacity() * size_of::<NonNull<u8>>()
+            + self.dirty.capacity()
+            + self.slabs.capacity() * size_of::<Slab>()
+    }
+}

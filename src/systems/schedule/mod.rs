@@ -1,0 +1,314 @@
+//! Running systems in one total order, and in parallel where that makes no difference.
+//!
+//! Invariant: while `bound` names a world and epoch, every node is bound to it, and `segments`
+//! were built from the nodes' access to that world.
+#![allow(unsafe_code)]
+
+mod executor;
+mod graph;
+mod node;
+mod order;
+mod plan;
+
+use std::{any::TypeId, fmt, ops::Range, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+pub use node::SystemStats;
+pub use plan::{Ambiguity, SchedulePlan};
+
+use self::{
+    executor::RunOptions,
+    graph::Segment,
+    node::{Ending, Node, Trouble},
+    order::{DEFAULT_STAGE, Place},
+};
+use crate::{
+    Error, IntoSystem, System, SystemFailure, World,
+    interactions::events::Channel,
+    types::{error::OrRaise, names, names::short, panic::Payload},
+    world::{Identity, SystemKey},
+};
+
+/// Systems, and the order that they run in.
+///
+/// The order is total. Within a stage, the next system is the one of lowest priority among those that
+/// `before` and `after` no longer hold back, and of several such, the one that was added first.
+/// [`run`](Self::run) overlaps systems whose access is disjoint, and always ends in the same
+/// world as running them one by one in that order.
+///
+/// ```
+/// use shoal_ecs::prelude::*;
+///
+/// struct Age(u32);
+///
+/// fn grow(mut living: Query<&mut Age>) {
+///     living.for_each(|age| age.0 += 1);
+/// }
+///
+/// fn die(living: Query<(Entity, &Age)>, mut commands: Commands) {
+///     for (entity, _) in living.iter().filter(|(_, age)| age.0 > 80) {
+///         commands.despawn(entity);
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn_batch([(Age(20),), (Age(80),)]);
+/// let mut schedule = Schedule::new();
+/// schedule.add(die.after(grow)).add(grow);
+/// schedule.run(&mut world)?;
+/// assert_eq!(world.len(), 1);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+pub struct Schedule {
+    name: Arc<str>,
+    stages: Vec<String>,
+    /// Whether `add_stage` has named the default stage, which is first until then.
+    default_is_placed: bool,
+    /// In the total order once they are bound.
+    nodes: Vec<Node>,
+    places: Vec<Place>,
+    segments: Vec<Segment>,
+    /// How often each function was added without a name.
+    unnamed: FxHashMap<TypeId, usize>,
+    bound: Option<Identity>,
+    profiling: bool,
+    ends_step: bool,
+}
+
+impl Schedule {
+    /// An empty schedule named `main`.
+    ///
+    /// Schedules of one name share the state of their systems, so give a second schedule of the
+    /// same world [a name of its own](Self::named).
+    pub fn new() -> Self {
+        Self::named("main")
+    }
+
+    /// An empty schedule.
+    ///
+    /// A system's state lives in the world under the schedule's name and its own. A rebuilt
+    /// schedule of the same name therefore carries on where the old one stopped, and one system
+    /// in two schedules has separate state only if their names differ.
+    ///
+    /// # Panics
+    /// If `name` is empty or starts with `shoal::`.
+    #[track_caller]
+    pub fn named(name: impl Into<String>) -> Self {
+        let name = name.into();
+        names::check_stable(&name).or_raise();
+        Self {
+            name: name.into(),
+            stages: vec![DEFAULT_STAGE.into()],
+            default_is_placed: false,
+            nodes: Vec::new(),
+            places: Vec::new(),
+            segments: Vec::new(),
+            unnamed: FxHashMap::default(),
+            bound: None,
+            profiling: false,
+            ends_step: true,
+        }
+    }
+
+    /// Adds a system. Faults in its parameters or ordering are reported by the next `run`.
+    pub fn add<M>(&mut self, system: impl IntoSystem<M>) -> &mut Self {
+        self.add_system(system.into_system());
+        self
+    }
+
+    /// Adds a stage after all others, unless there is one of that name. Commands apply at the end
+    /// of each stage. Systems that name no stage are in the one called `default`.
+    ///
+    /// That one is first, unless it is added too: `add_stage("input").add_stage("default")`
+    /// puts it second.
+    pub fn add_stage(&mut self, name: impl Into<String>) -> &mut Self {
+        let name = name.into();
+        if name == DEFAULT_STAGE && !std::mem::replace(&mut self.default_is_placed, true) {
+            self.stages.rotate_left(1);
+            self.bound = None;
+        } else if !self.stages.contains(&name) {
+            self.stages.push(name);
+        }
+        self
+    }
+
+    /// Runs every system once, on the current rayon pool where that pays.
+    ///
+    /// # Errors
+    /// If the order is impossible or a system's parameters alias, nothing runs. A system that
+    /// returns an error or lacks a resource stops nothing: the run finishes, and
+    /// [`Error::Systems`] lists the failures in order.
+    ///
+    /// # Panics
+    /// If a system panics, those that are running finish, unapplied commands are dropped, and
+    /// the panic resumes here with the system's name. The world stays sound, but which other
+    /// systems ran depends on timing.
+    pub fn run(&mut self, world: &mut World) -> Result<(), Error> {
+        self.run_with(world, true)
+    }
+
+    /// [`run`](Self::run), one system at a time on this thread. Parallel loops inside the systems
+    /// still use the pool.
+    pub fn run_serial(&mut self, world: &mut World) -> Result<(), Error> {
+        self.run_with(world, false)
+    }
+
+    /// Whether to time each system for [`stats`](Self::stats). It is off at first, because reading
+    /// the clock costs more than a tiny system.
+    pub fn set_profiling(&mut self, profiling: bool) -> &mut Self {
+        self.profiling = profiling;
+        self
+    }
+
+    /// Whether a run is a whole step, and so ends by clearing
+    /// [one-frame](crate::ComponentConfig::one_frame) components and applying the default
+    /// [capacity of events](World::set_event_capacity). It is at first. Turn it off for a schedule
+    /// that runs inside, or ahead of, the one that ends the step.
+    pub fn set_ends_step(&mut self, ends_step: bool) -> &mut Self {
+        self.ends_step = ends_step;
+        self
+    }
+
+    /// Each system's totals. After a run they are in the total order.
+    pub fn stats(&self) -> impl Iterator<Item = SystemStats> {
+        self.nodes.iter().map(|node| SystemStats { runs: node.runs, ..node.stats.clone() })
+    }
+
+    fn add_system(&mut self, system: System) {
+        let function = system.placement.function;
+        let (name, unnamed) = match &system.placement.name {
+            Some(name) => (name.as_str().into(), None),
+            None => {
+                let count = self.unnamed.entry(function.id).or_default();
+                *count += 1;
+                (short(function.name).into(), Some((function.id, *count - 1)))
+            }
+        };
+        let key = SystemKey { schedule: self.name.clone(), system: name, unnamed };
+        self.nodes.push(Node::new(system, key, self.nodes.len()));
+        self.bound = None;
+    }
+
+    /// Does the set-up of a first [`run`](Self::run) and runs nothing. It reports the same faults,
+    /// and from then on events and removals wait for this schedule's readers.
+    #[inline]
+    pub fn prepare(&mut self, world: &mut World) -> Result<(), Error> {
+        match self.bound == Some(world.identity) {
+            true => Ok(()),
+            false => self.bind(world),
+        }
+    }
+
+    #[cold]
+    fn bind(&mut self, world: &mut World) -> Result<(), Error> {
+        // Access depends on component ids and storage kinds, which a restore leaves alone.
+        let same_world = self.bound.take().is_some_and(|old| old.world == world.identity.world);
+        if !same_world {
+            self.places = order::sort(&mut self.nodes, &self.stages)?;
+        }
+        let bind = |node: &mut Node| node.bind(world).err().map(|misuse| node.misuse(misuse));
+        let failures: Vec<_> = self.nodes.iter_mut().filter_map(bind).collect();
+        if !failures.is_empty() {
+            return Err(Error::Systems(failures));
+        }
+        if !same_world {
+            let ranges = graph::cut(&self.nodes, &self.places).into_iter();
+            self.segments =
+                ranges.map(|range| Segment::new(range, &self.nodes, &self.places)).collect();
+        }
+        self.bound = Some(world.identity);
+        Ok(())
+    }
+
+    fn run_with(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
+        self.prepare(world)?;
+        let options = RunOptions { may_use_pool, profiling: self.profiling };
+        let mut failures = Vec::new();
+        for index in 0..self.segments.len() {
+            // A `&mut World` system or a command may have restored or replaced the world.
+            match self.prepare(world) {
+                Ok(()) => {}
+                Err(Error::Systems(unbound)) => {
+                    failures.extend(unbound);
+                    break;
+                }
+                Err(other) => return Err(other),
+            }
+            let segment = &mut self.segments[index];
+            let range = segment.nodes.clone();
+            // SAFETY: `prepare` has just bound the schedule to this world.
+            let ending = unsafe { segment.run(&mut self.nodes[range.clone()], world, options) };
+            if ending == Ending::Clean && !segment.records_commands {
+                world.storage.admit_reserved();
+            } else {
+                self.sync(range, world, &mut failures);
+            }
+        }
+        if self.ends_step {
+            end_step(world);
+        }
+        match failures.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Systems(failures)),
+        }
+    }
+
+    /// The sync point after a segment.
+    fn sync(&mut self, range: Range<usize>, world: &mut World, failures: &mut Vec<SystemFailure>) {
+        let nodes = &mut self.nodes[range];
+        for index in 0..nodes.len() {
+            let panicked = |trouble: &mut Trouble| matches!(trouble, Trouble::Panicked(_));
+            if let Some(Trouble::Panicked(payload)) = nodes[index].detail.trouble.take_if(panicked)
+            {
+                abandon(nodes, index, payload, world);
+            }
+        }
+        world.storage.admit_reserved();
+        for index in 0..nodes.len() {
+            let node = &mut nodes[index];
+            if let Some(Trouble::Failed(error)) = node.detail.trouble.take() {
+                failures.push(node.failure(error));
+            }
+            if node.records_commands {
+                match node.apply_commands(world, self.profiling) {
+                    Ok(refused) => failures.extend(refused.map(|misuse| node.misuse(misuse))),
+                    Err(payload) => abandon(nodes, index, payload, world),
+                }
+            }
+        }
+    }
+}
+
+fn end_step(world: &mut World) {
+    // By index, since what a hook queues may configure another type or replace the world.
+    let mut cleared = 0;
+    while let Some(&clear) = world.end_of_step.get(cleared) {
+        clear(world);
+        cleared += 1;
+    }
+    world.for_each_channel(Channel::end_step);
+}
+
+#[cold]
+fn abandon(nodes: &mut [Node], culprit: usize, payload: Payload, world: &mut World) -> ! {
+    nodes.iter_mut().for_each(Node::abandon);
+    world.storage.cancel_reserved();
+    nodes[culprit].resume(payload)
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let systems: Vec<_> = self.nodes.iter().map(Node::name).collect();
+        f.debug_struct("Schedule")
+            .field("name", &self.name)
+            .field("systems", &systems)
+            .finish_non_exhaustive()
+    }
+}

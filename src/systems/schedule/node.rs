@@ -1,0 +1,286 @@
+//! One system inside a schedule.
+#![allow(unsafe_code)]
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::{Duration, Instant},
+};
+
+use crate::{
+    CommandBuffer, Error, System, SystemFailure, World,
+    systems::system::{Access, Body, Function, Outcome, Placement, param::Binder},
+    types::{
+        error::Misuse,
+        guarded::Guarded,
+        panic,
+        panic::{HeldPanic, Payload},
+    },
+    world::SystemKey,
+};
+
+/// What one system has done so far, from [`Schedule::stats`](crate::Schedule::stats).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SystemStats {
+    /// The system's name.
+    pub name: String,
+    /// How often it ran, whatever it returned.
+    pub runs: u64,
+    /// Time in the system and its conditions, while [profiling](crate::Schedule::set_profiling).
+    pub time: Duration,
+    /// Time applying its commands, while profiling.
+    pub command_time: Duration,
+    /// Commands that took effect.
+    pub commands_applied: u64,
+    /// Commands that were skipped.
+    pub commands_skipped: u64,
+}
+
+/// What every run touches is kept small, so that hundreds of tiny systems stay in the cache.
+pub(super) struct Node {
+    body: Guarded<Body>,
+    conditions: Box<[Guarded<Box<dyn Function>>]>,
+    pub runs: u64,
+    pub detail: Box<Detail>,
+}
+
+pub(super) struct Detail {
+    pub placement: Placement,
+    pub key: SystemKey,
+    /// Its place in the order of registration.
+    pub registered: usize,
+    pub access: Access,
+    pub records_commands: bool,
+    /// All but `runs`.
+    pub stats: SystemStats,
+    /// A guess at its next run's time; `None` until it has been timed.
+    pub cost: Option<Duration>,
+    /// How the last run went wrong, until the schedule collects it.
+    pub trouble: Option<Trouble>,
+}
+
+impl std::ops::Deref for Node {
+    type Target = Detail;
+
+    fn deref(&self) -> &Detail {
+        &self.detail
+    }
+}
+
+/// How a system's run ended, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ending {
+    Clean,
+    Failed,
+    Panicked,
+}
+
+pub(super) enum Trouble {
+    Failed(crate::types::error::BoxedError),
+    Panicked(Payload),
+}
+
+/// How much the clock is read around each system.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Timing {
+    Off,
+    ForCost,
+    ForProfile,
+}
+
+impl Node {
+    pub fn new(system: System, key: SystemKey, registered: usize) -> Self {
+        let detail = Box::new(Detail {
+            stats: SystemStats { name: key.system.to_string(), ..SystemStats::default() },
+            placement: system.placement,
+            key,
+            registered,
+            access: Access::default(),
+            records_commands: false,
+            cost: None,
+            trouble: None,
+        });
+        let conditions = system.conditions.into_iter().map(Guarded::new).collect();
+        Self { body: Guarded::new(system.body), conditions, runs: 0, detail }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.key.system
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        matches!(*self.body, Body::Exclusive(_))
+    }
+
+    pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
+        world.switches.known.insert(&self.key.system);
+        let mut binder = Binder::new(world, &self.detail.key);
+        if let Body::Shared(function) = &mut *self.body {
+            function.bind(&mut binder)?;
+        }
+        for condition in &mut self.conditions {
+            condition.bind(&mut binder)?;
+        }
+        self.detail.access = binder.access;
+        let mut records_commands = false;
+        self.buffers(&mut |_| records_commands = true);
+        self.detail.records_commands = records_commands;
+        Ok(())
+    }
+
+    /// Runs a system that takes parameters. It may unwind: see [`guard`](Self::guard).
+    ///
+    /// # Safety
+    /// It is bound to this world in its present epoch, and nothing that collides with its access
+    /// runs meanwhile.
+    #[inline(always)]
+    pub unsafe fn run_shared(&mut self, world: &World, tick: u64, timing: Timing) -> Ending {
+        // SAFETY: passed on to the caller; conditions and body run one after another.
+        self.observe(timing, |node| unsafe {
+            if !node.conditions_hold(world, tick)? {
+                return Ok(false);
+            }
+            let Body::Shared(function) = &mut *node.body else {
+                unreachable!("an exclusive system has a segment of its own")
+            };
+            node.runs += 1;
+            function.run(world, tick)
+        })
+    }
+
+    /// # Safety
+    /// It is bound to this world in its present epoch.
+    pub unsafe fn run_exclusive(&mut self, world: &mut World, tick: u64, timing: Timing) -> Ending {
+        self.observe(timing, |node| {
+            // SAFETY: nothing else can run while the world is borrowed mutably.
+            let holds = unsafe { node.conditions_hold(world, tick)? };
+            world.storage.admit_reserved();
+            let (true, Body::Exclusive(function)) = (holds, &mut *node.body) else {
+                return Ok(false);
+            };
+            node.runs += 1;
+            function(world)
+        })
+    }
+
+    /// # Safety
+    /// As for [`run_shared`](Self::run_shared).
+    #[inline]
+    unsafe fn conditions_hold(&mut self, world: &World, tick: u64) -> Outcome {
+        if !world.switches.off.is_empty() && !world.is_system_enabled(self.name()) {
+            return Ok(false);
+        }
+        for condition in &mut self.conditions {
+            // SAFETY: passed on to the caller.
+            if !unsafe { condition.run(world, tick)? } {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, timing: Timing, run: impl FnOnce(&mut Self) -> Outcome) -> Ending {
+        #[cfg(feature = "tracing")]
+        let _span =
+            tracing::info_span!("system", name = self.name(), schedule = &*self.key.schedule)
+                .entered();
+        let start = (timing != Timing::Off).then(Instant::now);
+        let outcome = run(self);
+        if let Some(start) = start {
+            self.note_time(start.elapsed(), timing);
+        }
+        match outcome {
+            Ok(_) => Ending::Clean,
+            Err(error) => {
+                std::hint::cold_path();
+                self.detail.trouble = Some(Trouble::Failed(error));
+                Ending::Failed
+            }
+        }
+    }
+
+    /// Runs `nodes` in order, each with its index, until one panics.
+    #[inline(always)]
+    pub fn guard(nodes: &mut [Self], mut run: impl FnMut(&mut Self, usize) -> Ending) -> Ending {
+        let (mut current, mut worst) = (0, Ending::Clean);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            for (index, node) in nodes.iter_mut().enumerate() {
+                current = index;
+                if run(node, index) == Ending::Failed {
+                    worst = Ending::Failed;
+                }
+            }
+        }));
+        let Err(payload) = outcome else { return worst };
+        nodes[current].detail.trouble = Some(Trouble::Panicked(payload));
+        Ending::Panicked
+    }
+
+    fn note_time(&mut self, spent: Duration, timing: Timing) {
+        // Quick to rise and slow to fall, since running a costly system inline is the worse slip.
+        self.detail.cost = Some(self.cost.map_or(spent, |cost| spent.max((cost + spent) / 2)));
+        if timing == Timing::ForProfile {
+            self.detail.stats.time += spent;
+        }
+    }
+
+    fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        for condition in &mut self.conditions {
+            condition.buffers(visit);
+        }
+        if let Body::Shared(function) = &mut *self.body {
+            function.buffers(visit);
+        }
+    }
+
+    /// Returns the first bundle that was refused.
+    pub fn apply_commands(
+        &mut self,
+        world: &mut World,
+        profiling: bool,
+    ) -> Result<Option<Misuse>, Payload> {
+        #[cfg(feature = "tracing")]
+        let _span = tracing::info_span!("system", name = self.name(), commands = true).entered();
+        let start = profiling.then(Instant::now);
+        let (mut applied, mut skipped, mut refused) = (0, 0, None);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.buffers(&mut |buffer| {
+                let (counts, misuse) = buffer.try_apply(world);
+                applied += counts.applied as u64;
+                skipped += counts.skipped as u64;
+                refused = refused.take().or(misuse);
+            });
+        }));
+        self.detail.stats.commands_applied += applied;
+        self.detail.stats.commands_skipped += skipped;
+        self.detail.stats.command_time += start.map_or(Duration::ZERO, |start| start.elapsed());
+        outcome.map(|()| refused)
+    }
+
+    /// Forgets a run that was cut short. Another panic is on its way already.
+    pub fn abandon(&mut self) {
+        let mut later_panics = HeldPanic::default();
+        let trouble = self.detail.trouble.take();
+        later_panics.catch(|| drop(trouble));
+        self.buffers(&mut |buffer| {
+            later_panics.catch(|| buffer.clear());
+        });
+    }
+
+    pub fn failure(&self, error: impl Into<crate::types::error::BoxedError>) -> SystemFailure {
+        SystemFailure { system: self.name().into(), error: error.into() }
+    }
+
+    pub fn misuse(&self, misuse: Misuse) -> SystemFailure {
+        self.failure(Error::from(misuse))
+    }
+
+    /// A payload that is not text is left as it is, since someone means to catch it.
+    pub fn resume(&self, payload: Payload) -> ! {
+        match panic::message(&payload) {
+            Some(message) => panic!("system `{}` panicked: {message}", self.name()),
+            None => std::panic::resume_unwind(payload),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a system reads and writes, and when two such claims collide.
+
+use crate::{
+    World,
+    types::{component::ComponentId, error::Misuse, names::short},
+    world::{
+        SlotId,
+        query::{Plan, Test, Usage},
+    },
+};
+
+/// Something that only one system may write at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Subject {
+    Component(ComponentId),
+    Resource(SlotId),
+    EntityIds,
+}
+
+impl Subject {
+    pub fn name(self, world: &World) -> String {
+        match self {
+            Self::Component(id) => world.catalog[id].value.short_name(),
+            Self::Resource(slot) => short(world.resources.name(slot)),
+            Self::EntityIds => "EntityIds".into(),
+        }
+    }
+}
+
+/// The access of one parameter.
+pub(crate) struct Claim {
+    parameter: &'static str,
+    /// Each subject, and whether it is written.
+    uses: Vec<(Subject, bool)>,
+    /// Table components that every entity it touches has, or lacks.
+    with: Vec<ComponentId>,
+    without: Vec<ComponentId>,
+}
+
+impl Claim {
+    pub fn whole(parameter: &'static str, subject: Subject, writes: bool) -> Self {
+        Self { parameter, uses: vec![(subject, writes)], with: Vec::new(), without: Vec::new() }
+    }
+
+    /// `plan` is current for `world`, which has met all its components.
+    pub fn of_query(plan: &Plan, world: &World) -> Self {
+        let id = |slot: usize| plan.components[slot].expect("a system's components are known");
+        let terms = plan.shape.terms.iter().enumerate();
+        let uses = terms
+            .filter(|(_, term)| term.usage != Usage::Presence)
+            .map(|(slot, term)| (Subject::Component(id(slot)), term.usage.writes()));
+        let required = |absent: bool| {
+            let tests = plan.shape.required().filter(|&(test, _)| (test == Test::Absent) == absent);
+            let ids = tests.map(|(_, slot)| id(slot));
+            ids.filter(|&id| world.catalog[id].sparse_set.is_none()).collect()
+        };
+        Self {
+            parameter: plan.shape.name,
+            uses: uses.collect(),
+            with: required(false),
+            without: required(true),
+        }
+    }
+
+    fn shares_no_archetype_with(&self, other: &Self) -> bool {
+        let excludes = |a: &Self, b: &Self| a.with.iter().any(|id| b.without.contains(id));
+        excludes(self, other) || excludes(other, self)
+    }
+
+    fn collisions<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Subject> + 'a {
+        let collides = move |&&(subject, writes): &&(Subject, bool)| {
+            let mut theirs = other.uses.iter();
+            theirs.any(|&(same, too)| same == subject && (writes || too))
+                && !self.shares_no_archetype_with(other)
+        };
+        self.uses.iter().filter(collides).map(|&(subject, _)| subject)
+    }
+}
+
+/// The access of a system and its run conditions.
+#[derive(Default)]
+pub(crate) struct Access {
+    claims: Vec<Claim>,
+    /// Claims before this belong to a function that never runs together with the current one.
+    function_start: usize,
+}
+
+impl Access {
+    pub fn start_function(&mut self) {
+        self.function_start = self.claims.len();
+    }
+
+    /// Fails if the claim collides with another parameter of the same function.
+    pub fn add(&mut self, claim: Claim, world: &World) -> Result<(), Misuse> {
+        for earlier in &self.claims[self.function_start..] {
+            let Some(subject) = earlier.collisions(&claim).next() else { continue };
+            let fix = match subject {
+                Subject::Component(_) => {
+                    "merge the queries, or keep them apart with `With<X>` on one and `Without<X>` \
+                     on the other, where `X` is a table component"
+                }
+                _ => "keep only the one that writes",
+            };
+            return Err(Misuse(format!(
+                "the parameters `{}` and `{}` both use `{}`, and one writes it; {fix}",
+                short(earlier.parameter),
+                short(claim.parameter),
+                subject.name(world)
+            )));
+        }
+        self.claims.push(claim);
+        Ok(())
+    }
+
+    /// What keeps the two systems from running at once. A subject may come more than once.
+    pub fn collisions<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Subject> + 'a {
+        let with_other =
+            |own: &'a Claim| other.claims.iter().flat_map(|theirs| own.collisions(theirs));
+        self.claims.iter().flat_map(with_other)
+    }
+}

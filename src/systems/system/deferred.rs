@@ -1,0 +1,131 @@
+//! Parameters whose effects arrive at the next sync point.
+#![allow(unsafe_code)]
+
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    access::Subject,
+    param::{Binder, Sealed, SystemParam},
+};
+use crate::{
+    CommandBuffer, Entity, World,
+    types::{entity::Allocator, error::Misuse},
+    world::query::threads::{sink, sink::Sink},
+};
+
+/// A system parameter that records structural changes in the system's own [`CommandBuffer`].
+///
+/// Buffers apply in schedule order at the next sync point: the end of the stage, or just before a
+/// `&mut World` system. It conflicts with nothing.
+#[derive(Debug)]
+pub struct Commands<'w>(&'w mut CommandBuffer);
+
+impl Deref for Commands<'_> {
+    type Target = CommandBuffer;
+
+    #[inline]
+    fn deref(&self) -> &CommandBuffer {
+        self.0
+    }
+}
+
+impl DerefMut for Commands<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut CommandBuffer {
+        self.0
+    }
+}
+
+impl sink::Sealed for &mut Commands<'_> {}
+
+impl Sink for &mut Commands<'_> {
+    type Part = CommandBuffer;
+
+    fn fork(&mut self) -> CommandBuffer {
+        self.0.fork()
+    }
+
+    fn join(&mut self, part: CommandBuffer) {
+        self.0.join(part);
+    }
+}
+
+impl Sealed for Commands<'_> {}
+
+impl SystemParam for Commands<'_> {
+    type Item<'w> = Commands<'w>;
+    type State = CommandBuffer;
+
+    fn bind(_: &mut CommandBuffer, _: &mut Binder<'_>) -> Result<(), Misuse> {
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(buffer: &'w mut CommandBuffer, _: &'w World, _: u64) -> Commands<'w> {
+        Commands(buffer)
+    }
+
+    fn buffers(buffer: &mut CommandBuffer, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        visit(buffer);
+    }
+}
+
+/// A system parameter that gives real entity ids at once, for values that must point at an entity
+/// before it exists.
+///
+/// Systems that take it never overlap, so ids do not depend on timing.
+///
+/// ```
+/// # use shoal_ecs::prelude::*;
+/// struct Twin(Entity);
+///
+/// fn bear_twins(mut ids: EntityIds, mut commands: Commands) {
+///     let (a, b) = (ids.reserve(), ids.reserve());
+///     commands.insert_one(a, Twin(b));
+///     commands.insert_one(b, Twin(a));
+/// }
+///
+/// let mut world = World::new();
+/// Schedule::new().add(bear_twins).run(&mut world)?;
+/// assert_eq!(world.query::<&Twin>().count(), 2);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+pub struct EntityIds<'w>(&'w Mutex<Allocator>);
+
+impl EntityIds<'_> {
+    /// An id that becomes a live entity with no components at the next sync point, before any
+    /// buffer applies. O(1).
+    pub fn reserve(&mut self) -> Entity {
+        let mut allocator = self.0.lock();
+        let entity = allocator.allocate();
+        allocator.reserved.push(entity);
+        entity
+    }
+}
+
+impl fmt::Debug for EntityIds<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EntityIds").finish_non_exhaustive()
+    }
+}
+
+impl Sealed for EntityIds<'_> {}
+
+impl SystemParam for EntityIds<'_> {
+    type Item<'w> = EntityIds<'w>;
+    type State = ();
+
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        binder.claim::<Self>(Subject::EntityIds, true)
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>((): &'w mut (), world: &'w World, _: u64) -> EntityIds<'w> {
+        EntityIds(&world.storage.allocator)
+    }
+}

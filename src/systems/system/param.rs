@@ -1,0 +1,211 @@
+//! The contract between a system's parameters and the schedule.
+//!
+//! Invariant: `fetch` touches only what `bind` claimed, and the world's structure.
+#![allow(unsafe_code)]
+
+use std::any::{TypeId, type_name};
+
+use super::access::{Access, Claim, Subject};
+use crate::{
+    CommandBuffer, Error, Query, QueryData, QueryFilter, World,
+    types::{error::Misuse, tuples::for_each_tuple},
+    world::{
+        Owner, SlotId, StateKey, SystemKey,
+        query::{Plan, Usage, shape_of},
+    },
+};
+
+pub trait Sealed {}
+
+/// Something that a system can take as a parameter.
+///
+/// These are [`Query`], [`Res`](crate::Res) and [`ResMut`](crate::ResMut) (also in an `Option`),
+/// [`Commands`](crate::Commands), [`EntityIds`](crate::EntityIds), [`Local`](crate::Local),
+/// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
+/// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
+/// [`Relations`](crate::Relations), and tuples of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system parameter",
+    note = "reach components through `Query<..>`, and resources through `Res<T>` or `ResMut<T>`"
+)]
+pub trait SystemParam: Sealed {
+    /// The parameter, borrowing for one run.
+    #[doc(hidden)]
+    type Item<'w>;
+    /// What the schedule keeps for it. None of it affects results.
+    #[doc(hidden)]
+    type State: Default + Send + 'static;
+
+    /// Points the state at a world, and claims its access.
+    #[doc(hidden)]
+    fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse>;
+
+    /// Says why the system cannot run. It comes before any `fetch`, so that a system which does
+    /// not run consumes no event or change.
+    ///
+    /// # Safety
+    /// As for `fetch`.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn check(_state: &mut Self::State, _world: &World) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// # Safety
+    /// The state is bound to this world in its present epoch, `check` passed, and nothing that
+    /// collides with the claims runs during `'w`.
+    #[doc(hidden)]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, tick: u64) -> Self::Item<'w>;
+
+    #[doc(hidden)]
+    #[inline]
+    fn buffers(_state: &mut Self::State, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
+}
+
+/// Binds the parameters of one system and its run conditions to a world.
+pub struct Binder<'a> {
+    pub(crate) world: &'a mut World,
+    pub(crate) access: Access,
+    key: &'a SystemKey,
+    /// The type of each piece of state handed out so far.
+    state_types: Vec<TypeId>,
+}
+
+impl<'a> Binder<'a> {
+    pub(crate) fn new(world: &'a mut World, key: &'a SystemKey) -> Self {
+        Self { world, access: Access::default(), key, state_types: Vec::new() }
+    }
+
+    pub(crate) fn claim<P>(&mut self, subject: Subject, writes: bool) -> Result<(), Misuse> {
+        self.access.add(Claim::whole(type_name::<P>(), subject, writes), self.world)
+    }
+
+    /// The key of this system's next piece of state of type `T`.
+    pub(crate) fn next_key<T: 'static>(&mut self) -> StateKey {
+        let id = TypeId::of::<T>();
+        let parameter = self.state_types.iter().filter(|&&earlier| earlier == id).count() as u32;
+        self.state_types.push(id);
+        StateKey { system: self.key.clone(), parameter }
+    }
+
+    /// A slot in the world that belongs to this parameter.
+    pub(crate) fn own_slot<T: 'static>(&mut self) -> Result<SlotId, Misuse> {
+        let key = self.next_key::<T>();
+        let slot = self.world.resources.slot::<T>(Owner::System(key));
+        self.claim::<T>(Subject::Resource(slot), true)?;
+        Ok(slot)
+    }
+}
+
+impl std::fmt::Debug for Binder<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.key.fmt(f)
+    }
+}
+
+/// When a query with a change filter last ran. It lives in the world.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct LastRun(pub u64);
+
+#[derive(Default)]
+#[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
+#[repr(C)]
+pub struct QueryState {
+    last_run: Option<SlotId>,
+    plan: Option<Plan>,
+}
+
+impl QueryState {
+    fn bind(&mut self, mut plan: Plan, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        let mut reads_ticks = false;
+        for term in &plan.shape.terms {
+            let id = binder.world.meet(&term.value)?;
+            if term.usage == Usage::ReadTicks {
+                binder.world.set_tracked(id, true);
+                reads_ticks = true;
+            }
+        }
+        plan.refresh(binder.world)?;
+        binder.access.add(Claim::of_query(&plan, binder.world), binder.world)?;
+        self.last_run = reads_ticks.then(|| binder.own_slot::<LastRun>()).transpose()?;
+        self.plan = Some(plan);
+        Ok(())
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Sealed for Query<'_, D, F> {}
+
+impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
+    type Item<'w> = Query<'w, D, F>;
+    type State = QueryState;
+
+    fn bind(state: &mut QueryState, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        state.bind(Plan::new(shape_of::<D, F>()?), binder)
+    }
+
+    #[inline(always)]
+    unsafe fn check(state: &mut QueryState, world: &World) -> Result<(), Error> {
+        // SAFETY: `bind` stored the plan.
+        let plan = unsafe { state.plan.as_mut().unwrap_unchecked() };
+        if plan.is_current(world) { Ok(()) } else { Ok(plan.refresh(world)?) }
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'w>(state: &'w mut QueryState, world: &'w World, tick: u64) -> Query<'w, D, F> {
+        // SAFETY: `bind` stored the plan and claimed its access and the slot, and `check` made the
+        // plan current.
+        unsafe {
+            let since = state.last_run.map_or(0, |slot| {
+                std::mem::replace(&mut world.resources.get_or_default::<LastRun>(slot).0, tick)
+            });
+            Query::new(world, state.plan.as_ref().unwrap_unchecked(), since, tick)
+        }
+    }
+}
+
+macro_rules! tuple_param {
+    ($($name:ident $index:tt),*) => {
+        impl<$($name: SystemParam),*> Sealed for ($($name,)*) {}
+
+        impl<$($name: Default),*> Default for States<($($name,)*)> {
+            fn default() -> Self {
+                Self(($($name::default(),)*))
+            }
+        }
+
+        #[allow(unused_variables, unused_unsafe, clippy::unused_unit)]
+        impl<$($name: SystemParam),*> SystemParam for ($($name,)*) {
+            type Item<'w> = ($($name::Item<'w>,)*);
+            type State = States<($($name::State,)*)>;
+
+            fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                $($name::bind(&mut state.0.$index, binder)?;)*
+                Ok(())
+            }
+
+            #[inline(always)]
+            unsafe fn check(state: &mut Self::State, world: &World) -> Result<(), Error> {
+                // SAFETY: passed on to the caller.
+                unsafe { $($name::check(&mut state.0.$index, world)?;)* }
+                Ok(())
+            }
+
+            #[inline(always)]
+            unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, tick: u64) -> Self::Item<'w> {
+                // SAFETY: `bind` saw that the parts' claims do not collide.
+                unsafe { ($($name::fetch(&mut state.0.$index, world, tick),)*) }
+            }
+
+            fn buffers(state: &mut Self::State, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+                $($name::buffers(&mut state.0.$index, visit);)*
+            }
+        }
+    };
+}
+
+/// A tuple of states. The standard library gives `Default` only to shorter tuples.
+#[derive(Debug)]
+pub struct States<T>(T);
+
+for_each_tuple!(tuple_param);

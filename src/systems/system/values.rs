@@ -1,0 +1,151 @@
+//! Parameters that borrow one value: a resource, or a system's own state.
+//!
+//! The invariant of the `param` module holds here.
+#![allow(unsafe_code)]
+
+use std::ops::{Deref, DerefMut};
+
+use super::{
+    access::Subject,
+    param::{Binder, Sealed, SystemParam},
+};
+use crate::{
+    Error, World,
+    types::{error::Misuse, guarded::Guarded},
+    world::{Owner, SlotId},
+};
+
+/// A system parameter that reads the resource `T`.
+///
+/// If the resource is missing, the system does not run and the schedule returns an error. Take
+/// `Option<Res<T>>` to run anyway.
+#[derive(Debug)]
+pub struct Res<'w, T>(&'w T);
+
+/// A system parameter that writes the resource `T`, which need not be `Sync`. A missing resource
+/// is handled as for [`Res`].
+#[derive(Debug)]
+pub struct ResMut<'w, T>(&'w mut T);
+
+/// A system parameter for a value that the system keeps from run to run, starting at its default.
+///
+/// It lives in the world, under the names of the schedule and the system, so it is rolled back
+/// and saved with everything else.
+#[derive(Debug)]
+pub struct Local<'w, T>(&'w mut T);
+
+/// A system parameter for a reusable buffer, starting at its default.
+///
+/// It lives in the schedule and is never rolled back or saved, so what it holds at the start of a
+/// run must not affect the result.
+#[derive(Debug)]
+pub struct Scratch<'w, T>(&'w mut T);
+
+macro_rules! borrow {
+    ($($name:ident)*) => {$(
+        impl<T> Sealed for $name<'_, T> {}
+
+        impl<T> Deref for $name<'_, T> {
+            type Target = T;
+
+            #[inline]
+            fn deref(&self) -> &T {
+                self.0
+            }
+        }
+    )*};
+}
+
+macro_rules! borrow_mut {
+    ($($name:ident)*) => {$(
+        impl<T> DerefMut for $name<'_, T> {
+            #[inline]
+            fn deref_mut(&mut self) -> &mut T {
+                self.0
+            }
+        }
+    )*};
+}
+
+borrow!(Res ResMut Local Scratch);
+borrow_mut!(ResMut Local Scratch);
+
+/// Both forms of a resource parameter: the optional one, and the one that insists.
+macro_rules! resource_param {
+    ($name:ident, $get:ident, writes: $writes:literal, $($bound:tt)+) => {
+        impl<T> Sealed for Option<$name<'_, T>> {}
+
+        impl<T: $($bound)+> SystemParam for Option<$name<'_, T>> {
+            type Item<'w> = Option<$name<'w, T>>;
+            type State = SlotId;
+
+            fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                *slot = binder.world.resources.slot::<T>(Owner::World);
+                binder.claim::<$name<'_, T>>(Subject::Resource(*slot), $writes)
+            }
+
+            #[inline]
+            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: &'w World, _: u64) -> Self::Item<'w> {
+                // SAFETY: `bind` claimed the slot.
+                unsafe { world.resources.$get(*slot) }.map($name)
+            }
+        }
+
+        impl<T: $($bound)+> SystemParam for $name<'_, T> {
+            type Item<'w> = $name<'w, T>;
+            type State = SlotId;
+
+            fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                <Option<Self>>::bind(slot, binder)
+            }
+
+            #[inline]
+            unsafe fn check(slot: &mut SlotId, world: &World) -> Result<(), Error> {
+                // SAFETY: `bind` claimed the slot.
+                match unsafe { world.resources.is_filled(*slot) } {
+                    true => Ok(()),
+                    false => Err(Error::missing_resource::<T>()),
+                }
+            }
+
+            #[inline]
+            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: &'w World, tick: u64) -> Self::Item<'w> {
+                // SAFETY: it has the same state and claims.
+                unsafe { <Option<Self>>::fetch(slot, world, tick) }.expect("`check` saw the resource")
+            }
+        }
+    };
+}
+
+resource_param!(Res, get, writes: false, Send + Sync + 'static);
+resource_param!(ResMut, get_unique, writes: true, Send + 'static);
+
+impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
+    type Item<'w> = Local<'w, T>;
+    type State = SlotId;
+
+    fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        *slot = binder.own_slot::<T>()?;
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(slot: &'w mut SlotId, world: &'w World, _: u64) -> Local<'w, T> {
+        // SAFETY: `bind` claimed this slot of `T`.
+        Local(unsafe { world.resources.get_or_default(*slot) })
+    }
+}
+
+impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
+    type Item<'w> = Scratch<'w, T>;
+    type State = Guarded<T>;
+
+    fn bind(_: &mut Guarded<T>, _: &mut Binder<'_>) -> Result<(), Misuse> {
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(value: &'w mut Guarded<T>, _: &'w World, _: u64) -> Scratch<'w, T> {
+        Scratch(value)
+    }
+}

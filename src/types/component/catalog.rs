@@ -1,0 +1,159 @@
+use std::{any::TypeId, ops::Index};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{ComponentId, ValueType};
+use crate::types::error::Misuse;
+
+/// What a world knows about one component type. Only `tracked` changes after its first use.
+#[derive(Clone, Debug)]
+pub(crate) struct Descriptor {
+    pub value: ValueType,
+    /// Which sparse set holds it; `None` for a table component.
+    pub sparse_set: Option<u32>,
+    /// Has an enable bit.
+    pub switchable: bool,
+    /// Can be replaced but not borrowed mutably.
+    pub immutable: bool,
+    /// Has no padding and no invalid bit pattern, so its bytes may be lent out.
+    pub plain_bytes: bool,
+    /// Has row ticks.
+    pub tracked: bool,
+}
+
+impl Descriptor {
+    pub fn new(value: ValueType) -> Self {
+        Self {
+            plain_bytes: value.id.is_none(),
+            value,
+            sparse_set: None,
+            switchable: false,
+            immutable: false,
+            tracked: false,
+        }
+    }
+
+    /// Whether tables made for either descriptor have the same shape.
+    pub fn stores_like(&self, other: &Self) -> bool {
+        (self.value.layout, self.sparse_set.is_some(), self.switchable)
+            == (other.value.layout, other.sparse_set.is_some(), other.switchable)
+    }
+
+    #[inline]
+    pub fn check_writable(&self) -> Result<(), Misuse> {
+        match self.immutable {
+            true => Err(self.refuse("is configured as immutable; replace it with `insert`")),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub fn check_switchable(&self) -> Result<(), Misuse> {
+        match self.switchable {
+            true => Ok(()),
+            false => {
+                Err(self
+                    .refuse("has no enable bit; configure it as `switchable` before its first use"))
+            }
+        }
+    }
+
+    #[cold]
+    pub fn refuse(&self, reason: &str) -> Misuse {
+        Misuse(format!("`{}` {reason}", self.value.short_name()))
+    }
+}
+
+/// The descriptors of a world. It only grows, so an id stays good for the life of the world.
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    descriptors: Vec<Descriptor>,
+    by_type: FxHashMap<TypeId, ComponentId>,
+    /// Components defined at run time.
+    by_name: FxHashMap<String, ComponentId>,
+    /// Types that go in a sparse set even if they are not configured to.
+    pub always_sparse: FxHashSet<TypeId>,
+    sparse_sets: u32,
+}
+
+impl Catalog {
+    #[inline]
+    pub fn id_of<T: 'static>(&self) -> Option<ComponentId> {
+        self.by_type.get(&TypeId::of::<T>()).copied()
+    }
+
+    pub fn id_named(&self, name: &str) -> Option<ComponentId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn find(&self, value: &ValueType) -> Option<ComponentId> {
+        match value.id {
+            Some(id) => self.by_type.get(&id).copied(),
+            None => self.id_named(&value.name),
+        }
+    }
+
+    /// For ids that come from users.
+    pub fn get(&self, id: ComponentId) -> Result<&Descriptor, Misuse> {
+        let unknown = || Misuse(format!("{id:?} is from another world; ask this one for the id"));
+        self.descriptors.get(id.index()).ok_or_else(unknown)
+    }
+
+    /// The id of `value`, which gets the default descriptor if it is new. Go through
+    /// `Storage::meet`, which also makes its sparse set.
+    pub fn meet(&mut self, value: &ValueType) -> Result<ComponentId, Misuse> {
+        match self.find(value) {
+            Some(id) if self[id].value.layout == value.layout => Ok(id),
+            Some(id) => Err(Misuse(format!(
+                "`{}` is defined with {:?} here, not {:?}",
+                value.name, self[id].value.layout, value.layout
+            ))),
+            None => self.add(self.default_descriptor(value)),
+        }
+    }
+
+    pub fn default_descriptor(&self, value: &ValueType) -> Descriptor {
+        self.place(Descriptor::new(value.clone()), false)
+    }
+
+    /// Decides where the values of the next component to be added go.
+    pub fn place(&self, descriptor: Descriptor, sparse: bool) -> Descriptor {
+        let sparse =
+            sparse || descriptor.value.id.is_some_and(|id| self.always_sparse.contains(&id));
+        Descriptor { sparse_set: sparse.then_some(self.sparse_sets), ..descriptor }
+    }
+
+    /// The one way in, for a type that `find` does not know.
+    pub fn add(&mut self, descriptor: Descriptor) -> Result<ComponentId, Misuse> {
+        descriptor.value.check_spelling()?;
+        let layout = descriptor.value.layout;
+        if layout != layout.pad_to_align() {
+            return Err(descriptor.refuse("needs a size that is a multiple of its alignment"));
+        }
+        let id = ComponentId(self.descriptors.len() as u32);
+        match descriptor.value.id {
+            Some(type_id) => self.by_type.insert(type_id, id),
+            None => self.by_name.insert(descriptor.value.name.to_string(), id),
+        };
+        self.sparse_sets += u32::from(descriptor.sparse_set.is_some());
+        self.descriptors.push(descriptor);
+        Ok(id)
+    }
+
+    pub fn set_tracked(&mut self, id: ComponentId, tracked: bool) {
+        self.descriptors[id.index()].tracked = tracked;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (ComponentId, &Descriptor)> {
+        (0..).map(ComponentId).zip(&self.descriptors)
+    }
+}
+
+impl Index<ComponentId> for Catalog {
+    type Output = Descriptor;
+
+    #[inline]
+    fn index(&self, id: ComponentId) -> &Descriptor {
+        &self.descriptors[id.index()]
+    }
+}

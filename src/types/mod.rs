@@ -1,0 +1,19 @@
+//! The lowest layer: entities, what is known about each type, and small tools that all layers use.
+
+pub(crate) mod bundle;
+pub(crate) mod component;
+pub(crate) mod entity;
+pub(crate) mod error;
+pub(crate) mod guarded;
+#[cfg(feature = "save")]
+pub(crate) mod memory;
+pub(crate) mod names;
+pub(crate) mod options;
+pub(crate) mod panic;
+pub(crate) mod pod;
+pub(crate) mod registry;
+#[cfg(feature = "save")]
+pub(crate) mod serial;
+pub(crate) mod sorting;
+pub(crate) mod tick;
+pub(crate) mod tuples;

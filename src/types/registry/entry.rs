@@ -1,0 +1,105 @@
+use std::{any::Any, hash::Hasher};
+
+use bytemuck::Pod;
+
+use super::StableHasher;
+use crate::types::{
+    component::{Slice, ValueType, Values},
+    error::Misuse,
+};
+
+/// Whether a chunk that was not written can be taken to equal its last snapshot.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sharing {
+    Never,
+    Frozen,
+    /// The type is `Copy`, or plain bytes.
+    Bitwise,
+}
+
+/// One registered type. Every function here was made for the type `value`.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub name: String,
+    pub value: ValueType,
+    pub sharing: Sharing,
+    pub clone: Option<fn(Slice<'_>) -> Box<dyn Values>>,
+    pub hash: Option<fn(Slice<'_>, &mut StableHasher)>,
+    /// Present only if any bytes of the right size are a value.
+    pub bytes: Option<fn(Slice<'_>) -> &[u8]>,
+    /// Views a resource.
+    pub view: fn(&dyn Any) -> Option<Slice<'_>>,
+    #[cfg(feature = "save")]
+    pub schema: crate::state::save::Schema,
+    #[cfg(feature = "prefab")]
+    pub prefab: Option<crate::prefab::Codec>,
+}
+
+impl Entry {
+    pub(super) fn of<T: Send + Sync + 'static>(name: &str) -> Self {
+        Self {
+            view: |value| Some(Slice::of(std::slice::from_ref(value.downcast_ref::<T>()?))),
+            ..Self::without_abilities(name, ValueType::of::<T>())
+        }
+    }
+
+    pub(super) fn run_time(value: &ValueType) -> Self {
+        Self {
+            sharing: Sharing::Bitwise,
+            bytes: Some(|values| values.untyped_bytes()),
+            ..Self::without_abilities(&value.name, value.clone())
+        }
+    }
+
+    fn without_abilities(name: &str, value: ValueType) -> Self {
+        Self {
+            name: name.into(),
+            value,
+            sharing: Sharing::Never,
+            clone: None,
+            hash: None,
+            bytes: None,
+            view: |_| None,
+            #[cfg(feature = "save")]
+            schema: crate::state::save::Schema::default(),
+            #[cfg(feature = "prefab")]
+            prefab: None,
+        }
+    }
+
+    pub(super) fn grant_pod<T: Pod + Send + Sync>(&mut self) {
+        self.bytes = Some(|values| match size_of::<T>() {
+            0 => &[],
+            _ => bytemuck::cast_slice(values.typed::<T>()),
+        });
+        #[cfg(feature = "save")]
+        self.schema.grant_pod::<T>();
+    }
+
+    pub fn lacks(&self, task: &str, abilities: &str) -> Misuse {
+        Misuse(format!("`{}` cannot be {task}; add {abilities} to its registration", self.name))
+    }
+
+    pub fn cloner(&self) -> Result<fn(Slice<'_>) -> Box<dyn Values>, Misuse> {
+        self.clone.ok_or_else(|| self.lacks("snapshotted", "`.pod()`, `.copy()` or `.clone()`"))
+    }
+
+    /// Hashing two slices equals hashing them joined, so chunk sizes leave no trace.
+    pub fn hash_into(&self, values: Slice<'_>, hasher: &mut StableHasher) -> Result<(), Misuse> {
+        match (self.bytes, self.hash) {
+            (Some(bytes), _) => hasher.write(bytes(values)),
+            (None, Some(hash)) => hash(values, hasher),
+            (None, None) if self.value.layout.size() == 0 => {}
+            (None, None) => {
+                #[cfg(feature = "save")]
+                if let Some(hashed) = self.schema.hash(values, hasher) {
+                    return hashed.map_err(|cause| {
+                        Misuse(format!("`{}` cannot be hashed: {cause}", self.name))
+                    });
+                }
+                return Err(self.lacks("hashed", "`.pod()`, `.hash()` or `.serde()`"));
+            }
+        }
+        Ok(())
+    }
+}

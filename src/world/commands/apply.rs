@@ -1,0 +1,190 @@
+//! Applying a buffer, a run of like commands at a time.
+//!
+//! Invariant: the payloads of the commands before `Applier::next` are gone, and the rest are not.
+
+use std::sync::Arc;
+
+use super::{Action, Call, Command, CommandBuffer, PendingTable};
+use crate::{
+    Entity, World,
+    storage::{ArchetypeId, RunScratch, Values},
+    types::{bundle::EditType, error::Misuse, panic::HeldPanic},
+};
+
+/// What became of a buffer's commands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Applied {
+    /// Commands that took effect.
+    pub applied: usize,
+    /// Commands whose entity was dead, or was a [`Pending`](crate::Pending) from elsewhere.
+    pub skipped: usize,
+}
+
+impl CommandBuffer {
+    /// Applies the commands in order, and leaves the buffer empty.
+    ///
+    /// # Panics
+    /// If a [`run`](Self::run) closure panics, the commands after it are dropped. If a destructor
+    /// or hook panics, or a bundle is one that [`World::spawn`] refuses, the other commands still
+    /// apply and the panic comes at the end.
+    #[track_caller]
+    pub fn apply(&mut self, world: &mut World) -> Applied {
+        match self.try_apply(world) {
+            (applied, None) => applied,
+            (_, Some(misuse)) => misuse.raise(),
+        }
+    }
+
+    /// Returns the first refused bundle instead of panicking at it.
+    pub(crate) fn try_apply(&mut self, world: &mut World) -> (Applied, Option<Misuse>) {
+        self.pending.recordings.sort_unstable();
+        let mut applier = Applier {
+            world,
+            commands: &self.commands,
+            pending: &mut self.pending,
+            lent: &mut self.lent_pending,
+            scratch: &mut self.scratch,
+            next: 0,
+            skipped: 0,
+            misuse: None,
+            panic: HeldPanic::default(),
+        };
+        let mut stopped = HeldPanic::default();
+        stopped.catch(|| applier.apply_all());
+        let Applier { world, next, skipped, misuse, mut panic, .. } = applier;
+        panic.absorb(&mut world.storage.panic);
+        panic.absorb(&mut stopped);
+        self.finish(next, &mut panic);
+        panic.resume();
+        (Applied { applied: next - skipped, skipped }, misuse)
+    }
+}
+
+struct Applier<'a> {
+    world: &'a mut World,
+    commands: &'a [Command],
+    pending: &'a mut PendingTable,
+    lent: &'a mut Option<Arc<PendingTable>>,
+    scratch: &'a mut RunScratch,
+    next: usize,
+    skipped: usize,
+    misuse: Option<Misuse>,
+    /// From destructors and hooks, which do not stop the buffer.
+    panic: HeldPanic,
+}
+
+/// The leading commands that have the op of the first. Two equal ops at different addresses
+/// merely end a run early.
+#[inline]
+fn like_commands(commands: &[Command]) -> impl Iterator<Item = &Command> {
+    commands.iter().take_while(|command| std::ptr::eq(command.op, commands[0].op))
+}
+
+impl Applier<'_> {
+    fn apply_all(&mut self) {
+        while let Some(command) = self.commands.get(self.next) {
+            match command.op.action {
+                Action::Spawn(edit) => self.spawn(edit),
+                Action::Edit(edit) => self.edit(edit, command),
+                Action::Despawn => self.despawn(command),
+                Action::Call { call, spawns } => {
+                    let entity = self.call(call, command);
+                    self.pending.spawned.extend(spawns.then_some(entity.unwrap_or(Entity::DEAD)));
+                }
+            }
+            self.world.flush_hook_commands();
+        }
+    }
+
+    fn skip(&mut self, misuse: Option<Misuse>) {
+        self.next += 1;
+        self.skipped += 1;
+        self.misuse = self.misuse.take().or(misuse);
+        // SAFETY: the command was not applied, and is now behind `next`.
+        unsafe { self.commands[self.next - 1].discard(&mut self.world.storage.panic) };
+    }
+
+    /// Whether the next command is followed by one like it.
+    fn starts_a_run(&self) -> bool {
+        like_commands(&self.commands[self.next..]).nth(1).is_some()
+    }
+
+    fn spawn(&mut self, edit: &EditType) {
+        let edge = match self.world.edge(edit, ArchetypeId::EMPTY) {
+            Ok(edge) => edge,
+            Err(misuse) => {
+                self.pending.spawned.push(Entity::DEAD);
+                return self.skip(Some(misuse));
+            }
+        };
+        let commands = &self.commands[self.next..];
+        // What a hook queues applies before the next command.
+        let count =
+            if self.world.edges[edge].observed { 1 } else { like_commands(commands).count() };
+        for (command, expected) in commands.iter().zip((1..=count).rev()) {
+            self.next += 1;
+            // SAFETY: the edge is that of this op's bundle, which is now behind `next`.
+            let entity = unsafe { self.world.spawn_unsettled(edge, command.payload, expected) };
+            self.pending.spawned.push(entity);
+        }
+    }
+
+    fn edit(&mut self, edit: &EditType, command: &Command) {
+        let entity = self.pending.entity(command.target);
+        let Some(at) = self.world.storage.locate(entity) else {
+            return self.skip(None);
+        };
+        let edge = match self.world.edge(edit, at.archetype) {
+            Ok(edge) => edge,
+            Err(misuse) => return self.skip(Some(misuse)),
+        };
+        if self.world.edges[edge].moves_in_bulk() && self.starts_a_run() {
+            let run = like_commands(&self.commands[self.next..]);
+            let run = run.map(|command| (self.pending.entity(command.target), command.payload));
+            let plan = &self.world.edges[edge];
+            // SAFETY: the commands share this op, and those that applied end up behind `next`.
+            self.next += unsafe { self.world.storage.edit_run(plan, run, self.scratch) };
+        } else {
+            self.next += 1;
+            let values = Values::inserting(command.payload);
+            // SAFETY: the edge is that of this op from the entity's archetype.
+            unsafe { self.world.edit_unsettled(entity, at, edge, values) };
+        }
+    }
+
+    fn despawn(&mut self, command: &Command) {
+        let entity = self.pending.entity(command.target);
+        let Some(at) = self.world.storage.locate(entity) else {
+            return self.skip(None);
+        };
+        if self.world.despawns_plainly() && self.starts_a_run() {
+            let run = like_commands(&self.commands[self.next..]);
+            let run = run.map(|command| self.pending.entity(command.target));
+            // SAFETY: looking up targets does not panic.
+            self.next += unsafe { self.world.storage.despawn_run(at.archetype, run, self.scratch) };
+        } else {
+            self.next += 1;
+            self.world.despawn_unsettled(entity);
+        }
+    }
+
+    fn call(&mut self, call: Call, command: &Command) -> Option<Entity> {
+        // Otherwise the closure's first call on the world would resume an earlier panic.
+        self.panic.absorb(&mut self.world.storage.panic);
+        let entity = self.pending.entity(command.target);
+        self.next += 1;
+        let mut stopped = HeldPanic::default();
+        // Shared rather than moved, since the closure may replace the whole world.
+        let lent = self.lent.get_or_insert_default();
+        std::mem::swap(Arc::make_mut(lent), self.pending);
+        let outer = self.world.pending.replace(lent.clone());
+        // SAFETY: the op was made for this payload, which is now behind `next`.
+        let outcome = stopped.catch(|| unsafe { call(command.payload, entity, self.world) });
+        self.world.pending = outer;
+        std::mem::swap(Arc::make_mut(lent), self.pending);
+        self.skipped += usize::from(outcome == Some(None));
+        stopped.resume();
+        outcome.flatten()
+    }
+}

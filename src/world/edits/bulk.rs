@@ -1,0 +1,197 @@
+//! Structural changes to every entity that matches a filter.
+//!
+//! Each equals a loop over the entities that matched at the start, in iteration order, so what a
+//! hook queues for one entity applies before the next is reached. Whole columns move where the
+//! filter takes whole archetypes and no hook or sparse set is involved.
+#![allow(unsafe_code)]
+
+use std::{mem::ManuallyDrop, ptr::NonNull};
+
+use crate::{
+    Bundle, Entity, QueryFilter,
+    storage::{ArchetypeId, Values},
+    types::{
+        bundle::{EditType, Unplaced},
+        error::OrRaise,
+    },
+    world::World,
+};
+
+/// The entities that a filter matched.
+enum Selection {
+    Archetypes(Vec<ArchetypeId>),
+    Entities(Vec<Entity>),
+}
+
+impl World {
+    /// Gives a clone of `bundle` to every entity that matches `F`, and says how many they were.
+    ///
+    /// It moves whole columns, at a small fraction of the cost of a loop of
+    /// [`insert`](Self::insert), and ends in the same state. If `clone` panics, each entity has
+    /// either all of the bundle or none.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Tree;
+    /// #[derive(Clone)]
+    /// struct Burning;
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((0..1000).map(|_| (Tree,)));
+    /// assert_eq!(world.insert_where::<With<Tree>>((Burning,)), 1000);
+    /// assert_eq!(world.remove_where::<(Tree,), With<Burning>>(), 1000);
+    /// assert_eq!(world.despawn_where::<Without<Tree>>(), 1000);
+    /// ```
+    ///
+    /// # Panics
+    /// This and the other `_where` calls refuse [`Changed`](crate::Changed) and
+    /// [`Added`](crate::Added) in `F`, since they have no tick to compare with.
+    #[track_caller]
+    pub fn insert_where<F: QueryFilter>(&mut self, bundle: impl Bundle + Clone) -> usize {
+        self.exchange_where::<(), F>(bundle)
+    }
+
+    /// Drops whichever components of `B` they have from the entities that match `F`, and says
+    /// how many entities matched. It costs as [`insert_where`](Self::insert_where) does.
+    #[track_caller]
+    pub fn remove_where<B: Bundle, F: QueryFilter>(&mut self) -> usize {
+        self.exchange_where::<B, F>(())
+    }
+
+    /// [`remove_where`](Self::remove_where) and [`insert_where`](Self::insert_where) in one move.
+    #[track_caller]
+    pub fn exchange_where<R: Bundle, F: QueryFilter>(
+        &mut self,
+        bundle: impl Bundle + Clone,
+    ) -> usize {
+        let bundle = Unplaced::new(bundle);
+        let selection = self.select::<F>();
+        self.edit_selection::<R, _>(selection, bundle)
+    }
+
+    /// Despawns every entity that matches `F`, and says how many matched. It ends in the same state
+    /// as a loop of [`despawn`](Self::despawn) over them, which passes over any that died meanwhile.
+    #[track_caller]
+    pub fn despawn_where<F: QueryFilter>(&mut self) -> usize {
+        let selection = self.select::<F>();
+        self.despawn_selection(selection)
+    }
+
+    #[track_caller]
+    pub(in crate::world) fn matching<F: QueryFilter>(&self) -> Vec<Entity> {
+        self.query::<Entity>().filtered::<F>().refuse_change_filters().iter().collect()
+    }
+
+    #[track_caller]
+    fn select<F: QueryFilter>(&self) -> Selection {
+        match self.query::<()>().filtered::<F>().refuse_change_filters().whole_archetypes() {
+            Some(archetypes) => Selection::Archetypes(archetypes),
+            None => Selection::Entities(self.matching::<F>()),
+        }
+    }
+
+    fn count(&self, selection: &Selection) -> usize {
+        let rows = |id: &ArchetypeId| self.storage.archetypes[id.index()].table.len();
+        match selection {
+            Selection::Archetypes(archetypes) => archetypes.iter().map(rows).sum(),
+            Selection::Entities(entities) => entities.len(),
+        }
+    }
+
+    fn list(&self, selection: Selection) -> Vec<Entity> {
+        let rows = |id: ArchetypeId| self.storage.archetypes[id.index()].table.all_entities();
+        match selection {
+            Selection::Archetypes(archetypes) => archetypes.into_iter().flat_map(rows).collect(),
+            Selection::Entities(entities) => entities,
+        }
+    }
+
+    fn despawn_selection(&mut self, selection: Selection) -> usize {
+        let count = self.count(&selection);
+        match selection {
+            Selection::Archetypes(archetypes) if self.despawns_plainly() => {
+                archetypes.into_iter().for_each(|id| self.storage.despawn_all(id));
+            }
+            selection => {
+                for entity in self.list(selection) {
+                    self.despawn_unsettled(entity);
+                    self.flush_hook_commands();
+                }
+            }
+        }
+        self.settle();
+        count
+    }
+
+    #[track_caller]
+    fn edit_selection<R: Bundle, I: Bundle + Clone>(
+        &mut self,
+        selection: Selection,
+        bundle: Unplaced<I>,
+    ) -> usize {
+        let edit = EditType::of::<R, I>();
+        let count = self.count(&selection);
+        let (one_by_one, in_bulk) = self.split_for_bulk(edit, selection);
+        let mut cloned_all = self.edit_each::<R, I>(one_by_one, &bundle);
+        for source in in_bulk {
+            if cloned_all {
+                let edge = self.edge(edit, source).or_raise();
+                // SAFETY: the plan inserts `I`, and was seen to move in bulk.
+                cloned_all =
+                    unsafe { self.storage.move_all(&self.edges[edge], || I::clone(&bundle)) };
+            }
+        }
+        self.storage.panic.catch(|| drop(bundle));
+        self.settle();
+        count
+    }
+
+    /// An archetype that receives rows is one that the edit leaves in place. Its own rows are
+    /// listed here, before any arrive, so no entity is edited twice.
+    #[track_caller]
+    fn split_for_bulk(
+        &mut self,
+        edit: &EditType,
+        selection: Selection,
+    ) -> (Vec<Entity>, Vec<ArchetypeId>) {
+        let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
+        // Planning ahead would create archetypes before those that the hooks' commands create.
+        let observed = self.observers.watches_any(fields);
+        let archetypes = match selection {
+            Selection::Archetypes(archetypes) if !observed => archetypes,
+            selection => return (self.list(selection), Vec::new()),
+        };
+        let (mut one_by_one, mut in_bulk) = (Vec::new(), Vec::new());
+        for source in archetypes {
+            let edge = self.edge(edit, source).or_raise();
+            let plan = &self.edges[edge];
+            if plan.moves_in_bulk() {
+                in_bulk.push(source);
+            } else if !(plan.plain && plan.inserted.is_empty()) {
+                one_by_one.push(source);
+            }
+        }
+        (self.list(Selection::Archetypes(one_by_one)), in_bulk)
+    }
+
+    /// Returns `false` if it stopped at a panic in `clone`.
+    fn edit_each<R: Bundle, I: Bundle + Clone>(
+        &mut self,
+        entities: Vec<Entity>,
+        bundle: &I,
+    ) -> bool {
+        for entity in entities {
+            let Some(at) = self.storage.locate(entity) else { continue };
+            let edge = self.edge(EditType::of::<R, I>(), at.archetype).or_raise();
+            let Some(clone) = self.storage.panic.catch(|| bundle.clone()) else {
+                return false;
+            };
+            let mut clone = ManuallyDrop::new(clone);
+            let values = Values::inserting(NonNull::from(&mut clone).cast());
+            // SAFETY: the edge is that of `I` from the entity's archetype.
+            unsafe { self.edit_unsettled(entity, at, edge, values) };
+            self.flush_hook_commands();
+        }
+        true
+    }
+}

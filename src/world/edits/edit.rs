@@ -1,0 +1,232 @@
+//! Adding components to, and removing them from, one entity.
+//!
+//! Invariant: bundles go to storage only with the edge of their own types, and a removed bundle
+//! is read only after the entity was seen to have all of it.
+#![allow(unsafe_code)]
+
+use std::{
+    mem::{ManuallyDrop, MaybeUninit},
+    ptr::NonNull,
+};
+
+use super::edges::Edge;
+use crate::{
+    Bundle, Component, Entity, Error,
+    storage::{Field, Location, Storage, Values},
+    types::{
+        bundle::{EditType, Unplaced},
+        component::{Catalog, ComponentId},
+        error::OrRaise,
+    },
+    world::World,
+};
+
+impl World {
+    /// Gives an entity the components of `bundle`, replacing those that it already has.
+    ///
+    /// A new table component moves the entity's row, so the cost follows the row's width.
+    ///
+    /// # Panics
+    /// If the bundle repeats a type, or holds something that is no [`Component`].
+    #[inline]
+    #[track_caller]
+    pub fn insert(&mut self, entity: Entity, bundle: impl Bundle) -> Result<(), Error> {
+        self.exchange::<()>(entity, bundle)
+    }
+
+    /// [`insert`](Self::insert) for a single component.
+    #[inline]
+    #[track_caller]
+    pub fn insert_one(&mut self, entity: Entity, component: impl Component) -> Result<(), Error> {
+        self.insert(entity, (component,))
+    }
+
+    /// Takes the components of `B` from an entity and returns them. If it lacks one, it keeps
+    /// them all.
+    ///
+    /// It costs and panics as [`insert`](Self::insert) does.
+    #[inline]
+    #[track_caller]
+    pub fn remove<B: Bundle>(&mut self, entity: Entity) -> Result<B, Error> {
+        self.exchange(entity, ())
+    }
+
+    /// [`remove`](Self::remove) for a single component.
+    #[inline]
+    #[track_caller]
+    pub fn remove_one<T: Component>(&mut self, entity: Entity) -> Result<T, Error> {
+        self.remove::<(T,)>(entity).map(|(component,)| component)
+    }
+
+    /// [`remove`](Self::remove)s `R` and [`insert`](Self::insert)s `bundle` in one row move.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Egg { days: u32 }
+    /// struct Larva;
+    ///
+    /// let mut world = World::new();
+    /// let ant = world.spawn((Egg { days: 9 },));
+    /// let (egg,) = world.exchange::<(Egg,)>(ant, (Larva,))?;
+    /// assert!(egg.days == 9 && world.has::<Larva>(ant));
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    #[inline]
+    #[track_caller]
+    pub fn exchange<R: Bundle>(&mut self, entity: Entity, bundle: impl Bundle) -> Result<R, Error> {
+        self.exchange_typed(entity, bundle)
+    }
+
+    /// The usual edit of one sparse component needs no location, edge or call.
+    #[inline(always)]
+    #[track_caller]
+    fn exchange_typed<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, Error> {
+        if R::LEN + I::LEN == 1
+            && let Some(set) = self.edges.lone_set(EditType::of::<R, I>())
+        {
+            // SAFETY: the set is that of the one component. A bundle of one component is nothing
+            // but that component, and a bundle of none has no bytes.
+            unsafe {
+                let set = self.storage.sparse.get_unchecked_mut(set);
+                if I::LEN == 0 {
+                    if let Some(removed) = set.take_simply(entity) {
+                        return Ok(removed);
+                    }
+                } else if self.storage.ledger.locations.slots().address(entity).is_some()
+                    && set.adds_simply(entity)
+                {
+                    set.add_simply(entity, bundle);
+                    return Ok(NonNull::dangling().read());
+                }
+            }
+        }
+        // Not rare, but a table move is long enough not to notice a jump.
+        std::hint::cold_path();
+        self.exchange_in_tables(entity, bundle)
+    }
+
+    /// The usual edit of table components runs no user code, so nothing is left to settle.
+    #[inline(never)]
+    #[track_caller]
+    fn exchange_in_tables<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, Error> {
+        if let Some(at) = self.storage.locate(entity)
+            && let Some(plan) = self.edges.recent(EditType::of::<R, I>(), at.archetype)
+            // SAFETY: the plan is this storage's.
+            && unsafe { self.storage.moves_simply(plan) }
+        {
+            // SAFETY: the plan is that of `R` and `I` from the entity's archetype.
+            return Ok(unsafe { self.storage.move_simply(entity, at, plan, bundle) });
+        }
+        self.exchange_in_full(entity, bundle)
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn exchange_in_full<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, Error> {
+        let bundle = Unplaced::new(bundle);
+        let location = self.locate(entity)?;
+        let edit = EditType::of::<R, I>();
+        let edge = match self.edges.find(edit, location.archetype) {
+            Some(edge) if self.has_all_removed::<R>(entity, edge) => edge,
+            _ => self.checked_edge(edit, entity)?,
+        };
+        let (mut inserted, mut removed) = (ManuallyDrop::new(bundle), MaybeUninit::<R>::uninit());
+        let values = Values {
+            inserted: NonNull::from(&mut inserted).cast(),
+            removed: Some(NonNull::from(&mut removed).cast()),
+        };
+        // SAFETY: the edge is that of `R` and `I` from the entity's archetype, and the entity has
+        // every component of `R`, so each field of it is written.
+        let removed = unsafe {
+            if R::LEN + I::LEN == 1
+                && let Some(set) = self.edges[edge].lone_set
+            {
+                self.edges.note_lone_set(edit, set);
+            }
+            self.edit_unsettled(entity, location, edge, values);
+            removed.assume_init()
+        };
+        self.flush_hook_commands();
+        Ok(self.storage.panic.resume_or_return(Unplaced::new(removed)).into_inner())
+    }
+
+    #[inline(always)]
+    fn has_all_removed<R: Bundle>(&self, entity: Entity, edge: Edge) -> bool {
+        if R::LEN == 0 {
+            return true;
+        }
+        let plan = &self.edges[edge];
+        let in_set = |set: usize| self.storage.sparse[set].row(entity).is_some();
+        plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
+    }
+
+    /// Looks for a missing component first, so that a failed call creates no archetype.
+    #[cold]
+    #[track_caller]
+    fn checked_edge(&mut self, edit: &EditType, entity: Entity) -> Result<Edge, Error> {
+        let at = self.locate(entity)?;
+        let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
+        match first_missing(&fields.removed, entity, at, &self.storage, &self.catalog) {
+            Some(component) => Err(self.missing_component(entity, component)),
+            None => Ok(self.edge(edit, at.archetype).or_raise()),
+        }
+    }
+
+    /// Removed components that the entity lacks are passed over.
+    ///
+    /// # Safety
+    /// `entity` is live at `at`, and `edge` is current, starts there and describes `values`.
+    pub(crate) unsafe fn edit_unsettled(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        edge: Edge,
+        values: Values,
+    ) {
+        let plan = &self.edges[edge];
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if plan.observed {
+                self.edit_observed(entity, at, edge, values);
+            } else {
+                self.storage.edit(entity, at, plan, values);
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`edit_unsettled`](Self::edit_unsettled).
+    #[inline(never)]
+    unsafe fn edit_observed(&mut self, entity: Entity, at: Location, edge: Edge, values: Values) {
+        // SAFETY: hooks can only queue commands, so the location and the edge stay good.
+        let replaced = unsafe {
+            let replaced = self.announce_leaving(entity, at, edge, values.inserted);
+            self.storage.edit(entity, at, &self.edges[edge], values);
+            replaced
+        };
+        self.announce_added(entity, edge, &replaced);
+    }
+}
+
+fn first_missing(
+    fields: &[Field],
+    entity: Entity,
+    at: Location,
+    storage: &Storage,
+    catalog: &Catalog,
+) -> Option<ComponentId> {
+    let mut components = fields.iter().map(|field| field.component);
+    components.find(|&component| storage.cell(entity, at, component, catalog).is_none())
+}

@@ -1,0 +1,228 @@
+//! Telling hooks and removal feeds about components that come and go.
+//!
+//! Invariant: the hooks stored under a component's id were made for that component's type.
+#![allow(unsafe_code)]
+
+use std::{
+    ptr::NonNull,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::edges::{Edge, EditFields};
+use crate::{
+    CommandBuffer, Component, Entity,
+    interactions::events::Channel,
+    storage::{Cell, Location},
+    types::{component::ComponentId, guarded::Guarded},
+    world::World,
+};
+
+/// Takes the stored value, and for a replacement the incoming one.
+type Hook = Arc<dyn Fn(Entity, [NonNull<u8>; 2], &mut CommandBuffer) + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub(in crate::world) struct Hooks {
+    pub on_add: Vec<Hook>,
+    pub on_replace: Vec<Hook>,
+    pub on_remove: Vec<Hook>,
+}
+
+impl Hooks {
+    pub fn erase<T: Component>(
+        hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Hook {
+        Self::erase_pair(move |entity, value, _, commands| hook(entity, value, commands))
+    }
+
+    pub fn erase_pair<T: Component>(
+        hook: impl Fn(Entity, &T, &T, &mut CommandBuffer) + Send + Sync + 'static,
+    ) -> Hook {
+        let hook = Guarded::new(hook);
+        Arc::new(move |entity, values, commands| {
+            // SAFETY: this module calls a hook only with live values of its own component.
+            let [old, new] = values.map(|value| unsafe { value.cast::<T>().as_ref() });
+            hook(entity, old, new, commands);
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Observers {
+    hooks: FxHashMap<ComponentId, Hooks>,
+    /// Channels of the entities that lost each component. Their order has no effect.
+    pub feeds: FxHashMap<ComponentId, Channel>,
+    /// The components with a removal hook, in the order that they were configured.
+    on_despawn: Vec<ComponentId>,
+    /// Reached only through `get_mut`; the lock is what makes the world `Sync`.
+    queued: Mutex<CommandBuffer>,
+    /// Alive while the queue is being applied. A flag could stay set if a command swapped worlds.
+    flushing: Weak<()>,
+}
+
+impl Observers {
+    pub(in crate::world) fn set_hooks(&mut self, component: ComponentId, hooks: Hooks) {
+        if !hooks.on_remove.is_empty() {
+            self.on_despawn.push(component);
+        }
+        if !(hooks.on_add.is_empty() && hooks.on_replace.is_empty() && hooks.on_remove.is_empty()) {
+            self.hooks.insert(component, hooks);
+        }
+    }
+
+    pub fn same_hooks(&self) -> Self {
+        Self { hooks: self.hooks.clone(), on_despawn: self.on_despawn.clone(), ..Self::default() }
+    }
+
+    pub fn watches(&self, component: ComponentId) -> bool {
+        self.hooks.contains_key(&component) || self.feeds.contains_key(&component)
+    }
+
+    pub fn watches_any(&self, edit: &EditFields) -> bool {
+        edit.removed.iter().chain(&edit.inserted).any(|field| self.watches(field.component))
+    }
+
+    #[inline(always)]
+    pub fn watches_despawns(&self) -> bool {
+        !self.on_despawn.is_empty() || !self.feeds.is_empty()
+    }
+}
+
+impl World {
+    pub(crate) fn cell_of(&self, entity: Entity, component: ComponentId) -> Option<Cell<'_>> {
+        let at = self.storage.locate(entity)?;
+        self.storage.cell(entity, at, component, &self.catalog)
+    }
+
+    /// Calls some hooks of `component` if the entity has a value of it. Returns whether it has.
+    ///
+    /// # Safety
+    /// `incoming` points at a value of `component`.
+    unsafe fn call_hooks(
+        &mut self,
+        pick: fn(&Hooks) -> &[Hook],
+        entity: Entity,
+        component: ComponentId,
+        incoming: Option<NonNull<u8>>,
+    ) -> bool {
+        let Some(stored) = self.cell_of(entity, component).map(Cell::address) else {
+            return false;
+        };
+        let Observers { hooks, queued, .. } = &mut self.observers;
+        for hook in hooks.get(&component).map(pick).unwrap_or_default() {
+            let values = [stored, incoming.unwrap_or(stored)];
+            self.storage.panic.catch(|| hook(entity, values, queued.get_mut()));
+        }
+        true
+    }
+
+    /// Starts to record the removals of `component`, if nothing has yet.
+    pub(crate) fn removal_feed(&mut self, component: ComponentId) -> &mut Channel {
+        self.observers.feeds.entry(component).or_insert_with(|| {
+            // Cached edges say that nothing watches it.
+            self.edges.clear();
+            Channel::new::<Entity>()
+        })
+    }
+
+    fn call_removal_hooks(&mut self, entity: Entity, component: ComponentId) -> bool {
+        // SAFETY: there is no incoming value.
+        unsafe { self.call_hooks(|hooks| &hooks.on_remove, entity, component, None) }
+    }
+
+    fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
+        if self.call_removal_hooks(entity, component)
+            && let Some(feed) = self.observers.feeds.get_mut(&component)
+        {
+            feed.push(|removed| removed.push(entity));
+        }
+    }
+
+    pub(in crate::world) fn announce_despawn(&mut self, entity: Entity, at: Location) {
+        for index in 0..self.observers.on_despawn.len() {
+            self.call_removal_hooks(entity, self.observers.on_despawn[index]);
+        }
+        for (&component, feed) in &mut self.observers.feeds {
+            if self.storage.cell(entity, at, component, &self.catalog).is_some() {
+                feed.push(|removed| removed.push(entity));
+            }
+        }
+    }
+
+    /// Announces what an edit is about to remove or replace, and returns what it replaces.
+    ///
+    /// # Safety
+    /// `edge` describes `inserted`.
+    pub(in crate::world) unsafe fn announce_leaving(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        edge: Edge,
+        inserted: NonNull<u8>,
+    ) -> Vec<ComponentId> {
+        debug_assert_eq!(self.edges[edge].source, at.archetype);
+        for index in 0..self.edges[edge].removed.len() {
+            self.announce_removal(entity, self.edges[edge].removed[index].component);
+        }
+        let mut replaced = Vec::new();
+        for index in 0..self.edges[edge].inserted.len() {
+            let plan = &self.edges[edge];
+            let field = plan.inserted[index];
+            if plan.removed.iter().all(|removed| removed.component != field.component) {
+                // SAFETY: the field's offset is that of its component in the bundle.
+                let had_one = unsafe {
+                    let incoming = Some(inserted.add(field.offset));
+                    self.call_hooks(|hooks| &hooks.on_replace, entity, field.component, incoming)
+                };
+                replaced.extend(had_one.then_some(field.component));
+            }
+        }
+        replaced
+    }
+
+    #[inline(never)]
+    pub(in crate::world) fn announce_added(
+        &mut self,
+        entity: Entity,
+        edge: Edge,
+        replaced: &[ComponentId],
+    ) {
+        for index in 0..self.edges[edge].inserted.len() {
+            let component = self.edges[edge].inserted[index].component;
+            if !replaced.contains(&component) {
+                // SAFETY: there is no incoming value.
+                unsafe { self.call_hooks(|hooks| &hooks.on_add, entity, component, None) };
+            }
+        }
+    }
+
+    /// Applies what hooks have queued. It never unwinds: a panic is held.
+    #[inline(always)]
+    pub(crate) fn flush_hook_commands(&mut self) {
+        if !self.observers.queued.get_mut().is_empty() {
+            self.apply_hook_commands();
+        }
+    }
+
+    /// Commands that set off further hooks wait for the next round, so chains use no stack.
+    #[cold]
+    fn apply_hook_commands(&mut self) {
+        if self.observers.flushing.strong_count() > 0 {
+            return;
+        }
+        let flushing = Arc::new(());
+        let mut panic = std::mem::take(&mut self.storage.panic);
+        let mut round = CommandBuffer::new();
+        loop {
+            std::mem::swap(&mut round, self.observers.queued.get_mut());
+            if round.is_empty() {
+                break;
+            }
+            self.observers.flushing = Arc::downgrade(&flushing);
+            panic.catch(|| round.apply(self));
+        }
+        self.storage.panic = panic;
+    }
+}

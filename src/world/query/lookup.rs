@@ -1,0 +1,145 @@
+//! Reaching single entities through a query. The invariant of the parent module holds here.
+#![allow(unsafe_code)]
+
+use super::{
+    Query, QueryData, QueryFilter,
+    loops::{
+        cursor::Cursor,
+        run::{Run, View},
+    },
+};
+use crate::{Entity, Error};
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// One entity's read-only item. O(1).
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
+        // SAFETY: the run matches, and the lifetimes are those of `iter`.
+        self.with_run(
+            entity,
+            #[inline(always)]
+            |run| unsafe { D::read_only_item(D::fetch(&run, 0), 0) },
+        )
+    }
+
+    /// One entity's item. O(1).
+    #[inline]
+    pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
+        // SAFETY: the query stays borrowed while the item lives.
+        self.with_run(
+            entity,
+            #[inline(always)]
+            |run| unsafe { lend::<D>(run) },
+        )
+    }
+
+    /// [`get_mut`](Self::get_mut) by value, so that the item can outlive the query.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Health(i32);
+    /// struct Shield(i32);
+    ///
+    /// let mut world = World::new();
+    /// let hero = world.spawn((Health(3), Shield(2)));
+    /// let (health, shield) = world.query_mut::<(&mut Health, &mut Shield)>().into_item(hero)?;
+    /// health.0 += std::mem::take(&mut shield.0);
+    /// assert_eq!(world.get::<Health>(hero)?.0, 5);
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    #[inline]
+    pub fn into_item(self, entity: Entity) -> Result<D::Item<'w>, Error> {
+        // SAFETY: the query is used up, and the item inherits its access.
+        self.with_run(entity, |run| unsafe { lend::<D>(run) })
+    }
+
+    /// The items of several distinct entities at once.
+    pub fn get_many_mut<const N: usize>(
+        &mut self,
+        entities: [Entity; N],
+    ) -> Result<[D::Item<'_>; N], Error> {
+        let mut runs = [None; N];
+        for (index, &entity) in entities.iter().enumerate() {
+            if entities[..index].contains(&entity) {
+                return Err(Error::RepeatedEntity(entity));
+            }
+            runs[index] = Some(self.with_run(entity, |run| run)?);
+        }
+        // SAFETY: each was found, distinct live entities have distinct rows, and the query stays
+        // borrowed while the items live.
+        Ok(runs.map(|run| unsafe { lend::<D>(run.unwrap_unchecked()) }))
+    }
+
+    /// The read-only item of the only match.
+    pub fn single(&self) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
+        let run = self.only_run()?;
+        // SAFETY: as in `get`.
+        Ok(unsafe { D::read_only_item(D::fetch(&run, 0), 0) })
+    }
+
+    /// The item of the only match.
+    pub fn single_mut(&mut self) -> Result<D::Item<'_>, Error> {
+        // SAFETY: as in `get_mut`.
+        Ok(unsafe { lend::<D>(self.only_run()?) })
+    }
+
+    /// Whether `entity` is alive and matches. O(1).
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.view().find(entity).is_some()
+    }
+
+    #[inline(always)]
+    fn with_run<R>(&self, entity: Entity, open: impl FnOnce(Run<'w>) -> R) -> Result<R, Error> {
+        // SAFETY: the plan's data is `D`.
+        match unsafe { self.view().find_by_shortcut(self.lookup, entity, D::SLOTS) } {
+            Some(run) => Ok(open(run)),
+            None => open_found(&self.view(), entity, open),
+        }
+    }
+
+    fn only_run(&self) -> Result<Run<'w>, Error> {
+        let mut runs = Cursor::new(self.view());
+        match (runs.next(), runs.next()) {
+            (Some(run), None) if run.len == 1 => Ok(run),
+            _ => {
+                Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name.into() })
+            }
+        }
+    }
+}
+
+/// Out of line and with few arguments, so that it takes no registers from a loop of lookups.
+#[cold]
+#[inline(never)]
+fn open_found<'w, R>(
+    view: &View<'w>,
+    entity: Entity,
+    open: impl FnOnce(Run<'w>) -> R,
+) -> Result<R, Error> {
+    find(view, entity).map(open)
+}
+
+fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Run<'w>, Error> {
+    match view.find(entity) {
+        Some(run) => {
+            view.learn(entity);
+            Ok(run)
+        }
+        None if view.storage.locate(entity).is_some() => {
+            Err(Error::NoMatch { entity, query: view.plan.shape.name.into() })
+        }
+        None => Err(Error::DeadEntity(entity)),
+    }
+}
+
+/// # Safety
+/// `run` is one row of a query with the data `D`, which the caller alone may use for `'a`.
+#[inline(always)]
+unsafe fn lend<'a, D: QueryData>(run: Run<'_>) -> D::Item<'a> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        D::note_writes(&run, 0);
+        D::item(D::fetch(&run, 0), 0)
+    }
+}

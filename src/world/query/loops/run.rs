@@ -1,0 +1,288 @@
+//! Runs: matching rows that are adjacent in every column that a query uses.
+//!
+//! Invariants:
+//! - A `View`'s plan is current for its storage.
+//! - A `Run` covers live, matching rows of one chunk, and `sources` has an entry per slot. If the
+//!   query's data has a sparse term, the run is not `in_table`, and its rows are adjacent in that
+//!   sparse set too.
+#![allow(unsafe_code)]
+
+use std::{fmt, ptr::NonNull};
+
+use super::rows::RowFilter;
+use crate::{
+    Entity,
+    storage::{Cell, Position, Storage, Table},
+    world::query::planning::{
+        plan::{Match, Plan, Source, Verdict},
+        shortcuts::{Lookup, Shortcut},
+        small::{Arrays, Group},
+    },
+};
+
+/// What every way of walking a query starts from.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'w> {
+    pub storage: &'w Storage,
+    pub plan: &'w Plan,
+    /// Change filters match what is later than this.
+    pub since: u64,
+    /// Writes are stamped with this.
+    pub tick: u64,
+}
+
+impl<'w> View<'w> {
+    #[inline(always)]
+    pub fn rows_of(&self, found: Match) -> Rows<'w> {
+        debug_assert!(found.verdict != Verdict::NoRow);
+        // SAFETY: a current plan's matches name archetypes of this storage, and their sources.
+        unsafe {
+            Rows {
+                table: &self.storage.archetypes.get_unchecked(found.archetype.index()).table,
+                sources: self.plan.sources.get_unchecked(found.first_source as usize..),
+            }
+        }
+    }
+
+    /// # Safety
+    /// The `len` rows from `row` meet the invariant of a run.
+    #[inline(always)]
+    pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
+        // SAFETY: clearing `in_table` lifts the demand that no data is sparse.
+        Run {
+            in_table: false,
+            ..unsafe { self.plain_run(rows, row, rows.table.position(row), len) }
+        }
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run). `at` is the position of `row`, and no data is sparse.
+    #[inline(always)]
+    pub unsafe fn plain_run(
+        &self,
+        rows: Rows<'w>,
+        row: usize,
+        at: Position,
+        len: usize,
+    ) -> Run<'w> {
+        Run {
+            storage: self.storage,
+            rows,
+            at,
+            row,
+            len,
+            tick: self.tick,
+            in_table: true,
+            route: Route::Table,
+        }
+    }
+
+    /// All the rows of the next table of `group`.
+    ///
+    /// # Safety
+    /// The group is of this view's plan, which has this many data slots.
+    #[inline(always)]
+    pub unsafe fn next_small(&self, group: &mut Group<'w>, slots: usize) -> Option<Run<'w>> {
+        // SAFETY: a small table's rows are in one chunk, and all match.
+        unsafe {
+            let (rows, arrays) = group.next(&self.plan.sources, slots)?;
+            let run = self.plain_run(rows, 0, Position::default(), rows.table.len());
+            Some(Run { route: Route::Small(arrays), ..run })
+        }
+    }
+
+    /// [`find`](Self::find) in a page that the plan has learnt. For data that only reads, all but
+    /// the shortcut folds away.
+    ///
+    /// # Safety
+    /// The query has this many data slots, and `lookup` is that of this view.
+    #[inline(always)]
+    pub unsafe fn find_by_shortcut(
+        &self,
+        lookup: Lookup<'w>,
+        entity: Entity,
+        slots: usize,
+    ) -> Option<Run<'w>> {
+        debug_assert_eq!(slots, self.plan.shape.data_slots);
+        let address = lookup.slots.address(entity)?;
+        // SAFETY: the address is live. A current plan has an entry for each archetype, and with a shortcut it is plain.
+        unsafe {
+            let route = Route::Shortcut(lookup.shortcut(address, slots)?);
+            let at = self.storage.ledger.locations.location(address);
+            let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
+            Some(Run { route, ..self.plain_run(self.rows_of(found), at.row, at.position, 1) })
+        }
+    }
+
+    /// Makes a shortcut to the page of `entity`, if it could use one and its archetype is plain.
+    pub fn learn(&self, entity: Entity) {
+        let has_address = self.storage.ledger.locations.slots().address(entity).is_some();
+        let Some(at) = has_address.then(|| self.storage.locate(entity)).flatten() else { return };
+        let found = self.plan.by_archetype[at.archetype.index()];
+        if found.plain {
+            let Rows { table, sources } = self.rows_of(found);
+            self.plan.shortcuts.learn(
+                &self.storage.ledger.locations,
+                at.address,
+                self.plan.shape.data_slots,
+                |slot| {
+                    let column = sources[slot].column()?;
+                    Some((table.value(at.row, column), table.columns[column].layout.size()))
+                },
+            );
+        }
+    }
+
+    pub fn filter(&self, rows: Rows<'w>) -> RowFilter<'w> {
+        RowFilter {
+            storage: self.storage,
+            predicate: &self.plan.shape.predicate,
+            rows,
+            since: self.since,
+        }
+    }
+
+    /// The row of `entity`, if it is alive and matches.
+    #[inline(always)]
+    pub fn find(&self, entity: Entity) -> Option<Run<'w>> {
+        let location = self.storage.locate(entity)?;
+        let found = *self.plan.by_archetype.get(location.archetype.index())?;
+        if found.verdict != Verdict::EveryRow && !self.takes_row(found, location.row) {
+            return None;
+        }
+        // SAFETY: one live row, which matches.
+        Some(unsafe { self.run(self.rows_of(found), location.row, 1) })
+    }
+
+    #[inline(never)]
+    fn takes_row(self, found: Match, row: usize) -> bool {
+        found.verdict != Verdict::NoRow && self.filter(self.rows_of(found)).mask(row..row + 1) != 0
+    }
+
+    /// How many rows a full walk looks at, matching or not.
+    pub fn candidates(&self) -> usize {
+        match self.plan.driver {
+            Some(set) => self.storage.sparse[set].table.len(),
+            None => self.plan.occupied.iter().map(|&found| self.rows_of(found).table.len()).sum(),
+        }
+    }
+}
+
+/// A matched archetype's table, with the source of each slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'w> {
+    pub table: &'w Table,
+    pub sources: &'w [Source],
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'w> {
+    storage: &'w Storage,
+    rows: Rows<'w>,
+    at: Position,
+    row: usize,
+    pub(crate) len: usize,
+    pub(crate) tick: u64,
+    /// No data is sparse. Where this is a constant, the code for sparse data folds away.
+    in_table: bool,
+    route: Route<'w>,
+}
+
+/// How a run finds its arrays. It is always a constant, so the other ways fold away.
+#[derive(Clone, Copy)]
+enum Route<'w> {
+    Table,
+    Shortcut(Shortcut<'w>),
+    Small(Arrays<'w>),
+}
+
+impl<'w> Run<'w> {
+    /// The run's row `index` alone.
+    #[inline(always)]
+    pub(crate) fn only(self, index: usize) -> Self {
+        debug_assert!(index < self.len);
+        let row = self.row + index;
+        Self { at: self.rows.table.position(row), row, len: 1, route: Route::Table, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entities(&self) -> NonNull<Entity> {
+        // SAFETY: the run's rows are live.
+        unsafe { self.rows.table.entity_address(self.at) }
+    }
+
+    /// The first value of a slot's component, if the run has it.
+    #[inline(always)]
+    pub(crate) fn cell(&self, slot: usize) -> Option<Cell<'w>> {
+        let (source, table) = (self.rows.sources[slot], self.rows.table);
+        match source.column() {
+            Some(column) => Some(Cell { table, column, row: self.row }),
+            None if self.in_table => None,
+            None => sparse_cell(self.storage, table, self.row, source.sparse_set()?),
+        }
+    }
+
+    /// # Safety
+    /// `slot` is one of the query's, its component has this `size`, and the run has it.
+    #[inline(always)]
+    pub(crate) unsafe fn address(&self, slot: usize, size: usize) -> NonNull<u8> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match self.route {
+                Route::Table => {}
+                Route::Shortcut(shortcut) => return shortcut.value(slot, size),
+                Route::Small(arrays) => return arrays.start(slot),
+            }
+            let source = *self.rows.sources.get_unchecked(slot);
+            match self.in_table || source.column().is_some() {
+                true => self.rows.table.address(self.at, source.known_column(), size),
+                false => self.cell(slot).unwrap_unchecked().address(),
+            }
+        }
+    }
+
+    /// Records a write to a slot's component in every row.
+    ///
+    /// # Safety
+    /// `slot` is one of the query's data slots, and the run has its component.
+    #[inline(always)]
+    pub(crate) unsafe fn note_write(&self, slot: usize) {
+        if let Route::Small(arrays) = self.route {
+            // SAFETY: passed on to the caller.
+            return unsafe { arrays.set_dirty(slot) };
+        }
+        let table = self.rows.table;
+        match self.rows.sources[slot].column() {
+            Some(column) if !table.has_marks() => table.set_dirty(self.at, column),
+            _ => {
+                std::hint::cold_path();
+                if let Some(Cell { table, column, row }) = self.cell(slot) {
+                    note_writes(table, column, row, self.len, self.tick);
+                }
+            }
+        }
+    }
+}
+
+/// Out of line, and given no reference to the run, so that table loops keep it in registers.
+#[inline(never)]
+fn sparse_cell<'w>(
+    storage: &'w Storage,
+    table: &Table,
+    row: usize,
+    set: usize,
+) -> Option<Cell<'w>> {
+    storage.sparse_cell(table.entity(row), set)
+}
+
+/// Out of line for the same reason.
+#[inline(never)]
+fn note_writes(table: &Table, column: usize, row: usize, len: usize, tick: u64) {
+    Cell { table, column, row }.note_writes(len, tick);
+}
+
+impl fmt::Debug for Run<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.row..self.row + self.len).fmt(f)
+    }
+}

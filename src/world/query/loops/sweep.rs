@@ -1,0 +1,247 @@
+//! The loop behind `for_each`, `chunks` and their parallel forms.
+//!
+//! It is compiled twice, and the AVX2 copy is picked at run time. Rust neither fuses nor reorders
+//! float operations, so both give the same numbers.
+//!
+//! A loop vectorises reliably only if the compiler knows that the arrays it writes overlap
+//! nothing else, such as a captured `&dt`. It learns that from `&mut` parameters alone, so each
+//! run passes through `kernel`, which takes the written arrays as slices.
+#![allow(unsafe_code)]
+
+use std::{mem::MaybeUninit, ptr::NonNull};
+
+use super::{
+    cursor::Cursor,
+    run::{Run, View},
+};
+use crate::world::query::{planning::small::Group, terms::data::QueryData};
+
+/// Which copy of the loop to run. It names AVX2 only if the processor has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Instructions {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    avx2: bool,
+}
+
+impl Instructions {
+    pub fn detect(portable: bool) -> Self {
+        let _ = portable;
+        Self {
+            #[cfg(all(target_arch = "x86_64", not(miri)))]
+            avx2: !portable && avx2::is_available(),
+        }
+    }
+}
+
+/// The rows of one loop: some small tables, and then those of a cursor.
+pub(in crate::world::query) struct Sweep<'w> {
+    view: View<'w>,
+    small: Group<'w>,
+    rest: Option<Cursor<'w>>,
+}
+
+impl<'w> Sweep<'w> {
+    #[inline(always)]
+    pub fn whole(view: View<'w>) -> Self {
+        match view.plan.small.are_all {
+            true => Self { view, small: view.plan.small.all(), rest: None },
+            false => Cursor::new(view).into(),
+        }
+    }
+}
+
+impl<'w> From<Cursor<'w>> for Sweep<'w> {
+    #[inline(always)]
+    fn from(cursor: Cursor<'w>) -> Self {
+        Self { view: *cursor.view(), small: Group::default(), rest: Some(cursor) }
+    }
+}
+
+/// Folds `visit` over the sweep's runs, giving it each one's fetch and length.
+///
+/// # Safety
+/// The sweep's query has the data `D`, and the caller has that data's access to its rows.
+#[inline]
+pub(in crate::world::query) unsafe fn fold_runs<D: QueryData, A>(
+    rows: Sweep<'_>,
+    instructions: Instructions,
+    init: A,
+    visit: impl FnMut(A, D::Fetch, usize) -> A,
+) -> A {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    if instructions.avx2 {
+        // SAFETY: the processor has the features, and the rest is passed on to the caller.
+        return unsafe { avx2::fold_runs::<D, A>(rows, init, visit) };
+    }
+    let _ = instructions;
+    // SAFETY: passed on to the caller.
+    unsafe { baseline::fold_runs::<D, A>(rows, init, visit) }
+}
+
+/// [`fold_runs`], an item at a time.
+///
+/// # Safety
+/// As for `fold_runs`, with the access lasting for `'a`.
+#[inline]
+pub(in crate::world::query) unsafe fn fold_items<'a, D: QueryData, A>(
+    rows: Sweep<'_>,
+    instructions: Instructions,
+    init: A,
+    mut visit: impl FnMut(A, D::Item<'a>) -> A,
+) -> A {
+    // SAFETY: each row of each run is handed out once.
+    unsafe {
+        fold_runs::<D, A>(
+            rows,
+            instructions,
+            init,
+            #[inline(always)]
+            move |mut folded, fetch, len| {
+                for row in 0..len {
+                    folded = visit(folded, D::item(fetch, row));
+                }
+                folded
+            },
+        )
+    }
+}
+
+/// Notes a run's writes, and gives its fetch and length.
+///
+/// # Safety
+/// The run is of a query with the data `D`.
+#[inline(always)]
+unsafe fn open<D: QueryData>(run: Run<'_>) -> (D::Fetch, usize) {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        D::note_writes(&run, 0);
+        (D::fetch(&run, 0), run.len)
+    }
+}
+
+/// Opens the cursor's next run, and takes the small tables that follow it. It is out of line so
+/// that it takes no registers from the loop.
+///
+/// # Safety
+/// The cursor's query has the data `D`.
+#[inline(never)]
+unsafe fn open_next<'w, D: QueryData>(
+    cursor: &mut Cursor<'w>,
+) -> Option<((D::Fetch, usize), Group<'w>)> {
+    // SAFETY: passed on to the caller.
+    Some(unsafe {
+        match cursor.view().plan.by_row {
+            true => (open::<D>(cursor.next_by_row()?), Group::default()),
+            false => (open::<D>(cursor.next_chunk()?), cursor.take_small()),
+        }
+    })
+}
+
+type Array<'a> = &'a mut [MaybeUninit<u8>];
+
+/// The first four arrays that `fetch` writes. Any others are merely not known to be apart.
+///
+/// # Safety
+/// The fetch is of a run of `len` rows that the caller alone may use.
+#[inline(always)]
+unsafe fn written_arrays<'a, D: QueryData>(mut fetch: D::Fetch, len: usize) -> [Array<'a>; 4] {
+    let mut arrays: [Array<'a>; 4] = [&mut [], &mut [], &mut [], &mut []];
+    let mut next = 0;
+    D::exclusive_arrays(&mut fetch, &mut |start, size| {
+        if next < 4 {
+            // SAFETY: these are the bytes of the run's values of one `&mut` term.
+            arrays[next] =
+                unsafe { std::slice::from_raw_parts_mut(start.cast().as_ptr(), len * size) };
+        }
+        next += 1;
+    });
+    arrays
+}
+
+/// Makes `fetch` reach its written arrays through `arrays`.
+#[inline(always)]
+fn reborrow<D: QueryData>(
+    mut fetch: D::Fetch,
+    starts: [NonNull<[MaybeUninit<u8>]>; 4],
+) -> D::Fetch {
+    let mut next = 0;
+    D::exclusive_arrays(&mut fetch, &mut |start, _| {
+        if next < 4 {
+            *start = starts[next].cast();
+        }
+        next += 1;
+    });
+    fetch
+}
+
+macro_rules! sweep {
+    ($(#[$outer:meta])? ; $(#[$inner:meta])?) => {
+        /// # Safety
+        /// As for the `fold_runs` that picks this one, and the processor has its features.
+        $(#[$outer])?
+        #[inline]
+        pub(in crate::world::query) unsafe fn fold_runs<D: QueryData, A>(
+            mut rows: Sweep<'_>,
+            mut folded: A,
+            mut visit: impl FnMut(A, D::Fetch, usize) -> A,
+        ) -> A {
+            let (view, mut small) = (rows.view, rows.small);
+            // The kernel has one call site, so that a long closure is still inlined.
+            loop {
+                // SAFETY: a run matches the query and has rows, which no other run has.
+                let (fetch, len, [a, b, c, d]) = unsafe {
+                    let (fetch, len) = match view.next_small(&mut small, D::SLOTS) {
+                        Some(run) => open::<D>(run),
+                        None => {
+                            let Some(cursor) = &mut rows.rest else { break };
+                            let Some(next) = open_next::<D>(cursor) else { break };
+                            small = next.1;
+                            next.0
+                        }
+                    };
+                    // It spares the compiled loop a test.
+                    std::hint::assert_unchecked(len > 0);
+                    (fetch, len, written_arrays::<D>(fetch, len))
+                };
+                folded = kernel::<D, A>(a, b, c, d, (fetch, len), folded, &mut visit);
+            }
+            folded
+        }
+
+        $(#[$inner])?
+        #[inline]
+        fn kernel<D: QueryData, A>(
+            a: Array<'_>,
+            b: Array<'_>,
+            c: Array<'_>,
+            d: Array<'_>,
+            (fetch, len): (D::Fetch, usize),
+            folded: A,
+            visit: &mut impl FnMut(A, D::Fetch, usize) -> A,
+        ) -> A {
+            visit(folded, reborrow::<D>(fetch, [a.into(), b.into(), c.into(), d.into()]), len)
+        }
+    };
+}
+
+mod baseline {
+    use super::{Array, QueryData, Sweep, open, open_next, reborrow, written_arrays};
+
+    sweep!(;);
+}
+
+#[cfg(all(target_arch = "x86_64", not(miri)))]
+mod avx2 {
+    use super::{Array, QueryData, Sweep, open, open_next, reborrow, written_arrays};
+
+    #[inline]
+    pub fn is_available() -> bool {
+        is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi2")
+    }
+
+    // The two feature lists differ on purpose. It stops rustc from inlining the kernel, which
+    // would lose what the slices say; LLVM inlines it later and keeps that.
+    sweep!(#[target_feature(enable = "avx2,fma,bmi2")]; #[target_feature(enable = "avx2,fma")]);
+}

@@ -1,0 +1,314 @@
+//! Queries: finding the entities that have some components, and borrowing those.
+//!
+//! Invariant: a `Query<'w, D, F>` has a current plan whose data is `D`. For all of `'w`, nothing
+//! else writes what it reads or uses what it writes, and no row moves.
+#![allow(unsafe_code)]
+
+mod dynamic;
+mod lookup;
+mod loops;
+mod planning;
+mod sort;
+mod terms;
+pub(crate) mod threads;
+
+use std::{
+    any::{TypeId, type_name},
+    fmt,
+    marker::PhantomData,
+};
+
+pub use dynamic::{DynamicColumn, DynamicQuery};
+pub use loops::iter::{Iter, IterMut};
+pub(crate) use loops::sweep::Instructions;
+pub(crate) use planning::{cache::PlanCache, plan::Plan};
+pub(crate) use terms::shape::{Shape, Test, Usage};
+pub use terms::{
+    data::{Has, QueryData, ReadOnlyData},
+    filter::{Added, Changed, Disabled, Enabled, Or, QueryFilter, With, Without},
+    handles::{Mut, Switch},
+};
+pub use threads::sink::Sink;
+
+use self::{
+    loops::{cursor::Cursor, run::View, sweep::Sweep},
+    planning::shortcuts::Lookup,
+};
+use crate::{
+    Tick, World,
+    storage::ArchetypeId,
+    types::error::{Misuse, OrRaise},
+};
+
+/// The entities that have the data `D` and pass the filter `F`.
+///
+/// Take one as a system parameter, or make one with [`World::query`] or [`World::query_mut`].
+/// It visits archetypes in the order that they were created and rows in stored order, which is
+/// the same on every run of the same program.
+///
+/// [`for_each`](Self::for_each) and [`chunks`](Self::chunks) are the fast loops: they vectorise,
+/// with AVX2 where the processor has it. The iterators are for early exits and adapters.
+///
+/// ```
+/// use shoal_ecs::prelude::*;
+///
+/// struct Position(f32);
+/// struct Velocity(f32);
+///
+/// let mut world = World::new();
+/// let ball = world.spawn((Position(0.0), Velocity(2.0)));
+/// let mut bodies = world.query_mut::<(&mut Position, &Velocity)>();
+/// bodies.for_each(|(position, velocity)| position.0 += velocity.0);
+/// assert_eq!(bodies.get(ball)?.0.0, 2.0);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
+    world: &'w World,
+    plan: &'w Plan,
+    lookup: Lookup<'w>,
+    since: u64,
+    tick: u64,
+    batch_size: Option<usize>,
+    in_system: bool,
+    /// Invariant, because a subtype of a component is another component.
+    types: PhantomData<fn(D, F) -> (D, F)>,
+}
+
+pub(crate) fn shape_of<D: QueryData, F: QueryFilter>() -> Result<Shape, Misuse> {
+    Shape::new(type_name::<Query<'_, D, F>>(), &D::describe, &F::describe)
+}
+
+impl World {
+    /// A read-only query. Its matches are cached in the world, so making one again is O(1).
+    ///
+    /// # Panics
+    /// If `D` names something that is no [`Component`](crate::Component).
+    #[inline]
+    #[track_caller]
+    pub fn query<D: ReadOnlyData>(&self) -> Query<'_, D> {
+        // SAFETY: it only reads, and nothing writes while users hold `&World`.
+        unsafe { self.query_unchecked(self.plan_of::<D, ()>()) }
+    }
+
+    /// A query that may write. It is cached as [`query`](Self::query) is.
+    ///
+    /// # Panics
+    /// As `query` does, and if `D` borrows a component mutably and borrows it again.
+    #[inline]
+    #[track_caller]
+    pub fn query_mut<D: QueryData>(&mut self) -> Query<'_, D> {
+        let (world, plan) = self.unshared_plan(TypeId::of::<(D::Key, ())>(), shape_of::<D, ()>);
+        // SAFETY: it has the world to itself.
+        unsafe { world.query_unchecked(plan.or_raise()) }
+    }
+
+    /// # Safety
+    /// The caller has the access of `D` for as long as it borrows the world, and `plan` is the
+    /// current one of `D`.
+    #[inline]
+    unsafe fn query_unchecked<'w, D: QueryData>(&'w self, plan: &'w Plan) -> Query<'w, D> {
+        // SAFETY: passed on to the caller.
+        Query { in_system: false, ..unsafe { Query::new(self, plan, 0, self.storage.tick) } }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn plan_of<D: QueryData, F: QueryFilter>(&self) -> &Plan {
+        self.plan(TypeId::of::<(D::Key, F)>(), shape_of::<D, F>).or_raise()
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// A system's query.
+    ///
+    /// # Safety
+    /// The arguments meet this module's invariant.
+    #[inline]
+    pub(crate) unsafe fn new(world: &'w World, plan: &'w Plan, since: u64, tick: u64) -> Self {
+        let lookup = Lookup::new(&world.storage.ledger.locations, &plan.shortcuts);
+        Self {
+            world,
+            plan,
+            lookup,
+            since,
+            tick,
+            batch_size: None,
+            in_system: true,
+            types: PhantomData,
+        }
+    }
+
+    /// Narrows the query to the entities that also pass `G`.
+    ///
+    /// # Panics
+    /// In a system, if `G` tests more than presence: the schedule must know of every read, so
+    /// such a filter belongs in the parameter's type.
+    #[inline]
+    #[must_use]
+    #[track_caller]
+    pub fn filtered<G: QueryFilter>(self) -> Query<'w, D, (F, G)> {
+        let Self { world, since, tick, batch_size, in_system, .. } = self;
+        assert!(
+            !(in_system && G::READS),
+            "in a system, `filtered` takes only `With`, `Without` and `Or` of them; put `{}` in \
+             the type of the `Query` parameter, so that the schedule knows what it reads",
+            crate::types::names::short(type_name::<G>())
+        );
+        let plan = world.plan_of::<D, (F, G)>();
+        // SAFETY: it has the same data, and matches no more.
+        Query { batch_size, in_system, ..unsafe { Query::new(world, plan, since, tick) } }
+    }
+
+    /// Makes [`Changed`] and [`Added`] match what happened after `tick`.
+    ///
+    /// Without it they match everything outside a system, and what happened since the system's
+    /// last run inside one.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Health(i32);
+    ///
+    /// let mut world = World::new();
+    /// world.track_changes::<Health>();
+    /// let [hurt, _unhurt] = [world.spawn((Health(9),)), world.spawn((Health(9),))];
+    /// let before = world.checkpoint();
+    /// world.get_mut::<Health>(hurt)?.0 -= 1;
+    /// let changed = world.query::<Entity>().filtered::<Changed<Health>>().since(before);
+    /// assert_eq!(changed.single()?, hurt);
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    #[inline]
+    #[must_use]
+    pub fn since(self, tick: Tick) -> Self {
+        Self { since: tick.0, ..self }
+    }
+
+    /// The same query for a shorter time, to pass by value without giving it up.
+    #[inline]
+    #[must_use]
+    pub fn reborrow(&mut self) -> Query<'_, D, F> {
+        Query { ..*self }
+    }
+
+    /// Iterates without writing: `&mut T` terms yield `&T`.
+    #[inline]
+    pub fn iter(&self) -> Iter<'w, '_, D> {
+        // SAFETY: what it writes is frozen while it is shared, and what it reads for all of `'w`.
+        unsafe { Iter::new(self.view()) }
+    }
+
+    /// Iterates. Only the items that are reached count as changed.
+    #[inline]
+    pub fn iter_mut(&mut self) -> IterMut<'_, D> {
+        self.reborrow().into_iter()
+    }
+
+    /// How many entities match. It looks at rows only if a filter or sparse term needs it.
+    pub fn count(&self) -> usize {
+        match self.plan.by_row {
+            true => Cursor::new(self.view()).map(|run| run.len).sum(),
+            false => self.view().candidates(),
+        }
+    }
+
+    /// Whether no entity matches.
+    pub fn is_empty(&self) -> bool {
+        Cursor::new(self.view()).next().is_none()
+    }
+
+    /// Calls `visit` with every item, in a loop that the compiler can vectorise.
+    ///
+    /// Only code that is inlined into the loop gets AVX2. Put `#[inline(always)]` before a long
+    /// closure, and on the large functions that it calls, to be sure of that: the loop is compiled
+    /// twice, so the compiler does not inline them merely for having one caller.
+    #[inline]
+    pub fn for_each<'q>(&'q mut self, mut visit: impl FnMut(D::Item<'q>)) {
+        // SAFETY: the query stays borrowed for `'q`.
+        unsafe {
+            loops::sweep::fold_items::<D, ()>(
+                Sweep::whole(self.view()),
+                self.world.instructions,
+                (),
+                #[inline(always)]
+                move |(), item| visit(item),
+            );
+        }
+    }
+
+    /// Calls `visit` with the column slices of each run of adjacent matches.
+    ///
+    /// A run is at most a chunk, and row filters and sparse terms cut it shorter. See
+    /// [`PodColumn`](crate::PodColumn) to view a slice as plain numbers.
+    #[inline]
+    pub fn chunks<'q>(&'q mut self, mut visit: impl FnMut(D::Slices<'q>)) {
+        // SAFETY: the query stays borrowed for `'q`, and each run is handed out once.
+        unsafe {
+            loops::sweep::fold_runs::<D, ()>(
+                Sweep::whole(self.view()),
+                self.world.instructions,
+                (),
+                #[inline(always)]
+                move |(), fetch, len| visit(D::slices(fetch, len)),
+            );
+        }
+    }
+
+    /// For calls that take a filter but no tick, where a change filter would match everything.
+    #[track_caller]
+    pub(crate) fn refuse_change_filters(self) -> Self {
+        assert!(
+            !self.plan.shape.terms.iter().any(|term| term.usage == Usage::ReadTicks),
+            "a `_where` call has no tick for `Changed` or `Added` to compare with; list the entities \
+             with `query().filtered().since(tick)`, and change those"
+        );
+        self
+    }
+
+    /// The matched archetypes, if every row of each matches.
+    pub(crate) fn whole_archetypes(&self) -> Option<Vec<ArchetypeId>> {
+        let occupied = self.plan.occupied.iter();
+        (!self.plan.by_row).then(|| occupied.map(|found| found.archetype).collect())
+    }
+
+    #[inline(always)]
+    fn view(&self) -> View<'w> {
+        View { storage: &self.world.storage, plan: self.plan, since: self.since, tick: self.tick }
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = D::Item<'w>;
+    type IntoIter = IterMut<'w, D>;
+
+    #[inline]
+    fn into_iter(self) -> IterMut<'w, D> {
+        // SAFETY: the query is used up, and the iterator inherits its access.
+        unsafe { IterMut::new(self.view()) }
+    }
+}
+
+impl<'w, 'q, D: QueryData, F: QueryFilter> IntoIterator for &'q Query<'w, D, F> {
+    type Item = D::ReadOnlyItem<'w, 'q>;
+    type IntoIter = Iter<'w, 'q, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'q, D: QueryData, F: QueryFilter> IntoIterator for &'q mut Query<'_, D, F> {
+    type Item = D::Item<'q>;
+    type IntoIter = IterMut<'q, D>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&crate::types::names::short(self.plan.shape.name))
+    }
+}

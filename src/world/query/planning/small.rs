@@ -1,0 +1,172 @@
+//! Where the arrays of small tables are, so that a sweep enters one in a few instructions.
+//!
+//! A table is *small* if it has one chunk and no marks. With a few rows in each of many archetypes,
+//! looking up a chunk's arrays would cost more than the loop over them.
+//!
+//! Invariant: while the plan is current, the pointers lead to its world's archetypes and to their
+//! first arrays and dirty flags. Whatever moves any of these, or empties a table, puts the plan
+//! out of date.
+#![allow(unsafe_code)]
+
+use std::{
+    ptr::{NonNull, null},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use super::plan::{Match, Source};
+use crate::{storage::Archetype, world::query::loops::run::Rows};
+
+/// One flat list keeps a tiny system's data in few cache lines.
+#[derive(Clone, Copy)]
+union Entry {
+    head: Head,
+    array: Array,
+}
+
+#[derive(Clone, Copy)]
+struct Head {
+    archetype: NonNull<Archetype>,
+    first_source: u32,
+    is_small: bool,
+}
+
+/// Dangling for a slot that the table lacks.
+#[derive(Clone, Copy)]
+struct Array {
+    start: NonNull<u8>,
+    dirty: *const AtomicBool,
+}
+
+#[derive(Default)]
+pub(crate) struct SmallTables {
+    /// For each occupied archetype, a head and then an array per data slot. It is empty if the plan
+    /// goes row by row.
+    entries: Vec<Entry>,
+    /// There is no other table to visit.
+    pub are_all: bool,
+}
+
+// SAFETY: the pointers are followed only while their world is borrowed, and it is `Sync`.
+unsafe impl Send for SmallTables {}
+// SAFETY: as above.
+unsafe impl Sync for SmallTables {}
+
+impl SmallTables {
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.are_all = false;
+    }
+
+    /// For a plan in which every row of `occupied` matches and no data is sparse.
+    #[expect(clippy::ptr_arg, reason = "a pointer taken through a slice would not outlive it")]
+    pub fn refresh(
+        &mut self,
+        archetypes: &Vec<Archetype>,
+        occupied: &[Match],
+        sources: &[Source],
+        slots: usize,
+    ) {
+        self.entries.clear();
+        self.are_all = true;
+        for &Match { archetype, first_source, .. } in occupied {
+            let table = &archetypes[archetype.index()].table;
+            let is_small = !table.has_marks() && table.has_one_chunk();
+            self.are_all &= is_small;
+            let archetype =
+                NonNull::new(archetypes.as_ptr().wrapping_add(archetype.index()).cast_mut())
+                    .expect("a vector is never at address zero");
+            self.entries.push(Entry { head: Head { archetype, first_source, is_small } });
+            self.entries.extend(sources[first_source as usize..][..slots].iter().map(|source| {
+                let (start, dirty) =
+                    source.column().map_or((NonNull::dangling(), null()), |column| {
+                        (table.value(0, column), table.first_dirty_flag(column))
+                    });
+                Entry { array: Array { start, dirty } }
+            }));
+        }
+    }
+
+    /// Every table, if [`are_all`](Self::are_all).
+    #[inline(always)]
+    pub fn all(&self) -> Group<'_> {
+        Group(self.entries.iter())
+    }
+
+    /// The small tables from the `first` occupied one on, while `takes` their lengths.
+    ///
+    /// # Safety
+    /// The plan is current, is not `by_row`, and has this many data slots.
+    #[inline]
+    pub unsafe fn group(
+        &self,
+        first: usize,
+        slots: usize,
+        mut takes: impl FnMut(usize) -> bool,
+    ) -> Group<'_> {
+        /// Their lengths are read here, and should still be in the cache for the sweep.
+        const MOST_TABLES: usize = 32;
+        let entries = &self.entries[first * (1 + slots)..];
+        let mut end = 0;
+        while let Some(entry) = entries.get(end).filter(|_| end < MOST_TABLES * (1 + slots))
+            // SAFETY: each stride starts with a head, whose archetype is there.
+            && unsafe { entry.head.is_small && takes(entry.head.archetype.as_ref().table.len()) }
+        {
+            end += 1 + slots;
+        }
+        Group(entries[..end].iter())
+    }
+}
+
+/// Small tables that follow each other in a plan.
+#[derive(Clone, Default)]
+pub(crate) struct Group<'w>(std::slice::Iter<'w, Entry>);
+
+impl<'w> Group<'w> {
+    /// # Safety
+    /// The plan is current for `'w`, and has these sources and this many data slots.
+    #[inline(always)]
+    pub unsafe fn next(
+        &mut self,
+        sources: &'w [Source],
+        slots: usize,
+    ) -> Option<(Rows<'w>, Arrays<'w>)> {
+        let first = self.0.next()?;
+        // SAFETY: a group is whole strides, each a head and its arrays.
+        unsafe {
+            let arrays = self.0.as_slice().get_unchecked(..slots);
+            for _ in 0..slots {
+                self.0.next().unwrap_unchecked();
+            }
+            let table = &first.head.archetype.as_ref().table;
+            let sources = sources.get_unchecked(first.head.first_source as usize..);
+            Some((Rows { table, sources }, Arrays(arrays)))
+        }
+    }
+}
+
+/// The arrays of one small table, by data slot.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrays<'w>(&'w [Entry]);
+
+impl Arrays<'_> {
+    #[inline(always)]
+    fn array(self, slot: usize) -> Array {
+        // SAFETY: all these entries are arrays.
+        unsafe { self.0[slot].array }
+    }
+
+    #[inline(always)]
+    pub fn start(self, slot: usize) -> NonNull<u8> {
+        self.array(slot).start
+    }
+
+    /// It needs no test first, since one thread sweeps the whole table.
+    ///
+    /// # Safety
+    /// The table has the slot's component.
+    #[inline(always)]
+    pub unsafe fn set_dirty(self, slot: usize) {
+        // SAFETY: then the pointer is to its flag.
+        unsafe { &*self.array(slot).dirty }.store(true, Relaxed);
+    }
+}

@@ -1,0 +1,425 @@
+//! What a query yields for each entity.
+//!
+//! Invariant: `describe` adds exactly `SLOTS` terms, and the other functions use those slots only
+//! as the terms declare. The validator and the schedule rely on that.
+#![allow(unsafe_code)]
+
+use std::{marker::PhantomData, ptr::NonNull, slice};
+
+use super::shape::{Predicate, Terms, Test, Usage};
+use crate::{Component, Entity, types::tuples::for_each_tuple, world::query::loops::run::Run};
+
+pub trait Sealed {}
+
+/// A seal of its own, since a user's crate may implement traits for `&mut TheirType`.
+pub trait SealedReadOnly {}
+
+/// What a [`Query`](crate::Query) yields.
+///
+/// | Data | Item | Read-only item | In `chunks` |
+/// |---|---|---|---|
+/// | `Entity` | `Entity` | `Entity` | `&[Entity]` |
+/// | `&T` | `&T` | `&T` | `&[T]` |
+/// | `&mut T` | `&mut T` | `&T` | `&mut [T]` |
+/// | [`Mut<T>`](crate::Mut) | `Mut<T>` | `&T` | `&mut [T]` |
+/// | [`Has<T>`] | `bool` | `bool` | `bool` |
+/// | [`Switch<T>`](crate::Switch) | `Switch<T>` | `bool` | `Switch<T>` |
+/// | `Option<D>`, tuples | the same of their parts | | |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not query data",
+    label = "expected `&T`, `&mut T`, `Entity`, `Option<..>`, `Has<T>`, `Mut<T>` or a tuple of them",
+    note = "borrow a component as `&T` or `&mut T`; it must be `Send + Sync + 'static`",
+    note = "filters such as `With<T>` go in the second parameter, or in `.filtered::<..>()`"
+)]
+pub trait QueryData: Sealed {
+    /// What one entity yields.
+    type Item<'a>;
+    /// What one entity yields through `&'q Query<'w, Self>`.
+    type ReadOnlyItem<'w, 'q>;
+    /// What a run of adjacent entities yields.
+    type Slices<'a>;
+
+    /// `Self` with its lifetimes erased, as a cache key.
+    #[doc(hidden)]
+    type Key: 'static;
+    /// The start of a run's arrays.
+    #[doc(hidden)]
+    type Fetch: Copy;
+    #[doc(hidden)]
+    const SLOTS: usize;
+
+    #[doc(hidden)]
+    fn describe(terms: &mut Terms) -> Predicate;
+
+    /// Whether the run has every component that this data requires.
+    #[doc(hidden)]
+    fn is_present(run: &Run<'_>, slot: usize) -> bool;
+
+    /// Records that the run's rows are handed out mutably.
+    ///
+    /// # Safety
+    /// As for `fetch`.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn note_writes(_run: &Run<'_>, _slot: usize) {}
+
+    /// Shows `visit` the pointer and element size of each array that is always borrowed mutably.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn exclusive_arrays(
+        _fetch: &mut Self::Fetch,
+        _visit: &mut impl FnMut(&mut NonNull<u8>, usize),
+    ) {
+    }
+
+    /// # Safety
+    /// The run's query has this data's terms from `slot` on, and the data is present.
+    #[doc(hidden)]
+    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch;
+
+    /// # Safety
+    /// `row` is within the fetched run, and the caller has this data's access to it for `'a`.
+    #[doc(hidden)]
+    unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a>;
+
+    /// # Safety
+    /// `row` is within the fetched run. Nothing writes what this data reads during `'w`, nor what
+    /// it writes during `'q`.
+    #[doc(hidden)]
+    unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q>;
+
+    /// # Safety
+    /// `len` is the fetched run's length, and the caller has this data's access to it for `'a`.
+    #[doc(hidden)]
+    unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a>;
+}
+
+/// [`QueryData`] that writes nothing, and so works on a shared [`World`](crate::World).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not read-only query data",
+    label = "`World::query` only reads",
+    note = "use `World::query_mut` for `&mut T`, `Mut<T>` and `Switch<T>`"
+)]
+pub trait ReadOnlyData: QueryData + SealedReadOnly {}
+
+/// Query data that says whether the entity has a `T`. It reads nothing, so it never conflicts.
+#[derive(Debug)]
+pub struct Has<T>(PhantomData<fn() -> T>);
+
+impl Sealed for Entity {}
+impl SealedReadOnly for Entity {}
+impl ReadOnlyData for Entity {}
+
+impl QueryData for Entity {
+    type Item<'a> = Entity;
+    type ReadOnlyItem<'w, 'q> = Entity;
+    type Slices<'a> = &'a [Entity];
+    type Key = Entity;
+    type Fetch = NonNull<Entity>;
+    const SLOTS: usize = 0;
+
+    fn describe(_: &mut Terms) -> Predicate {
+        Predicate::always()
+    }
+
+    #[inline(always)]
+    fn is_present(_: &Run<'_>, _: usize) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn fetch(run: &Run<'_>, _: usize) -> Self::Fetch {
+        run.entities()
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
+        // SAFETY: the row is within the run.
+        unsafe { fetch.add(row).read() }
+    }
+
+    #[inline(always)]
+    unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q> {
+        // SAFETY: the item is a copy.
+        unsafe { Self::item(fetch, row) }
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
+        // SAFETY: no row moves while a query lives.
+        unsafe { slice::from_raw_parts(fetch.as_ptr(), len) }
+    }
+}
+
+impl<T: Component> Sealed for &T {}
+impl<T: Component> SealedReadOnly for &T {}
+impl<T: Component> ReadOnlyData for &T {}
+
+impl<T: Component> QueryData for &T {
+    type Item<'a> = &'a T;
+    type ReadOnlyItem<'w, 'q> = &'w T;
+    type Slices<'a> = &'a [T];
+    type Key = &'static T;
+    type Fetch = NonNull<T>;
+    const SLOTS: usize = 1;
+
+    fn describe(terms: &mut Terms) -> Predicate {
+        terms.test::<T>(Usage::Read, Test::Present)
+    }
+
+    #[inline(always)]
+    fn is_present(run: &Run<'_>, slot: usize) -> bool {
+        run.cell(slot).is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
+        // SAFETY: the slot is that of `T`, and is present.
+        unsafe { run.address(slot, size_of::<T>()).cast() }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
+        // SAFETY: the row is within the run, and the caller may read it.
+        unsafe { fetch.add(row).as_ref() }
+    }
+
+    #[inline(always)]
+    unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q> {
+        // SAFETY: nothing writes it during `'w`.
+        unsafe { Self::item(fetch, row) }
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
+        // SAFETY: a run is adjacent in memory, and the caller may read it.
+        unsafe { slice::from_raw_parts(fetch.as_ptr(), len) }
+    }
+}
+
+impl<T: Component> Sealed for &mut T {}
+
+impl<T: Component> QueryData for &mut T {
+    type Item<'a> = &'a mut T;
+    type ReadOnlyItem<'w, 'q> = &'q T;
+    type Slices<'a> = &'a mut [T];
+    type Key = &'static mut T;
+    type Fetch = NonNull<u8>;
+    const SLOTS: usize = 1;
+
+    fn describe(terms: &mut Terms) -> Predicate {
+        terms.test::<T>(Usage::Write, Test::Present)
+    }
+
+    #[inline(always)]
+    fn is_present(run: &Run<'_>, slot: usize) -> bool {
+        run.cell(slot).is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn note_writes(run: &Run<'_>, slot: usize) {
+        // SAFETY: the slot is that of `T`, and is present.
+        unsafe { run.note_write(slot) };
+    }
+
+    #[inline(always)]
+    fn exclusive_arrays(fetch: &mut Self::Fetch, visit: &mut impl FnMut(&mut NonNull<u8>, usize)) {
+        visit(fetch, size_of::<T>());
+    }
+
+    #[inline(always)]
+    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
+        // SAFETY: the slot is that of `T`, and is present.
+        unsafe { run.address(slot, size_of::<T>()) }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
+        // SAFETY: the row is within the run, and the caller alone may use it.
+        unsafe { fetch.cast::<T>().add(row).as_mut() }
+    }
+
+    #[inline(always)]
+    unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q> {
+        // SAFETY: the row is within the run, and nothing writes it during `'q`.
+        unsafe { fetch.cast::<T>().add(row).as_ref() }
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
+        // SAFETY: a run is adjacent in memory, and the caller alone may use it.
+        unsafe { slice::from_raw_parts_mut(fetch.cast().as_ptr(), len) }
+    }
+}
+
+impl<T: Component> Sealed for Has<T> {}
+impl<T: Component> SealedReadOnly for Has<T> {}
+impl<T: Component> ReadOnlyData for Has<T> {}
+
+impl<T: Component> QueryData for Has<T> {
+    type Item<'a> = bool;
+    type ReadOnlyItem<'w, 'q> = bool;
+    type Slices<'a> = bool;
+    type Key = Self;
+    type Fetch = bool;
+    const SLOTS: usize = 1;
+
+    fn describe(terms: &mut Terms) -> Predicate {
+        terms.test::<T>(Usage::Presence, Test::Present);
+        Predicate::always()
+    }
+
+    #[inline(always)]
+    fn is_present(_: &Run<'_>, _: usize) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn fetch(run: &Run<'_>, slot: usize) -> bool {
+        run.cell(slot).is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(has: bool, _: usize) -> Self::Item<'a> {
+        has
+    }
+
+    #[inline(always)]
+    unsafe fn read_only_item<'w, 'q>(has: bool, _: usize) -> Self::ReadOnlyItem<'w, 'q> {
+        has
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'a>(has: bool, _: usize) -> Self::Slices<'a> {
+        has
+    }
+}
+
+impl<D: QueryData> Sealed for Option<D> {}
+impl<D: ReadOnlyData> SealedReadOnly for Option<D> {}
+impl<D: ReadOnlyData> ReadOnlyData for Option<D> {}
+
+impl<D: QueryData> QueryData for Option<D> {
+    type Item<'a> = Option<D::Item<'a>>;
+    type ReadOnlyItem<'w, 'q> = Option<D::ReadOnlyItem<'w, 'q>>;
+    type Slices<'a> = Option<D::Slices<'a>>;
+    type Key = Option<D::Key>;
+    type Fetch = Option<D::Fetch>;
+    const SLOTS: usize = D::SLOTS;
+
+    fn describe(terms: &mut Terms) -> Predicate {
+        D::describe(terms);
+        Predicate::always()
+    }
+
+    #[inline(always)]
+    fn is_present(_: &Run<'_>, _: usize) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn note_writes(run: &Run<'_>, slot: usize) {
+        if D::is_present(run, slot) {
+            // SAFETY: it was just seen to be present.
+            unsafe { D::note_writes(run, slot) };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
+        match D::is_present(run, slot) {
+            // SAFETY: it was just seen to be present.
+            true => Some(unsafe { D::fetch(run, slot) }),
+            false => None,
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
+        // SAFETY: passed on to the caller.
+        Some(unsafe { D::item(fetch?, row) })
+    }
+
+    #[inline(always)]
+    unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q> {
+        // SAFETY: passed on to the caller.
+        Some(unsafe { D::read_only_item(fetch?, row) })
+    }
+
+    #[inline(always)]
+    unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
+        // SAFETY: passed on to the caller.
+        Some(unsafe { D::slices(fetch?, len) })
+    }
+}
+
+/// Returns `slot`, and moves it past the slots of `D`.
+#[inline(always)]
+fn take_slots<D: QueryData>(slot: &mut usize) -> usize {
+    *slot += D::SLOTS;
+    *slot - D::SLOTS
+}
+
+macro_rules! tuple_data {
+    ($($name:ident $index:tt),*) => {
+        impl<$($name: QueryData),*> Sealed for ($($name,)*) {}
+        impl<$($name: ReadOnlyData),*> SealedReadOnly for ($($name,)*) {}
+        impl<$($name: ReadOnlyData),*> ReadOnlyData for ($($name,)*) {}
+
+        #[allow(unused_variables, unused_mut, unused_unsafe, clippy::unused_unit)]
+        impl<$($name: QueryData),*> QueryData for ($($name,)*) {
+            type Item<'a> = ($($name::Item<'a>,)*);
+            type ReadOnlyItem<'w, 'q> = ($($name::ReadOnlyItem<'w, 'q>,)*);
+            type Slices<'a> = ($($name::Slices<'a>,)*);
+            type Key = ($($name::Key,)*);
+            type Fetch = ($($name::Fetch,)*);
+            const SLOTS: usize = 0 $(+ $name::SLOTS)*;
+
+            fn describe(terms: &mut Terms) -> Predicate {
+                Predicate::all(vec![$($name::describe(terms)),*])
+            }
+
+            #[inline(always)]
+            fn is_present(run: &Run<'_>, mut slot: usize) -> bool {
+                true $(&& $name::is_present(run, take_slots::<$name>(&mut slot)))*
+            }
+
+            #[inline(always)]
+            unsafe fn note_writes(run: &Run<'_>, mut slot: usize) {
+                // SAFETY: each part gets the slots that it described.
+                unsafe { $($name::note_writes(run, take_slots::<$name>(&mut slot));)* }
+            }
+
+            #[inline(always)]
+            fn exclusive_arrays(fetch: &mut Self::Fetch, visit: &mut impl FnMut(&mut NonNull<u8>, usize)) {
+                $($name::exclusive_arrays(&mut fetch.$index, visit);)*
+            }
+
+            #[inline(always)]
+            unsafe fn fetch(run: &Run<'_>, mut slot: usize) -> Self::Fetch {
+                // SAFETY: each part gets the slots that it described.
+                unsafe { ($($name::fetch(run, take_slots::<$name>(&mut slot)),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
+                // SAFETY: the validator saw that the parts do not alias.
+                unsafe { ($($name::item(fetch.$index, row),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q> {
+                // SAFETY: the validator saw that no part writes what another reads.
+                unsafe { ($($name::read_only_item(fetch.$index, row),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
+                // SAFETY: the validator saw that the parts do not alias.
+                unsafe { ($($name::slices(fetch.$index, len),)*) }
+            }
+        }
+    };
+}
+
+for_each_tuple!(tuple_data);

@@ -1,0 +1,152 @@
+//! The parallel loops of a query.
+//!
+//! Invariant: pieces share no row, and components are `Send + Sync`, so each piece has the
+//! query's access to its own rows on whichever thread runs it.
+#![allow(unsafe_code)]
+
+use super::{
+    pieces::{Cuts, run_pieces},
+    sink::{Reduction, Sink},
+};
+use crate::world::query::{
+    Query, QueryData, QueryFilter,
+    loops::{
+        cursor::Cursor,
+        sweep::{fold_items, fold_runs},
+    },
+};
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// Sets how many rows make one piece of this query's parallel loops.
+    ///
+    /// By default a loop has about 64 pieces, of at most 8,192 rows. Rows that a filter rejects
+    /// one by one count too. The pieces decide how [`par_fold`](Self::par_fold) groups its items.
+    ///
+    /// # Panics
+    /// If `rows` is zero.
+    #[track_caller]
+    pub fn set_batch_size(&mut self, rows: usize) -> &mut Self {
+        assert!(rows > 0, "a batch size must be at least 1");
+        self.batch_size = Some(rows);
+        self
+    }
+
+    /// [`for_each`](Self::for_each) on the current rayon pool. A cheap loop stays on this thread.
+    #[inline]
+    pub fn par_for_each<'q>(&'q mut self, visit: impl Fn(D::Item<'q>) + Sync) {
+        self.par_for_each_with(
+            (),
+            #[inline(always)]
+            move |(), item| visit(item),
+        );
+    }
+
+    /// [`par_for_each`](Self::par_for_each) with somewhere to put output. The [`Sink`] ends up
+    /// as a serial loop would have left it.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Health(i32);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((0..100).map(|i| (Health(i % 10),)));
+    /// let (mut commands, mut dead) = (CommandBuffer::new(), Vec::new());
+    /// world.query::<(Entity, &Health)>().par_for_each_with(
+    ///     (&mut commands, &mut dead),
+    ///     |(commands, dead), (entity, health)| {
+    ///         if health.0 == 0 {
+    ///             commands.despawn(entity);
+    ///             dead.push(entity.index());
+    ///         }
+    ///     },
+    /// );
+    /// commands.apply(&mut world);
+    /// assert_eq!((world.len(), &dead[..3]), (90, &[0, 10, 20][..]));
+    /// ```
+    #[inline]
+    pub fn par_for_each_with<'q, S: Sink>(
+        &'q mut self,
+        sink: S,
+        visit: impl Fn(&mut S::Part, D::Item<'q>) + Sync,
+    ) {
+        let (instructions, visit) = (self.world.instructions, &visit);
+        let cuts = if size_of::<S::Part>() == 0 { Cuts::Invisible } else { Cuts::Visible };
+        self.in_pieces(cuts, sink, |mut part, rows| {
+            let into = &mut part;
+            // SAFETY: the piece has its rows to itself for `'q`.
+            unsafe {
+                fold_items::<D, ()>(
+                    rows.into(),
+                    instructions,
+                    (),
+                    #[inline(always)]
+                    move |(), item| visit(into, item),
+                );
+            }
+            part
+        });
+    }
+
+    /// [`chunks`](Self::chunks) on the current rayon pool. Slices also end where pieces do.
+    #[inline]
+    pub fn par_chunks<'q>(&'q mut self, visit: impl Fn(D::Slices<'q>) + Sync) {
+        let (instructions, visit) = (self.world.instructions, &visit);
+        // SAFETY: the piece has its rows to itself for `'q`.
+        self.in_pieces(Cuts::Visible, (), |(), rows| unsafe {
+            fold_runs::<D, ()>(
+                rows.into(),
+                instructions,
+                (),
+                #[inline(always)]
+                move |(), fetch, len| visit(D::slices(fetch, len)),
+            );
+        });
+    }
+
+    /// Folds each piece from `identity()`, then combines the results from left to right.
+    ///
+    /// The grouping is the same at any thread count, so even a float sum repeats bit for bit.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Mass(f64);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((1..=100).map(|i| (Mass(f64::from(i)),)));
+    /// let total = world.query::<&Mass>().par_fold(|| 0.0, |sum, mass| sum + mass.0, |a, b| a + b);
+    /// assert_eq!(total, 5050.0);
+    /// ```
+    #[inline]
+    #[expect(clippy::redundant_closure, reason = "it carries the inlining attribute")]
+    pub fn par_fold<'q, A: Send>(
+        &'q mut self,
+        identity: impl Fn() -> A,
+        fold: impl Fn(A, D::Item<'q>) -> A + Sync,
+        combine: impl Fn(A, A) -> A,
+    ) -> A {
+        let (instructions, fold) = (self.world.instructions, &fold);
+        let mut reduction = Reduction { identity, combine, result: None };
+        // SAFETY: the piece has its rows to itself for `'q`.
+        self.in_pieces(Cuts::Visible, &mut reduction, |init, rows| unsafe {
+            fold_items::<D, A>(
+                rows.into(),
+                instructions,
+                init,
+                #[inline(always)]
+                move |folded, item| fold(folded, item),
+            )
+        });
+        reduction.result.unwrap_or_else(reduction.identity)
+    }
+
+    #[inline]
+    fn in_pieces<S: Sink>(
+        &self,
+        cuts: Cuts,
+        sink: S,
+        work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
+    ) {
+        let inline_below = self.world.options.inline_below;
+        run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, work);
+    }
+}

@@ -1,0 +1,149 @@
+//! Cutting a loop into pieces, and deciding where they run.
+//!
+//! Cuts that a user's code can see depend only on the row count and the batch size. The clock
+//! decides nothing but whether the pool is woken.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::sink::Sink;
+use crate::world::query::loops::{cursor::Cursor, run::View};
+
+/// About this many pieces, unless that would make them longer than `MOST_ROWS`.
+const PIECES: usize = 64;
+/// Where nobody sees the cuts, threads take many pieces at a time, and fewer towards the end.
+const UNSEEN_PIECES: usize = 512;
+const MOST_ROWS: usize = 8192;
+/// No loop is faster than this, so a long enough one needs no timing.
+const MOST_ROWS_PER_MICROSECOND: u128 = 4000;
+
+/// Whether the user's code can tell where one piece ends and the next begins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::world::query) enum Cuts {
+    Visible,
+    Invisible,
+}
+
+/// Runs `work` on each piece of the view, and joins the parts in order.
+pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
+    view: View<'w>,
+    batch_size: Option<usize>,
+    cuts: Cuts,
+    inline_below: Duration,
+    mut sink: S,
+    work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
+) {
+    let rows = view.candidates();
+    let wanted = if cuts == Cuts::Visible { PIECES } else { UNSEEN_PIECES };
+    let piece_rows = batch_size.unwrap_or((rows / wanted).next_power_of_two().min(MOST_ROWS));
+    let pieces = rows.div_ceil(piece_rows);
+    let mut cursor = Cursor::new(view);
+    let mut pace = Pace::new(rows, pieces, inline_below);
+    let mut done = 0;
+    while done < pieces && !pace.is_worth_the_pool(done) {
+        let span =
+            if cuts == Cuts::Visible { 1 } else { pace.next_review(done).min(pieces) - done };
+        let part = work(sink.fork(), cursor.split_off(span.saturating_mul(piece_rows)));
+        sink.join(part);
+        done += span;
+    }
+    if done == pieces {
+        return;
+    }
+    // A part is taken out while it is filled, so no lock is held across user code.
+    let parts: Vec<_> = (done..pieces).map(|_| Mutex::new(Some(sink.fork()))).collect();
+    let may_merge = cuts == Cuts::Invisible && batch_size.is_none();
+    share_out(cursor, piece_rows, (parts.len(), may_merge), &|piece, rows| {
+        let part = parts[piece].lock().take();
+        let filled = part.map(|part| work(part, rows));
+        *parts[piece].lock() = filled;
+    });
+    for part in parts.into_iter().filter_map(Mutex::into_inner) {
+        sink.join(part);
+    }
+}
+
+/// A caller from outside the pool sleeps meanwhile. If it worked too, the thread that it woke
+/// would often be queued behind it on the same core.
+fn share_out<'w>(
+    cursor: Cursor<'w>,
+    piece_rows: usize,
+    (pieces, may_merge): (usize, bool),
+    work: &(dyn Fn(usize, Cursor<'w>) + Sync),
+) {
+    let (next, threads) = (AtomicUsize::new(0), rayon_core::current_num_threads());
+    #[cfg(feature = "tracing")]
+    let span = tracing::Span::current();
+    let take_pieces = || {
+        #[cfg(feature = "tracing")]
+        let _in_system = span.enter();
+        let (mut cursor, mut reached) = (cursor, 0);
+        loop {
+            let left = pieces.saturating_sub(next.load(Relaxed));
+            let taken = if may_merge { (left / (8 * threads)).max(1) } else { 1 };
+            let piece = next.fetch_add(taken, Relaxed);
+            if piece >= pieces {
+                break;
+            }
+            cursor.split_off((piece - reached) * piece_rows);
+            work(piece, cursor.split_off(taken * piece_rows));
+            reached = piece + taken;
+        }
+    };
+    let is_in_pool = rayon_core::current_thread_index().is_some();
+    rayon_core::in_place_scope(|scope| {
+        for _ in usize::from(is_in_pool)..threads.min(pieces) {
+            scope.spawn(|_| take_pieces());
+        }
+        if is_in_pool {
+            take_pieces();
+        }
+    });
+}
+
+/// Judges from the first pieces whether the rest are worth waking the pool for.
+enum Pace {
+    Inline,
+    Pool,
+    Timing { start: Instant, pieces: usize, inline_below: Duration },
+}
+
+impl Pace {
+    fn new(rows: usize, pieces: usize, inline_below: Duration) -> Self {
+        if pieces < 2 || rayon_core::current_num_threads() < 2 {
+            Self::Inline
+        } else if rows as u128 >= 2 * inline_below.as_micros() * MOST_ROWS_PER_MICROSECOND {
+            Self::Pool
+        } else {
+            Self::Timing { start: Instant::now(), pieces, inline_below }
+        }
+    }
+
+    /// After how many pieces the clock is next read. That costs as much as a small piece, so it
+    /// happens ever more rarely.
+    fn next_review(&self, done: usize) -> usize {
+        match (self, done) {
+            (Self::Timing { .. }, 0) => 1,
+            (Self::Timing { .. }, _) => 4 << (done.ilog2() & !1),
+            _ => usize::MAX,
+        }
+    }
+
+    fn is_worth_the_pool(&mut self, done: usize) -> bool {
+        match *self {
+            Self::Inline => false,
+            Self::Pool => true,
+            Self::Timing { .. } if done == 0 || self.next_review(done - 1) != done => false,
+            Self::Timing { start, pieces, inline_below } => {
+                let spent = start.elapsed();
+                let left = spent.as_nanos() * (pieces - done) as u128 / done as u128;
+                // Too short a sample is mostly cold caches. Two threads save half of what is left.
+                spent >= inline_below / 16 && left / 2 >= inline_below.as_nanos()
+            }
+        }
+    }
+}
