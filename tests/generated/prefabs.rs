@@ -24,6 +24,24 @@ struct Fresh {
     values: Vec<Value>,
 }
 
+/// Values that serde buffers before their types see them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Buffered {
+    #[serde(flatten)]
+    rest: Labelled,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Labelled {
+    label: String,
+    map: BTreeMap<String, Value>,
+}
+
+fn buffered<const N: usize>(label: &str, entries: [(&str, Value); N]) -> Buffered {
+    let map = entries.map(|(key, value)| (key.into(), value)).into();
+    Buffered { rest: Labelled { label: label.into(), map } }
+}
+
 trait Subject: Component + Clone + Default + Serialize + DeserializeOwned {}
 
 impl<T: Component + Clone + Default + Serialize + DeserializeOwned> Subject for T {}
@@ -245,6 +263,38 @@ fn an_heir_that_gives_a_whole_value_gets_that_value() {
         {
             let source = format.source(&parent).and(format.heir(&text));
             tally.compare(format, member, &format!("{parent}\n{text}"), (source, "B"), &expected);
+        }
+    });
+    tally.assert_agreement(55);
+}
+
+#[test]
+fn an_heir_adds_to_a_buffered_map() {
+    let tally = for_each_case(6, |tally, format, member, seed| {
+        let (fire, ice) = (("fire", member.value(seed)), ("ice", member.value(!seed)));
+        let cases =
+            [buffered("", [fire.clone()]), buffered("", [ice.clone()]), buffered("", [fire, ice])];
+        if let [Some((parent, _)), Some((text, _)), Some((_, both))] =
+            cases.map(|one| format.case(one))
+            && !member.has(&["Crossed"])
+        {
+            let source = format.source(&parent).and(format.heir(&text));
+            tally.compare(format, member, &format!("{parent}\n{text}"), (source, "B"), &both);
+        }
+    });
+    tally.assert_agreement(50);
+}
+
+#[test]
+fn a_buffered_string_needs_no_quotes_and_leaves_its_neighbours_alone() {
+    let tally = for_each_case(7, |tally, format, member, seed| {
+        let word = Dice::new(seed).pick(&["0", "1", "1.10", "-0.0", "true"]);
+        let value = buffered(word, [("fire", member.value(seed))]);
+        if let Some((text, expected)) = format.case(value) {
+            let (before, after) = text.split_once("label").unwrap();
+            let (colon, after) = after.split_once(word).unwrap();
+            let text = format!("{before}label{}{word}{}", &colon[..colon.len() - 1], &after[1..]);
+            tally.compare(format, member, &text, (format.source(&text), "A"), &expected);
         }
     });
     tally.assert_agreement(55);
