@@ -61,12 +61,14 @@ pub use systems::{
 pub use types::{
     bundle::{Bundle, Joined},
     component::{Component, ComponentId},
+    describe::{Describe, DescribedField, DescribedKind, Description, NumberKind},
     entity::Entity,
     error::{Error, SystemFailure},
     options::WorldOptions,
     pod::PodColumn,
     registry::Registration,
     tick::Tick,
+    tree::Tree,
 };
 pub use world::{
     ArchetypeStats, ComponentConfig, Spawned, World, WorldStats,

@@ -2,8 +2,10 @@
 
 pub(crate) mod bundle;
 pub(crate) mod component;
+pub(crate) mod describe;
 pub(crate) mod entity;
 pub(crate) mod error;
+pub(crate) mod exact;
 pub(crate) mod guarded;
 #[cfg(feature = "save")]
 pub(crate) mod memory;
@@ -16,4 +18,5 @@ pub(crate) mod registry;
 pub(crate) mod serial;
 pub(crate) mod sorting;
 pub(crate) mod tick;
+pub(crate) mod tree;
 pub(crate) mod tuples;

@@ -129,6 +129,11 @@ impl<'a> Slice<'a> {
         self.len
     }
 
+    /// Whether its values are of this type and size.
+    pub fn holds(self, id: Option<TypeId>, size: usize) -> bool {
+        (self.id, self.size) == (id, size)
+    }
+
     pub fn skip(self, count: usize) -> Self {
         assert!(count <= self.len);
         // SAFETY: the new start is within the array, or at its end.

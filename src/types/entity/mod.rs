@@ -36,12 +36,6 @@ impl Entity {
         self.generation
     }
 
-    #[allow(unsafe_code)]
-    pub(crate) fn as_bytes(entities: &[Self]) -> &[u8] {
-        // SAFETY: a handle is two 32-bit integers with no padding.
-        unsafe { std::slice::from_raw_parts(entities.as_ptr().cast(), size_of_val(entities)) }
-    }
-
     /// The handle as one number: the generation in the high half, the index in the low half.
     #[inline]
     pub const fn to_bits(self) -> u64 {

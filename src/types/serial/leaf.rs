@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Outcome};
+use crate::types::exact::Exact;
 
 /// Reads one of postcard's primitives from the front of `bytes`.
 #[inline]
@@ -90,67 +91,22 @@ leaves! {
     Bytes &'a [u8],
 }
 
-/// A number, whatever type it was written as. Equal numbers are equal here.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Number {
-    Natural(u128),
-    Negative(i128),
-    /// The bits of an `f64` that neither of the others can hold.
-    Other(u64),
-}
-
-impl Number {
-    pub fn of(leaf: Leaf<'_>) -> Option<Self> {
-        let signed = |number: i128| number.try_into().map_or(Self::Negative(number), Self::Natural);
-        Some(match leaf {
-            Leaf::I8(number) => signed(number.into()),
-            Leaf::I16(number) => signed(number.into()),
-            Leaf::I32(number) => signed(number.into()),
-            Leaf::I64(number) => signed(number.into()),
-            Leaf::I128(number) => signed(number),
-            Leaf::U8(number) => Self::Natural(number.into()),
-            Leaf::U16(number) => Self::Natural(number.into()),
-            Leaf::U32(number) => Self::Natural(number.into()),
-            Leaf::U64(number) => Self::Natural(number.into()),
-            Leaf::U128(number) => Self::Natural(number),
-            Leaf::F32(number) => Self::of_float(number.into()),
-            Leaf::F64(number) => Self::of_float(number),
+impl Leaf<'_> {
+    pub fn number(self) -> Option<Exact> {
+        Some(match self {
+            Self::I8(number) => Exact::of_signed(number.into()),
+            Self::I16(number) => Exact::of_signed(number.into()),
+            Self::I32(number) => Exact::of_signed(number.into()),
+            Self::I64(number) => Exact::of_signed(number.into()),
+            Self::I128(number) => Exact::of_signed(number),
+            Self::U8(number) => Exact::Natural(number.into()),
+            Self::U16(number) => Exact::Natural(number.into()),
+            Self::U32(number) => Exact::Natural(number.into()),
+            Self::U64(number) => Exact::Natural(number.into()),
+            Self::U128(number) => Exact::Natural(number),
+            Self::F32(number) => Exact::of_float(number.into()),
+            Self::F64(number) => Exact::of_float(number),
             _ => return None,
         })
-    }
-
-    pub fn of_float(number: f64) -> Self {
-        let is_whole = number.fract() == 0.0;
-        if is_whole && number.is_sign_positive() && number < u128::MAX as f64 {
-            Self::Natural(number as u128)
-        } else if is_whole && (i128::MIN as f64..0.0).contains(&number) {
-            Self::Negative(number as i128)
-        } else {
-            Self::Other(number.to_bits())
-        }
-    }
-
-    pub fn whole<T: TryFrom<u128> + TryFrom<i128>>(self) -> Option<T> {
-        match self {
-            Self::Natural(number) => number.try_into().ok(),
-            Self::Negative(number) => number.try_into().ok(),
-            Self::Other(_) => None,
-        }
-    }
-
-    pub fn nearest_f64(self) -> f64 {
-        match self {
-            Self::Natural(number) => number as f64,
-            Self::Negative(number) => number as f64,
-            Self::Other(bits) => f64::from_bits(bits),
-        }
-    }
-
-    pub fn exact_f64(self) -> Option<f64> {
-        Some(self.nearest_f64()).filter(|&nearest| Self::of_float(nearest) == self)
-    }
-
-    pub fn exact_f32(self) -> Option<f32> {
-        Some(self.nearest_f64() as f32).filter(|&nearest| Self::of_float(nearest.into()) == self)
     }
 }

@@ -7,9 +7,10 @@ use twox_hash::XxHash3_64;
 
 use super::{
     Fault, Outcome,
-    leaf::{Leaf, Number, malformed},
+    leaf::{Leaf, malformed},
     tagged::{END, Token},
 };
+use crate::types::exact::Exact;
 
 /// One value with all its parts. The bytes must have been written or read under a limit on depth.
 pub(crate) struct Outline<'a> {
@@ -91,9 +92,9 @@ impl<'a> Outline<'a> {
         }
     }
 
-    fn number(&self) -> Option<(Leaf<'a>, Number)> {
+    fn number(&self) -> Option<(Leaf<'a>, Exact)> {
         let Token::Leaf(leaf) = self.token else { return None };
-        Some((leaf, Number::of(leaf)?))
+        Some((leaf, leaf.number()?))
     }
 
     /// The fields that `loaded` lacks, each with the place of its value in this one's bytes.
@@ -122,7 +123,7 @@ impl<'a> Outline<'a> {
             let Some((leaf, number)) = part.number() else { return };
             let nearest = [number.nearest_f64(), f64::from(number.nearest_f64() as f32)];
             if !kept.contains(&number)
-                && nearest.iter().any(|&nearest| kept.contains(&Number::of_float(nearest)))
+                && nearest.iter().any(|&nearest| kept.contains(&Exact::of_float(nearest)))
             {
                 outcome = Err(Fault::new(format_args!("{leaf} would be rounded")).in_field(&path));
             }

@@ -21,7 +21,7 @@ use self::{
 use super::{
     Fault, Outcome, TOO_DEEP,
     calls::Name,
-    leaf::{Leaf, LeafKind, Number, take},
+    leaf::{Leaf, LeafKind, take},
 };
 
 /// Reads the next value of its input.
@@ -176,7 +176,7 @@ macro_rules! leaves {
 }
 
 fn whole<T: TryFrom<u128> + TryFrom<i128>>(leaf: Leaf<'_>) -> Option<T> {
-    Number::of(leaf)?.whole()
+    leaf.number()?.whole()
 }
 
 fn text_as_bytes(leaf: Leaf<'_>) -> Option<&[u8]> {
@@ -197,8 +197,8 @@ impl<'de> Deserializer<'de> for Reader<'_, 'de> {
         deserialize_u32 visit_u32 U32 u32: whole,
         deserialize_u64 visit_u64 U64 u64: whole,
         deserialize_u128 visit_u128 U128 u128: whole,
-        deserialize_f32 visit_f32 F32 f32: |leaf| Number::of(leaf)?.exact_f32(),
-        deserialize_f64 visit_f64 F64 f64: |leaf| Number::of(leaf)?.exact_f64(),
+        deserialize_f32 visit_f32 F32 f32: |leaf: Leaf<'_>| leaf.number()?.exact_f32(),
+        deserialize_f64 visit_f64 F64 f64: |leaf: Leaf<'_>| leaf.number()?.exact_f64(),
         deserialize_bool visit_bool Bool bool,
         deserialize_char visit_char Char char,
         deserialize_str visit_borrowed_str Str &'de str,
