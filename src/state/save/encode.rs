@@ -25,7 +25,7 @@ use crate::types::{
 /// The functions that were made for one type.
 #[derive(Clone, Copy)]
 pub(super) struct Encoders {
-    pub value: for<'a> fn(Slice<'a>, usize) -> &'a dyn Value,
+    pub value: for<'a> fn(&Slice<'a>, usize) -> &'a dyn Value,
     pub new_column: fn() -> Box<dyn Column>,
     text: fn(&[Slice<'_>], Style) -> Result<String, SaveError>,
 }
@@ -83,9 +83,7 @@ impl<'a> Outgoing<'a> {
 
     fn values(&self) -> impl Iterator<Item = &'a dyn Value> + use<'a> {
         let value = self.encoders.value;
-        self.slices
-            .iter()
-            .flat_map(move |&slice| (0..slice.len()).map(move |row| value(slice, row)))
+        self.slices.iter().flat_map(move |slice| (0..slice.len()).map(move |row| value(slice, row)))
     }
 
     /// Postcard's bytes and their shape, if the values have one shape and come back from it.

@@ -38,7 +38,7 @@ pub(super) fn hash(
     let (mut bytes, mut signatures) = (Vec::new(), Signature::default());
     let (mut tagged, mut last_plain) = (TaggedWriter::for_comparing(), None);
     for row in 0..values.len() {
-        let value = (encoders.value)(values, row);
+        let value = (encoders.value)(&values, row);
         let signature = signatures.of(value, AS_BINARY).ok();
         let key = signature.filter(|_| !signatures.may_hide_fields());
         if key.is_some_and(|key| last_plain == Some(key) || plain.lock().contains(&key)) {

@@ -140,6 +140,7 @@ impl<'a> Slice<'a> {
         Self { start: unsafe { self.start.add(count * self.size) }, len: self.len - count, ..self }
     }
 
+    #[inline]
     pub fn typed<T: 'static>(self) -> &'a [T] {
         assert_eq!(self.id, Some(TypeId::of::<T>()), "values were taken for another type");
         // SAFETY: the type was just checked.

@@ -8,15 +8,45 @@ use super::{Fault, Outcome};
 use crate::types::exact::Exact;
 
 /// Reads one of postcard's primitives from the front of `bytes`.
-#[inline]
+#[inline(always)]
 pub(super) fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Outcome<T> {
-    let (value, rest) = postcard::take_from_bytes(bytes).map_err(|_| malformed())?;
-    *bytes = rest;
+    let mut input = postcard::Deserializer::from_bytes(bytes);
+    let value = T::deserialize(&mut input).map_err(|_| malformed())?;
+    *bytes = input.finalize().map_err(|_| malformed())?;
     Ok(value)
 }
 
 pub(super) fn put(value: impl Serialize, bytes: &mut Vec<u8>) {
-    *bytes = postcard::to_extend(&value, std::mem::take(bytes)).expect("a primitive has bytes");
+    pack(&value, bytes).expect("a primitive has bytes");
+}
+
+/// Appends postcard's form of `value`.
+#[inline]
+pub(super) fn pack(value: &impl Serialize, bytes: &mut Vec<u8>) -> postcard::Result<()> {
+    value.serialize(&mut postcard::Serializer { output: Append(bytes) })
+}
+
+/// Postcard's own outputs take the list by value, which costs more than writing a small struct.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 #[cold]

@@ -52,7 +52,7 @@ pub(crate) trait Value {
     /// [`tell`](Self::tell), compiled apart because it runs for every value of a save or a hash.
     fn sign(&self, signature: &mut Signature, manner: Manner) -> Outcome<()>;
 
-    /// Appends the packed form. Returns `false` if it has none, and leaves `bytes` empty then.
+    /// Appends the packed form. Returns `false` if it has none, and may have appended a part then.
     fn pack(&self, bytes: &mut Vec<u8>) -> bool;
 
     fn to_ron(&self) -> ron::Result<String>;
@@ -68,7 +68,7 @@ impl<T: Serialize> Value for T {
     }
 
     fn pack(&self, bytes: &mut Vec<u8>) -> bool {
-        postcard::to_extend(self, std::mem::take(bytes)).map(|longer| *bytes = longer).is_ok()
+        leaf::pack(self, bytes).is_ok()
     }
 
     fn to_ron(&self) -> ron::Result<String> {

@@ -146,6 +146,29 @@ impl<'de> Input<'de> {
         }
     }
 
+    /// The saved fields of the struct at `place`, if they are exactly `wanted`.
+    #[inline]
+    pub(super) fn fields_in_order(
+        &self,
+        place: Place,
+        wanted: &[&str],
+    ) -> Option<&'de [(String, Place)]> {
+        let saved = match self.form {
+            Form::Shaped(shape) => match shape.node(place)? {
+                Node::Struct(fields) => fields,
+                _ => return None,
+            },
+            Form::Unshaped(Some(names)) if place == ROOT => &names.fields,
+            _ => return None,
+        };
+        // Names are short, and this is quicker for them than a call to `memcmp`.
+        let is_same = |(saved, wanted): (&(String, Place), &&str)| {
+            saved.0.len() == wanted.len()
+                && saved.0.bytes().zip(wanted.bytes()).all(|(a, b)| a == b)
+        };
+        (saved.len() == wanted.len() && saved.iter().zip(wanted).all(is_same)).then_some(saved)
+    }
+
     /// Passes over the payload at `place` if it is that of a unit variant, and says whether it is.
     pub(super) fn skip_absent_payload(&mut self, place: Place) -> bool {
         match self.form {

@@ -16,7 +16,7 @@ pub(crate) use self::{
 };
 use self::{
     input::{Head, Place, Rest, Wanted},
-    parts::{Parts, Variant},
+    parts::{InOrder, Parts, Variant},
 };
 use super::{
     Fault, Outcome, TOO_DEEP,
@@ -80,9 +80,6 @@ impl<'a, 'de> Reader<'a, 'de> {
     /// Also says whether the values can be handed over in order, without their names.
     fn fields(mut self, fields: &'static [Name]) -> Outcome<(Parts<'a, 'de>, bool)> {
         let (rest, are_in_order) = match self.head(Wanted::Struct(fields.len()))? {
-            Head::Pairs(rest @ Rest::Fields(saved)) => {
-                (rest, saved.iter().map(|field| &field.0).eq(fields))
-            }
             Head::Pairs(rest) => (rest, false),
             Head::Items(rest) => (rest, true),
             other => return Err(other.mismatch("a struct")),
@@ -90,11 +87,17 @@ impl<'a, 'de> Reader<'a, 'de> {
         Ok((self.parts(rest).of_struct(fields), are_in_order))
     }
 
+    #[inline]
     fn visit_fields<V: Visitor<'de>>(
         self,
         fields: &'static [Name],
         visitor: V,
     ) -> Outcome<V::Value> {
+        if let Some(saved) = self.input.fields_in_order(self.place, fields) {
+            let mut in_order = InOrder { reader: self, fields: saved };
+            let value = visitor.visit_seq(&mut in_order)?;
+            return in_order.finish().map(|()| value);
+        }
         let (mut parts, are_in_order) = self.fields(fields)?;
         let value = match are_in_order {
             true => visitor.visit_seq(&mut parts),

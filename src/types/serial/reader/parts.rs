@@ -16,6 +16,8 @@ use crate::types::serial::{
     tagged::{END, Token},
 };
 
+const LEFT_OVER: &str = "the type has no place for a value in the save";
+
 pub(super) struct Parts<'a, 'de> {
     /// Its place is that of the part that is due.
     pub reader: Reader<'a, 'de>,
@@ -113,7 +115,7 @@ impl<'a, 'de> Parts<'a, 'de> {
         if matches!(self.reader.input.form, Form::Unshaped(_)) || !self.advance()? {
             return Ok(());
         }
-        Err(self.blame(Fault::new("the type has no place for a value in the save")))
+        Err(self.blame(Fault::new(LEFT_OVER)))
     }
 }
 
@@ -158,6 +160,35 @@ impl<'de> MapAccess<'de> for Parts<'_, 'de> {
 
     fn size_hint(&self) -> Option<usize> {
         SeqAccess::size_hint(self)
+    }
+}
+
+/// The usual struct, whose saved fields are just the type's. It reads in half the time of [`Parts`].
+pub(super) struct InOrder<'a, 'de> {
+    pub reader: Reader<'a, 'de>,
+    /// Those that are left.
+    pub fields: &'de [(String, Place)],
+}
+
+impl InOrder<'_, '_> {
+    #[inline]
+    pub fn finish(self) -> Outcome<()> {
+        self.fields.first().map_or(Ok(()), |(name, _)| Err(Fault::new(LEFT_OVER).in_field(name)))
+    }
+}
+
+impl<'de> SeqAccess<'de> for InOrder<'_, 'de> {
+    type Error = Fault;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        let Some((name, place)) = self.fields.split_off_first() else { return Ok(None) };
+        self.reader.input.count_item()?;
+        let Reader { ref mut input, depth_left, .. } = self.reader;
+        match seed.deserialize(Reader { input, place: *place, depth_left }) {
+            Ok(value) => Ok(Some(value)),
+            Err(fault) => Err(fault.in_field(name)),
+        }
     }
 }
 
