@@ -225,6 +225,14 @@ impl Storage {
         }
     }
 
+    /// An id that [`admit_reserved`](Self::admit_reserved) makes live.
+    pub fn reserve_entity(&self) -> Entity {
+        let mut allocator = self.allocator.lock();
+        let entity = allocator.allocate();
+        allocator.reserved.push(entity);
+        entity
+    }
+
     /// Makes the reserved ids live, as entities with no components.
     #[inline]
     pub fn admit_reserved(&mut self) {

@@ -2,6 +2,7 @@
 
 mod access;
 mod bytes;
+mod cell;
 pub(crate) mod commands;
 mod config;
 mod edits;
@@ -20,6 +21,7 @@ use std::{
     },
 };
 
+pub use cell::WorldCell;
 pub use config::ComponentConfig;
 #[cfg(feature = "prefab")]
 pub(crate) use edits::clones::Prototype;

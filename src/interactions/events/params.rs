@@ -3,13 +3,13 @@
 
 use super::{Channel, EventBatch, EventReader, EventWriter, Removed};
 use crate::{
-    Component, ComponentId, World,
+    Component, ComponentId,
     systems::system::{
         Subject,
         param::{Binder, Sealed, SystemParam},
     },
     types::{component::ValueType, error::Misuse},
-    world::SlotId,
+    world::{SlotId, WorldCell},
 };
 
 const BOUND: &str = "binding opened the channel";
@@ -28,9 +28,13 @@ impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, _: u64) -> Self::Item<'w> {
+    unsafe fn fetch<'w>(
+        state: &'w mut Self::State,
+        world: WorldCell<'w>,
+        _: u64,
+    ) -> Self::Item<'w> {
         // SAFETY: `bind` claimed the slot.
-        EventReader::new(unsafe { world.resources.get::<Channel>(state.0) }.expect(BOUND), state.1)
+        EventReader::new(unsafe { world.resource::<Channel>(state.0) }.expect(BOUND), state.1)
     }
 }
 
@@ -46,9 +50,13 @@ impl<T: Send + Sync + 'static> SystemParam for EventWriter<'_, T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, _: u64) -> Self::Item<'w> {
+    unsafe fn fetch<'w>(
+        state: &'w mut Self::State,
+        world: WorldCell<'w>,
+        _: u64,
+    ) -> Self::Item<'w> {
         // SAFETY: `bind` claimed the slot.
-        let channel = unsafe { world.resources.get_unique::<Channel>(state.0) }.expect(BOUND);
+        let channel = unsafe { world.resource_mut::<Channel>(state.0) }.expect(BOUND);
         channel.trim();
         EventWriter { channel, spare_batches: &mut state.1 }
     }
@@ -69,8 +77,13 @@ impl<T: Component> SystemParam for Removed<'_, T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, _: u64) -> Self::Item<'w> {
+    unsafe fn fetch<'w>(
+        state: &'w mut Self::State,
+        world: WorldCell<'w>,
+        _: u64,
+    ) -> Self::Item<'w> {
         let (component, reader) = state.expect(BOUND);
-        Removed::new(&world.observers.feeds[&component], reader)
+        // SAFETY: a feed is neither a component nor a resource.
+        Removed::new(&unsafe { world.structure() }.observers.feeds[&component], reader)
     }
 }

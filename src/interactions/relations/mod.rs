@@ -147,8 +147,13 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
         Ok(())
     }
 
-    unsafe fn fetch<'w>((): &'w mut (), world: &'w World, _: u64) -> Relations<'w, R> {
-        world.relations()
+    unsafe fn fetch<'w>(
+        (): &'w mut (),
+        world: crate::world::WorldCell<'w>,
+        _: u64,
+    ) -> Relations<'w, R> {
+        // SAFETY: links are neither components nor resources.
+        unsafe { world.structure() }.relations()
     }
 }
 

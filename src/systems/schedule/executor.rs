@@ -18,7 +18,7 @@ use super::{
     graph::{Pace, Segment},
     node::{Ending, Node, Timing},
 };
-use crate::World;
+use crate::{World, world::WorldCell};
 
 /// A segment whose systems average more than this is timed on every run.
 const WORTH_TIMING: Duration = Duration::from_micros(2);
@@ -68,7 +68,7 @@ impl Segment {
             if self.pace.resting_runs == 0 && self.pace.gain.is_none_or(|gain| gain >= inline_below)
             {
                 let start = Instant::now();
-                let ending = Pool::new(self, nodes, world, first_tick, timing).run();
+                let ending = Dispatch::new(self, nodes, world, first_tick, timing).run();
                 pool_time = Some(start.elapsed());
                 ending
             } else if self.pace.untimed_runs == 0 || options.profiling {
@@ -138,6 +138,7 @@ unsafe fn run_inline(
     first_tick: u64,
     timing: Timing,
 ) -> Ending {
+    let world = world.as_cell();
     let tick = |index: usize| first_tick + index as u64;
     // SAFETY: one system runs at a time.
     unsafe {
@@ -158,10 +159,11 @@ struct Task<'a> {
     cheap: bool,
 }
 
-struct Pool<'a> {
+/// One run of a segment on the pool.
+struct Dispatch<'a> {
     segment: &'a Segment,
     tasks: Vec<Task<'a>>,
-    world: &'a World,
+    world: WorldCell<'a>,
     first_tick: u64,
     timing: Timing,
     failed: AtomicBool,
@@ -171,7 +173,7 @@ struct Pool<'a> {
     caller: tracing::Span,
 }
 
-impl<'a> Pool<'a> {
+impl<'a> Dispatch<'a> {
     /// # Safety
     /// As for [`Segment::run`].
     unsafe fn new(
@@ -190,7 +192,7 @@ impl<'a> Pool<'a> {
         Self {
             segment,
             tasks,
-            world,
+            world: world.as_cell(),
             first_tick,
             timing,
             failed: AtomicBool::new(false),

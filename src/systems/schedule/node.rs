@@ -15,7 +15,7 @@ use crate::{
         panic,
         panic::{HeldPanic, Payload},
     },
-    world::SystemKey,
+    world::{SystemKey, WorldCell},
 };
 
 /// What one system has done so far, from [`Schedule::stats`](crate::Schedule::stats).
@@ -134,7 +134,7 @@ impl Node {
     /// It is bound to this world in its present epoch, and nothing that collides with its access
     /// runs meanwhile.
     #[inline(always)]
-    pub unsafe fn run_shared(&mut self, world: &World, tick: u64, timing: Timing) -> Ending {
+    pub unsafe fn run_shared(&mut self, world: WorldCell<'_>, tick: u64, timing: Timing) -> Ending {
         // SAFETY: passed on to the caller; conditions and body run one after another.
         self.observe(timing, |node| unsafe {
             if !node.conditions_hold(world, tick)? {
@@ -153,7 +153,7 @@ impl Node {
     pub unsafe fn run_exclusive(&mut self, world: &mut World, tick: u64, timing: Timing) -> Ending {
         self.observe(timing, |node| {
             // SAFETY: nothing else can run while the world is borrowed mutably.
-            let holds = unsafe { node.conditions_hold(world, tick)? };
+            let holds = unsafe { node.conditions_hold(world.as_cell(), tick)? };
             world.storage.admit_reserved();
             let (true, Body::Exclusive(function)) = (holds, &mut *node.body) else {
                 return Ok(false);
@@ -166,8 +166,8 @@ impl Node {
     /// # Safety
     /// As for [`run_shared`](Self::run_shared).
     #[inline]
-    unsafe fn conditions_hold(&mut self, world: &World, tick: u64) -> Outcome {
-        if !world.switches.off.is_empty() && !world.is_system_enabled(self.name()) {
+    unsafe fn conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
+        if !world.is_system_enabled(self.name()) {
             return Ok(false);
         }
         for condition in &mut self.conditions {

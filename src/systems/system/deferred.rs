@@ -6,16 +6,17 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use parking_lot::Mutex;
-
 use super::{
     access::Subject,
     param::{Binder, Sealed, SystemParam},
 };
 use crate::{
-    CommandBuffer, Entity, World,
-    types::{entity::Allocator, error::Misuse},
-    world::query::threads::{sink, sink::Sink},
+    CommandBuffer, Entity,
+    types::error::Misuse,
+    world::{
+        WorldCell,
+        query::threads::{sink, sink::Sink},
+    },
 };
 
 /// A system parameter that records structural changes in the system's own [`CommandBuffer`].
@@ -66,7 +67,7 @@ impl SystemParam for Commands<'_> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(buffer: &'w mut CommandBuffer, _: &'w World, _: u64) -> Commands<'w> {
+    unsafe fn fetch<'w>(buffer: &'w mut CommandBuffer, _: WorldCell<'w>, _: u64) -> Commands<'w> {
         Commands(buffer)
     }
 
@@ -95,16 +96,13 @@ impl SystemParam for Commands<'_> {
 /// assert_eq!(world.query::<&Twin>().count(), 2);
 /// # Ok::<(), shoal_ecs::Error>(())
 /// ```
-pub struct EntityIds<'w>(&'w Mutex<Allocator>);
+pub struct EntityIds<'w>(WorldCell<'w>);
 
 impl EntityIds<'_> {
     /// An id that becomes a live entity with no components at the next sync point, before any
     /// buffer applies. O(1).
     pub fn reserve(&mut self) -> Entity {
-        let mut allocator = self.0.lock();
-        let entity = allocator.allocate();
-        allocator.reserved.push(entity);
-        entity
+        self.0.reserve_entity()
     }
 }
 
@@ -125,7 +123,7 @@ impl SystemParam for EntityIds<'_> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>((): &'w mut (), world: &'w World, _: u64) -> EntityIds<'w> {
-        EntityIds(&world.storage.allocator)
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> EntityIds<'w> {
+        EntityIds(world)
     }
 }

@@ -10,6 +10,7 @@ use crate::{
         error::{BoxedError, Misuse},
         tuples::for_each_tuple,
     },
+    world::WorldCell,
 };
 
 /// `Ok(false)` is a run condition that does not hold.
@@ -53,7 +54,7 @@ pub trait Function: Send {
     /// # Safety
     /// It is bound to this world in its present epoch, and nothing that collides with its claims
     /// runs meanwhile.
-    unsafe fn run(&mut self, world: &World, tick: u64) -> Outcome;
+    unsafe fn run(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome;
 
     fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer));
 }
@@ -126,7 +127,7 @@ where
         F::Params::bind(&mut self.state, binder)
     }
 
-    unsafe fn run(&mut self, world: &World, tick: u64) -> Outcome {
+    unsafe fn run(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
         // SAFETY: passed on to the caller.
         let params = unsafe {
             F::Params::check(&mut self.state, world)?;

@@ -10,7 +10,7 @@ use crate::{
     CommandBuffer, Error, Query, QueryData, QueryFilter, World,
     types::{error::Misuse, tuples::for_each_tuple},
     world::{
-        Owner, SlotId, StateKey, SystemKey,
+        Owner, SlotId, StateKey, SystemKey, WorldCell,
         query::{Plan, Usage, shape_of},
     },
 };
@@ -47,7 +47,7 @@ pub trait SystemParam: Sealed {
     /// As for `fetch`.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn check(_state: &mut Self::State, _world: &World) -> Result<(), Error> {
+    unsafe fn check(_state: &mut Self::State, _world: WorldCell<'_>) -> Result<(), Error> {
         Ok(())
     }
 
@@ -55,7 +55,11 @@ pub trait SystemParam: Sealed {
     /// The state is bound to this world in its present epoch, `check` passed, and nothing that
     /// collides with the claims runs during `'w`.
     #[doc(hidden)]
-    unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, tick: u64) -> Self::Item<'w>;
+    unsafe fn fetch<'w>(
+        state: &'w mut Self::State,
+        world: WorldCell<'w>,
+        tick: u64,
+    ) -> Self::Item<'w>;
 
     #[doc(hidden)]
     #[inline]
@@ -126,7 +130,7 @@ impl QueryState {
                 reads_ticks = true;
             }
         }
-        plan.refresh(binder.world)?;
+        plan.refresh(binder.world.as_cell())?;
         binder.access.add(Claim::of_query(&plan, binder.world), binder.world)?;
         self.last_run = reads_ticks.then(|| binder.own_slot::<LastRun>()).transpose()?;
         self.plan = Some(plan);
@@ -145,19 +149,23 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
     }
 
     #[inline(always)]
-    unsafe fn check(state: &mut QueryState, world: &World) -> Result<(), Error> {
+    unsafe fn check(state: &mut QueryState, world: WorldCell<'_>) -> Result<(), Error> {
         // SAFETY: `bind` stored the plan.
         let plan = unsafe { state.plan.as_mut().unwrap_unchecked() };
         if plan.is_current(world) { Ok(()) } else { Ok(plan.refresh(world)?) }
     }
 
     #[inline(always)]
-    unsafe fn fetch<'w>(state: &'w mut QueryState, world: &'w World, tick: u64) -> Query<'w, D, F> {
+    unsafe fn fetch<'w>(
+        state: &'w mut QueryState,
+        world: WorldCell<'w>,
+        tick: u64,
+    ) -> Query<'w, D, F> {
         // SAFETY: `bind` stored the plan and claimed its access and the slot, and `check` made the
         // plan current.
         unsafe {
             let since = state.last_run.map_or(0, |slot| {
-                std::mem::replace(&mut world.resources.get_or_default::<LastRun>(slot).0, tick)
+                std::mem::replace(&mut world.resource_or_default::<LastRun>(slot).0, tick)
             });
             Query::new(world, state.plan.as_ref().unwrap_unchecked(), since, tick)
         }
@@ -185,14 +193,14 @@ macro_rules! tuple_param {
             }
 
             #[inline(always)]
-            unsafe fn check(state: &mut Self::State, world: &World) -> Result<(), Error> {
+            unsafe fn check(state: &mut Self::State, world: WorldCell<'_>) -> Result<(), Error> {
                 // SAFETY: passed on to the caller.
                 unsafe { $($name::check(&mut state.0.$index, world)?;)* }
                 Ok(())
             }
 
             #[inline(always)]
-            unsafe fn fetch<'w>(state: &'w mut Self::State, world: &'w World, tick: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(state: &'w mut Self::State, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
                 // SAFETY: `bind` saw that the parts' claims do not collide.
                 unsafe { ($($name::fetch(&mut state.0.$index, world, tick),)*) }
             }

@@ -10,9 +10,9 @@ use super::{
     param::{Binder, Sealed, SystemParam},
 };
 use crate::{
-    Error, World,
+    Error,
     types::{error::Misuse, guarded::Guarded},
-    world::{Owner, SlotId},
+    world::{Owner, SlotId, WorldCell},
 };
 
 /// A system parameter that reads the resource `T`.
@@ -85,9 +85,9 @@ macro_rules! resource_param {
             }
 
             #[inline]
-            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: &'w World, _: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
                 // SAFETY: `bind` claimed the slot.
-                unsafe { world.resources.$get(*slot) }.map($name)
+                unsafe { world.$get(*slot) }.map($name)
             }
         }
 
@@ -100,16 +100,16 @@ macro_rules! resource_param {
             }
 
             #[inline]
-            unsafe fn check(slot: &mut SlotId, world: &World) -> Result<(), Error> {
+            unsafe fn check(slot: &mut SlotId, world: WorldCell<'_>) -> Result<(), Error> {
                 // SAFETY: `bind` claimed the slot.
-                match unsafe { world.resources.is_filled(*slot) } {
+                match unsafe { world.has_resource(*slot) } {
                     true => Ok(()),
                     false => Err(Error::missing_resource::<T>()),
                 }
             }
 
             #[inline]
-            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: &'w World, tick: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
                 // SAFETY: it has the same state and claims.
                 unsafe { <Option<Self>>::fetch(slot, world, tick) }.expect("`check` saw the resource")
             }
@@ -117,8 +117,8 @@ macro_rules! resource_param {
     };
 }
 
-resource_param!(Res, get, writes: false, Send + Sync + 'static);
-resource_param!(ResMut, get_unique, writes: true, Send + 'static);
+resource_param!(Res, resource, writes: false, Send + Sync + 'static);
+resource_param!(ResMut, resource_mut, writes: true, Send + 'static);
 
 impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type Item<'w> = Local<'w, T>;
@@ -130,9 +130,9 @@ impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(slot: &'w mut SlotId, world: &'w World, _: u64) -> Local<'w, T> {
+    unsafe fn fetch<'w>(slot: &'w mut SlotId, world: WorldCell<'w>, _: u64) -> Local<'w, T> {
         // SAFETY: `bind` claimed this slot of `T`.
-        Local(unsafe { world.resources.get_or_default(*slot) })
+        Local(unsafe { world.resource_or_default(*slot) })
     }
 }
 
@@ -145,7 +145,7 @@ impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(value: &'w mut Guarded<T>, _: &'w World, _: u64) -> Scratch<'w, T> {
+    unsafe fn fetch<'w>(value: &'w mut Guarded<T>, _: WorldCell<'w>, _: u64) -> Scratch<'w, T> {
         Scratch(value)
     }
 }

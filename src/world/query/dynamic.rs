@@ -117,8 +117,8 @@ impl DynamicQuery {
             Some((identity, plan)) if identity == world.identity => plan,
             _ => Plan::new(self.shape(world)?),
         };
-        if !plan.is_current(world) {
-            plan.refresh(world)?;
+        if !plan.is_current(world.as_cell()) {
+            plan.refresh(world.as_cell())?;
         }
         let plan = &self.plan.insert((world.identity, plan)).1;
         let view = View { storage: &world.storage, plan, since: 0, tick: world.storage.tick };

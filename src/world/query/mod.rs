@@ -38,6 +38,7 @@ use crate::{
     Tick, World,
     storage::ArchetypeId,
     types::error::{Misuse, OrRaise},
+    world::WorldCell,
 };
 
 /// The entities that have the data `D` and pass the filter `F`.
@@ -63,7 +64,7 @@ use crate::{
 /// # Ok::<(), shoal_ecs::Error>(())
 /// ```
 pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
-    world: &'w World,
+    world: WorldCell<'w>,
     plan: &'w Plan,
     lookup: Lookup<'w>,
     since: u64,
@@ -87,7 +88,7 @@ impl World {
     #[track_caller]
     pub fn query<D: ReadOnlyData>(&self) -> Query<'_, D> {
         // SAFETY: it only reads, and nothing writes while users hold `&World`.
-        unsafe { self.query_unchecked(self.plan_of::<D, ()>()) }
+        unsafe { self.query_unchecked(self.as_cell().plan_of::<D, ()>()) }
     }
 
     /// A query that may write. It is cached as [`query`](Self::query) is.
@@ -108,12 +109,17 @@ impl World {
     #[inline]
     unsafe fn query_unchecked<'w, D: QueryData>(&'w self, plan: &'w Plan) -> Query<'w, D> {
         // SAFETY: passed on to the caller.
-        Query { in_system: false, ..unsafe { Query::new(self, plan, 0, self.storage.tick) } }
+        Query {
+            in_system: false,
+            ..unsafe { Query::new(self.as_cell(), plan, 0, self.storage.tick) }
+        }
     }
+}
 
+impl<'w> WorldCell<'w> {
     #[inline]
     #[track_caller]
-    fn plan_of<D: QueryData, F: QueryFilter>(&self) -> &Plan {
+    fn plan_of<D: QueryData, F: QueryFilter>(self) -> &'w Plan {
         self.plan(TypeId::of::<(D::Key, F)>(), shape_of::<D, F>).or_raise()
     }
 }
@@ -124,8 +130,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
     /// The arguments meet this module's invariant.
     #[inline]
-    pub(crate) unsafe fn new(world: &'w World, plan: &'w Plan, since: u64, tick: u64) -> Self {
-        let lookup = Lookup::new(&world.storage.ledger.locations, &plan.shortcuts);
+    pub(crate) unsafe fn new(world: WorldCell<'w>, plan: &'w Plan, since: u64, tick: u64) -> Self {
+        let lookup = Lookup::new(&world.storage().ledger.locations, &plan.shortcuts);
         Self {
             world,
             plan,
@@ -227,7 +233,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         unsafe {
             loops::sweep::fold_items::<D, ()>(
                 Sweep::whole(self.view()),
-                self.world.instructions,
+                self.world.instructions(),
                 (),
                 #[inline(always)]
                 move |(), item| visit(item),
@@ -245,7 +251,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         unsafe {
             loops::sweep::fold_runs::<D, ()>(
                 Sweep::whole(self.view()),
-                self.world.instructions,
+                self.world.instructions(),
                 (),
                 #[inline(always)]
                 move |(), fetch, len| visit(D::slices(fetch, len)),
@@ -272,7 +278,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     fn view(&self) -> View<'w> {
-        View { storage: &self.world.storage, plan: self.plan, since: self.since, tick: self.tick }
+        View { storage: self.world.storage(), plan: self.plan, since: self.since, tick: self.tick }
     }
 }
 

@@ -32,7 +32,7 @@ impl World {
         if let Some(cached) = self.plans.0.read().get(&key) {
             // SAFETY: the read lock keeps writers out now, and a current plan has none later.
             let plan = unsafe { &*cached.0.get() };
-            if plan.is_current(self) {
+            if plan.is_current(self.as_cell()) {
                 return Ok(plan);
             }
         }
@@ -49,7 +49,7 @@ impl World {
         let cached = self.plans.0.get_mut().get(&key).map(|cached| cached.0.get());
         // SAFETY: no other thread has the world yet, and a current plan has no writer later.
         match cached.map(|plan| unsafe { &*plan }) {
-            Some(plan) if plan.is_current(self) => (self, Ok(plan)),
+            Some(plan) if plan.is_current(self.as_cell()) => (self, Ok(plan)),
             _ => (self, self.refreshed_plan(key, shape)),
         }
     }
@@ -71,8 +71,8 @@ impl World {
         // SAFETY: another thread may have refreshed and borrowed it since the first look, so it
         // is written only if it is still out of date.
         unsafe {
-            if !(*plan).is_current(self) {
-                (*plan).refresh(self)?;
+            if !(*plan).is_current(self.as_cell()) {
+                (*plan).refresh(self.as_cell())?;
             }
             Ok(&*plan)
         }

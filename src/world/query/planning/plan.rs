@@ -2,13 +2,15 @@
 
 use super::{shortcuts::Shortcuts, small::SmallTables};
 use crate::{
-    World,
     storage::{Archetype, ArchetypeId},
     types::{
         component::{Catalog, ComponentId},
         error::Misuse,
     },
-    world::query::terms::shape::{Node, Shape, Test, Usage},
+    world::{
+        WorldCell,
+        query::terms::shape::{Node, Shape, Test, Usage},
+    },
 };
 
 /// Where one term's component is for one archetype: a column, a sparse set, or nowhere.
@@ -103,15 +105,15 @@ impl Plan {
     }
 
     #[inline(always)]
-    pub fn is_current(&self, world: &World) -> bool {
-        self.version == world.storage.ledger.version
+    pub fn is_current(&self, world: WorldCell<'_>) -> bool {
+        self.version == world.storage().ledger.version
     }
 
     /// Catches up with the world that it has always been used with, within one epoch. Only new
     /// archetypes are matched.
     #[cold]
-    pub fn refresh(&mut self, world: &World) -> Result<(), Misuse> {
-        let (catalog, archetypes) = (&world.catalog, &world.storage.archetypes);
+    pub fn refresh(&mut self, world: WorldCell<'_>) -> Result<(), Misuse> {
+        let (catalog, archetypes) = (world.catalog(), &world.storage().archetypes);
         self.resolve_components(catalog)?;
         self.driver = self.find_driver(catalog);
         for archetype in &archetypes[self.by_archetype.len()..] {
@@ -135,8 +137,8 @@ impl Plan {
         let mut terms = self.shape.terms.iter().zip(&self.components);
         self.writes_ticks =
             terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));
-        self.shortcuts.refresh(&world.storage.ledger.locations, self.shape.data_slots);
-        self.version = world.storage.ledger.version;
+        self.shortcuts.refresh(&world.storage().ledger.locations, self.shape.data_slots);
+        self.version = world.storage().ledger.version;
         Ok(())
     }
 

@@ -69,7 +69,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         sink: S,
         visit: impl Fn(&mut S::Part, D::Item<'q>) + Sync,
     ) {
-        let (instructions, visit) = (self.world.instructions, &visit);
+        let (instructions, visit) = (self.world.instructions(), &visit);
         let cuts = if size_of::<S::Part>() == 0 { Cuts::Invisible } else { Cuts::Visible };
         self.in_pieces(cuts, sink, |mut part, rows| {
             let into = &mut part;
@@ -90,7 +90,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// [`chunks`](Self::chunks) on the current rayon pool. Slices also end where pieces do.
     #[inline]
     pub fn par_chunks<'q>(&'q mut self, visit: impl Fn(D::Slices<'q>) + Sync) {
-        let (instructions, visit) = (self.world.instructions, &visit);
+        let (instructions, visit) = (self.world.instructions(), &visit);
         // SAFETY: the piece has its rows to itself for `'q`.
         self.in_pieces(Cuts::Visible, (), |(), rows| unsafe {
             fold_runs::<D, ()>(
@@ -124,7 +124,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         fold: impl Fn(A, D::Item<'q>) -> A + Sync,
         combine: impl Fn(A, A) -> A,
     ) -> A {
-        let (instructions, fold) = (self.world.instructions, &fold);
+        let (instructions, fold) = (self.world.instructions(), &fold);
         let mut reduction = Reduction { identity, combine, result: None };
         // SAFETY: the piece has its rows to itself for `'q`.
         self.in_pieces(Cuts::Visible, &mut reduction, |init, rows| unsafe {
@@ -146,7 +146,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         sink: S,
         work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
     ) {
-        let inline_below = self.world.options.inline_below;
+        let inline_below = self.world.inline_below();
         run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, work);
     }
 }

@@ -1,0 +1,130 @@
+//! The world as a running system sees it, while other systems may be writing to it.
+//!
+//! Invariant: while a `WorldCell` lives, the world's structure stays as it is: its entities,
+//! archetypes, component kinds and links, and which resources it has a place for. Only values
+//! change, so every way from a cell to a value is `unsafe`, and its caller must hold a claim.
+#![allow(unsafe_code)]
+
+use std::{any::TypeId, fmt, time::Duration};
+
+use super::{
+    SlotId, World,
+    query::{Instructions, Plan, Shape},
+};
+use crate::{
+    Entity,
+    storage::Storage,
+    types::{component::Catalog, error::Misuse},
+};
+
+/// A world whose component values and resources other threads may be writing.
+///
+/// It does not dereference to [`World`], whose safe methods assume that nothing writes.
+#[derive(Clone, Copy)]
+pub struct WorldCell<'w>(&'w World);
+
+impl World {
+    #[inline(always)]
+    pub(crate) fn as_cell(&self) -> WorldCell<'_> {
+        WorldCell(self)
+    }
+}
+
+/// The structure, which any system may read.
+impl<'w> WorldCell<'w> {
+    /// Storage gives values only as raw pointers.
+    #[inline(always)]
+    pub(super) fn storage(self) -> &'w Storage {
+        &self.0.storage
+    }
+
+    #[inline(always)]
+    pub(super) fn catalog(self) -> &'w Catalog {
+        &self.0.catalog
+    }
+
+    #[inline(always)]
+    pub(super) fn instructions(self) -> Instructions {
+        self.0.instructions
+    }
+
+    #[inline(always)]
+    pub(crate) fn inline_below(self) -> Duration {
+        self.0.options.inline_below
+    }
+
+    /// The current plan of the query type `key`, whose shape is built on first use.
+    #[inline]
+    pub(super) fn plan(
+        self,
+        key: TypeId,
+        shape: fn() -> Result<Shape, Misuse>,
+    ) -> Result<&'w Plan, Misuse> {
+        self.0.plan(key, shape)
+    }
+
+    #[inline]
+    pub(crate) fn is_system_enabled(self, name: &str) -> bool {
+        self.0.switches.off.is_empty() || self.0.is_system_enabled(name)
+    }
+
+    /// An id that becomes a live entity at the next sync point. Racing callers would be sound, but
+    /// their ids would depend on timing.
+    #[inline]
+    pub(crate) fn reserve_entity(self) -> Entity {
+        self.0.storage.reserve_entity()
+    }
+}
+
+/// The values, which only a system with a claim may use.
+impl<'w> WorldCell<'w> {
+    /// # Safety
+    /// Nothing writes the resource during the call.
+    #[inline]
+    pub(crate) unsafe fn has_resource(self, id: SlotId) -> bool {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.resources.is_filled(id) }
+    }
+
+    /// # Safety
+    /// Nothing writes the resource during `'w`.
+    #[inline]
+    pub(crate) unsafe fn resource<T: Sync + 'static>(self, id: SlotId) -> Option<&'w T> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.resources.get(id) }
+    }
+
+    /// # Safety
+    /// Nothing else uses the resource during `'w`.
+    #[inline]
+    pub(crate) unsafe fn resource_mut<T: 'static>(self, id: SlotId) -> Option<&'w mut T> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.resources.get_unique(id) }
+    }
+
+    /// # Safety
+    /// `id` was made for a `T`, and nothing else uses it during `'w`.
+    #[inline]
+    pub(crate) unsafe fn resource_or_default<T: Default + Send + 'static>(
+        self,
+        id: SlotId,
+    ) -> &'w mut T {
+        // SAFETY: passed on to the caller.
+        unsafe { self.0.resources.get_or_default(id) }
+    }
+
+    /// For the state that a higher layer keeps in the world and changes only at sync points.
+    ///
+    /// # Safety
+    /// The caller reaches no component value and no resource through the result.
+    #[inline]
+    pub(crate) unsafe fn structure(self) -> &'w World {
+        self.0
+    }
+}
+
+impl fmt::Debug for WorldCell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WorldCell").finish_non_exhaustive()
+    }
+}
