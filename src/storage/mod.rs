@@ -18,8 +18,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub(crate) use edits::{
-    moves::Values,
-    runs::RunScratch,
+    moves::Bundles,
+    streaks::StreakScratch,
     transition::{Field, Transition},
 };
 pub(crate) use images::{
@@ -36,7 +36,7 @@ pub(crate) use tables::{
 };
 #[cfg(feature = "save")]
 pub(crate) use {
-    memory::pool::MOST_SPARE_BYTES, memory::slabs::LARGEST_SLAB, tables::marks::RowMarks,
+    memory::slabs::LARGEST_SLAB, memory::stock::MOST_SPARE_BYTES, tables::marks::RowMarks,
 };
 
 use crate::{
@@ -122,7 +122,7 @@ impl Storage {
             sparse: Vec::new(),
             ledger: Ledger {
                 locations: Locations::new(options.chunk_shift, options.huge_pages),
-                pool: memory::pool::Pool::new(options.huge_pages),
+                stock: memory::stock::Stock::new(options.huge_pages),
                 version: 1,
             },
             allocator: Mutex::default(),

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Component, ComponentId, Entity, Error,
-    storage::{ArchetypeId, Block, Cell, Field, Values},
+    storage::{ArchetypeId, Block, Bundles, Cell, Field},
     types::{component::Descriptor, error::Misuse},
 };
 
@@ -76,7 +76,7 @@ impl World {
         let (fields, bundle) = self.pack(values)?;
         let edge = self.edge_for_fields(fields, at.archetype);
         // SAFETY: `pack` filled the block as the fields describe.
-        unsafe { self.edit_unsettled(entity, at, edge, Values::inserting(bundle.start())) };
+        unsafe { self.edit_unsettled(entity, at, edge, Bundles::inserting(bundle.start())) };
         self.settle();
         Ok(())
     }
@@ -89,7 +89,7 @@ impl World {
         let removed = [Field { component: id, offset: 0 }].into();
         let edge = self.edge_for_fields(EditFields { removed, inserted: [].into() }, at.archetype);
         // SAFETY: nothing is inserted, and the removed value is dropped rather than written out.
-        unsafe { self.edit_unsettled(entity, at, edge, Values::inserting(NonNull::dangling())) };
+        unsafe { self.edit_unsettled(entity, at, edge, Bundles::inserting(NonNull::dangling())) };
         self.settle();
         Ok(())
     }

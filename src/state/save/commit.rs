@@ -11,7 +11,7 @@ use crate::{
     ComponentId, Entity, World,
     interactions::relations::RelationStore,
     state::snapshot::state::StateImage,
-    storage::{ArchetypeId, Block, RowMarks, VALUE_COLUMN, Values},
+    storage::{ArchetypeId, Block, Bundles, RowMarks, VALUE_COLUMN},
     types::{error::OrRaise, registry::Entry},
     world::{EditFields, lay_out, resolve_fields},
 };
@@ -118,7 +118,7 @@ impl World {
         let set =
             &mut self.storage.sparse[self.catalog[id].sparse_set.expect("it is sparse") as usize];
         while set.table.spare_rows() < entities.len() {
-            set.table.grow(entities.len(), &mut self.storage.ledger.pool);
+            set.table.grow(entities.len(), &mut self.storage.ledger.stock);
         }
         let rows = set.table.open(&entities);
         // SAFETY: it is the set's only column, so the opened rows end up whole.
@@ -127,7 +127,7 @@ impl World {
             set.table.extend(entities.len());
         }
         rows.zip(entities).for_each(|(row, entity)| set.set_row(entity, Some(row)));
-        set.table.shrink(&mut self.storage.ledger.pool);
+        set.table.shrink(&mut self.storage.ledger.stock);
     }
 
     /// Spawns an entity per row, or with `onto`, inserts each row on the live entity that it gives.
@@ -164,7 +164,7 @@ impl World {
                 }
                 match holder {
                     Some((entity, at)) => {
-                        self.edit_unsettled(entity, at, edge, Values::inserting(bundle.start()));
+                        self.edit_unsettled(entity, at, edge, Bundles::inserting(bundle.start()));
                         entity
                     }
                     None => self.spawn_unsettled(edge, bundle.start(), entities.len() - row),

@@ -58,7 +58,7 @@ fn table(
     out: &mut Output<'_>,
 ) -> Result<Table<Written>, SaveError> {
     let rows = named.table;
-    let entities: Vec<_> = rows.runs(0..rows.len()).map(|run| rows.entities(run)).collect();
+    let entities: Vec<_> = rows.spans(0..rows.len()).map(|run| rows.entities(run)).collect();
     let mut table = Table { entities: out.plain(&entities)?, columns: Vec::new() };
     for column in &named.columns {
         let values = out.values(&column.entry, &column.values)?;

@@ -77,7 +77,7 @@ impl World {
                 let table = named.table;
                 (table.len(), named.columns.len()).hash(hasher);
                 table
-                    .runs(0..table.len())
+                    .spans(0..table.len())
                     .for_each(|rows| hash_entities(table.entities(rows), hasher));
                 for column in &named.columns {
                     hasher.write_name(&column.entry.name);

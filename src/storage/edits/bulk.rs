@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{
     moves::{carry_marks, ends},
-    runs::copy_rows,
+    streaks::copy_rows,
     transition::{Kept, Transition},
 };
 use crate::{
@@ -22,10 +22,10 @@ use crate::{
 /// The most slots that a size hint alone can make the location table reserve.
 const MOST_HINTED_SLOTS: usize = 1 << 24;
 
-/// Where the fields of `B`, which are the plan's last, go from `row` to the end of its chunk.
+/// Where the fields of `B`, which are the transition's last, go from `row` to the end of its chunk.
 #[inline]
-fn columns_at<B: Bundle>(table: &Table, plan: &Transition, row: usize) -> B::Columns {
-    let mut fields = plan.written[plan.written.len() - B::LEN..].iter();
+fn columns_at<B: Bundle>(table: &Table, transition: &Transition, row: usize) -> B::Columns {
+    let mut fields = transition.written[transition.written.len() - B::LEN..].iter();
     B::columns(&mut || match fields.next() {
         Some(field) => table.value(row, field.to),
         None => unreachable!("a plain transition writes every field"),
@@ -37,23 +37,23 @@ impl Storage {
     /// so far stay.
     ///
     /// # Safety
-    /// `plan` is this storage's plain transition from the empty archetype, and its last fields are
+    /// `transition` is this storage's plain transition from the empty archetype, and its last fields are
     /// those of `B`. `complete` writes the others in the rows that it is given, without unwinding.
     /// It says how many leading rows are whole, and leaves no value in the rest.
     #[inline]
     pub unsafe fn spawn_batch<B: Bundle>(
         &mut self,
-        plan: &Transition,
+        transition: &Transition,
         mut bundles: impl Iterator<Item = B>,
         mut complete: impl FnMut(&Table, Range<usize>, &mut HeldPanic) -> usize,
     ) {
         loop {
             let next = self.panic.catch(|| Some((bundles.next()?, bundles.size_hint().0)));
             let Some((first, expected)) = next.flatten() else { break };
-            let room = self.open_rows(plan.target, expected.saturating_add(1));
-            let table = &self.archetypes[plan.target.index()].table;
-            let columns = columns_at::<B>(table, plan, table.len());
-            // SAFETY: the plan maps `B` to these columns, which have `room` spare rows.
+            let room = self.open_rows(transition.target, expected.saturating_add(1));
+            let table = &self.archetypes[transition.target.index()].table;
+            let columns = columns_at::<B>(table, transition, table.len());
+            // SAFETY: the transition maps `B` to these columns, which have `room` spare rows.
             unsafe { first.write(columns, 0) };
             let mut count = 1;
             self.panic.catch(|| {
@@ -67,13 +67,13 @@ impl Storage {
             });
             let count = complete(table, table.len()..table.len() + count, &mut self.panic);
             // SAFETY: `count` whole rows were written.
-            unsafe { self.admit_rows(plan.target, count, room) };
+            unsafe { self.admit_rows(transition.target, count, room) };
             if count < room {
                 break;
             }
         }
         // A hint that promised too much may have left the table mostly empty.
-        self.archetypes[plan.target.index()].after_removal(&mut self.ledger);
+        self.archetypes[transition.target.index()].after_removal(&mut self.ledger);
         self.ledger.locations.release_unused();
     }
 
@@ -109,56 +109,56 @@ impl Storage {
         self.len += count;
     }
 
-    /// Moves every row of the plan's source to the end of its target, in order, each with a
+    /// Moves every row of the transition's source to the end of its target, in order, each with a
     /// bundle from `make`. If `make` panics, the panic is held, no row moves, and the result is
     /// `false`.
     ///
     /// # Safety
-    /// `plan` is this storage's, moves in bulk, and inserts exactly `B`. Its source has rows.
+    /// `transition` is this storage's, moves in bulk, and inserts exactly `B`. Its source has rows.
     pub unsafe fn move_all<B: Bundle>(
         &mut self,
-        plan: &Transition,
+        transition: &Transition,
         mut make: impl FnMut() -> B,
     ) -> bool {
-        let (source, target) = ends(&mut self.archetypes, plan);
+        let (source, target) = ends(&mut self.archetypes, transition);
         let (count, first) = (source.table.len(), target.table.len());
-        let hands_over = source.table.can_hand_over(&target.table, plan);
+        let hands_over = source.table.can_hand_over(&target.table, transition);
         match hands_over {
-            true => target.table.mirror(&source.table, plan, &mut self.ledger.pool),
+            true => target.table.mirror(&source.table, transition, &mut self.ledger.stock),
             false => target.reserve(count, &mut self.ledger),
         }
         let table = &target.table;
         table.set_vacant(first..first + count, false);
         let mut made = 0;
         self.panic.catch(|| {
-            for rows in table.runs(first..first + count) {
-                let columns = columns_at::<B>(table, plan, rows.start);
+            for rows in table.spans(first..first + count) {
+                let columns = columns_at::<B>(table, transition, rows.start);
                 for row in 0..rows.len() {
-                    // SAFETY: the plan maps `B` to these columns, and the rows are spare.
+                    // SAFETY: the transition maps `B` to these columns, and the rows are spare.
                     unsafe { make().write(columns, row) };
                     made += 1;
                 }
             }
         });
         // SAFETY: `made` bundles were written after the target's last row.
-        unsafe { self.finish_move_all(plan, made, hands_over) };
+        unsafe { self.finish_move_all(transition, made, hands_over) };
         made == count
     }
 
     /// # Safety
     /// The target has a spare row for each source row, and the first `made` of them hold the
     /// inserted components. `hands_over` says whether the target mirrors the source.
-    unsafe fn finish_move_all(&mut self, plan: &Transition, made: usize, hands_over: bool) {
-        let (source, target) = ends(&mut self.archetypes, plan);
+    unsafe fn finish_move_all(&mut self, transition: &Transition, made: usize, hands_over: bool) {
+        let (source, target) = ends(&mut self.archetypes, transition);
         let (old, new) = (&mut source.table, &mut target.table);
         let (count, first) = (old.len(), new.len());
         if made < count {
-            for written in &plan.written {
+            for written in &transition.written {
                 // SAFETY: these values belong to no row.
                 unsafe { new.drop_values(written.to, first..first + made, &mut self.panic) };
             }
             if hands_over {
-                new.free_memory(&mut self.ledger.pool);
+                new.free_memory(&mut self.ledger.stock);
                 target.fit_pages(&mut self.ledger);
             } else {
                 new.set_vacant(first..first + count, true);
@@ -167,18 +167,19 @@ impl Storage {
         }
         if new.has_marks() {
             for row in 0..count {
-                carry_marks(plan, (old, row), (new, first + row), self.tick);
+                carry_marks(transition, (old, row), (new, first + row), self.tick);
             }
         }
-        for ended in &plan.ended {
+        for ended in &transition.ended {
             // SAFETY: the source rows are forgotten below.
             unsafe { old.drop_values(ended.from, 0..count, &mut self.panic) };
         }
         if hands_over {
-            new.take_over(old, plan, &mut self.ledger.pool);
+            new.take_over(old, transition, &mut self.ledger.stock);
         } else {
-            let columns = plan.kept[..plan.copied].iter().copied().chain([Kept::ENTITIES]);
-            // SAFETY: the plan pairs columns of one type, and the target's rows are spare.
+            let columns =
+                transition.kept[..transition.copied].iter().copied().chain([Kept::ENTITIES]);
+            // SAFETY: the transition pairs columns of one type, and the target's rows are spare.
             unsafe { copy_rows((old, new), columns, [(0..count, first)], &mut Vec::new()) };
             old.forget_from(0);
         }

@@ -10,8 +10,8 @@ use super::transition::Transition;
 use crate::storage::{
     memory::{
         block::{Block, set_poisoned},
-        pool::Pool,
         slabs::Slab,
+        stock::Stock,
     },
     tables::table::{ENTITY_COLUMN, Table},
 };
@@ -25,19 +25,26 @@ impl Transition {
 }
 
 impl Table {
-    fn holds_kept_column(&self, block: &Block, slab_row: usize, plan: &Transition) -> bool {
-        let mut kept = plan.kept[..plan.copied].iter().map(|kept| kept.from).chain([ENTITY_COLUMN]);
+    fn holds_kept_column(&self, block: &Block, slab_row: usize, transition: &Transition) -> bool {
+        let mut kept = transition.kept[..transition.copied]
+            .iter()
+            .map(|kept| kept.from)
+            .chain([ENTITY_COLUMN]);
         kept.any(|column| block.contains(self.value(slab_row, column)))
     }
 
     /// Whether the rows can stay where they are. A removed column leaves a gap in its block, so the
     /// rows are copied instead once the gaps would outweigh them.
-    pub(in crate::storage) fn can_hand_over(&self, target: &Table, plan: &Transition) -> bool {
+    pub(in crate::storage) fn can_hand_over(
+        &self,
+        target: &Table,
+        transition: &Transition,
+    ) -> bool {
         let staying = self.slabs.iter().flat_map(|slab| {
             let blocks = slab.blocks.iter();
-            blocks.filter(|block| self.holds_kept_column(block, slab.first_row, plan))
+            blocks.filter(|block| self.holds_kept_column(block, slab.first_row, transition))
         });
-        let added: usize = plan.written.iter().map(|written| written.size).sum();
+        let added: usize = transition.written.iter().map(|written| written.size).sum();
         target.len() == 0
             && target.chunk_shift() == self.chunk_shift()
             && self.capacity >= self.chunk_rows()
@@ -49,13 +56,13 @@ impl Table {
     pub(in crate::storage) fn mirror(
         &mut self,
         source: &Table,
-        plan: &Transition,
-        pool: &mut Pool,
+        transition: &Transition,
+        stock: &mut Stock,
     ) {
-        self.free_memory(pool);
+        self.free_memory(stock);
         for rows in source.slab_rows() {
-            let shared = |column| Some(source.value(rows.start, plan.source_of(column)?));
-            self.push_slab_sharing(rows.len(), source.len() >= rows.end, shared, pool);
+            let shared = |column| Some(source.value(rows.start, transition.source_of(column)?));
+            self.push_slab_sharing(rows.len(), source.len() >= rows.end, shared, stock);
         }
         self.fit_side_tables();
     }
@@ -65,23 +72,23 @@ impl Table {
     pub(in crate::storage) fn take_over(
         &mut self,
         source: &mut Table,
-        plan: &Transition,
-        pool: &mut Pool,
+        transition: &Transition,
+        stock: &mut Stock,
     ) {
-        for ended in &plan.ended {
+        for ended in &transition.ended {
             for rows in source.slab_rows() {
                 set_poisoned(source.value(rows.start, ended.from), rows.len() * ended.size, true);
             }
         }
         for (index, Slab { blocks, first_row }) in self.slabs.iter_mut().enumerate() {
             for block in std::mem::take(&mut source.slabs[index].blocks) {
-                match source.holds_kept_column(&block, *first_row, plan) {
+                match source.holds_kept_column(&block, *first_row, transition) {
                     true => blocks.push(block),
-                    false => pool.take_back(block),
+                    false => stock.take_back(block),
                 }
             }
         }
         source.len = 0;
-        source.free_memory(pool);
+        source.free_memory(stock);
     }
 }

@@ -47,8 +47,12 @@ impl Storage {
             }
         }
         table.set_all_moved(rows.clone());
-        for run in table.runs(rows) {
-            self.ledger.locations.set_run(table.entities(run.clone()), &archetype.pages, run.start);
+        for span in table.spans(rows) {
+            self.ledger.locations.set_span(
+                table.entities(span.clone()),
+                &archetype.pages,
+                span.start,
+            );
         }
     }
 }

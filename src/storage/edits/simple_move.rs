@@ -19,7 +19,7 @@ struct Row {
 impl Row {
     #[inline(always)]
     fn of(table: &Table, at: Position) -> Self {
-        Self { arrays: table.bases.as_ptr().wrapping_add(at.first_cell), offset: at.offset }
+        Self { arrays: table.bases.as_ptr().wrapping_add(at.first_array), offset: at.offset }
     }
 
     /// # Safety
@@ -43,13 +43,13 @@ impl Storage {
     /// A table that fills or empties puts plans out of date, so that takes the long way too.
     ///
     /// # Safety
-    /// `plan` is this storage's.
+    /// `transition` is this storage's.
     #[inline(always)]
-    pub unsafe fn moves_simply(&self, plan: &Transition) -> bool {
+    pub unsafe fn moves_simply(&self, transition: &Transition) -> bool {
         // SAFETY: then its archetypes exist.
-        let [old, new] = [plan.source, plan.target]
+        let [old, new] = [transition.source, transition.target]
             .map(|id| unsafe { &self.archetypes.get_unchecked(id.index()).table });
-        plan.simple
+        transition.simple
             && old.can_remove_simply()
             && new.can_push_simply()
             && old.len() > 1
@@ -57,20 +57,20 @@ impl Storage {
     }
 
     /// # Safety
-    /// `plan` [`moves_simply`](Self::moves_simply), removes `R` and inserts `I`. `entity` is live at
+    /// `transition` [`moves_simply`](Self::moves_simply), removes `R` and inserts `I`. `entity` is live at
     /// `at` in its source.
     #[inline(always)]
     pub unsafe fn move_simply<R: Bundle, I: Bundle>(
         &mut self,
         entity: Entity,
         at: Location,
-        plan: &Transition,
+        transition: &Transition,
         bundle: I,
     ) -> R {
         // SAFETY: the archetypes differ, and the target has a spare row. Each source column is kept
         // or is a field of `R`, and each target column is kept or is a field of `I`, in order.
         unsafe {
-            let ends = [plan.source.index(), plan.target.index()];
+            let ends = [transition.source.index(), transition.target.index()];
             let [source, target] = self.archetypes.get_disjoint_unchecked_mut(ends);
             self.ledger.locations.move_to(entity, &target.pages, target.table.len());
             let new_at = target.table.push(entity);
@@ -79,14 +79,17 @@ impl Storage {
             let (hole, last) = (Row::of(&source.table, gap.hole), Row::of(&source.table, gap.last));
             let new = Row::of(&target.table, new_at);
 
-            bundle.write(new.columns::<I>(plan.written.iter().map(|field| field.to)), new.offset);
-            let ended = plan.ended.iter().map(|field| field.from);
+            bundle.write(
+                new.columns::<I>(transition.written.iter().map(|field| field.to)),
+                new.offset,
+            );
+            let ended = transition.ended.iter().map(|field| field.from);
             let removed = R::read(hole.columns::<R>(ended.clone()), hole.offset);
             if gap.filler.is_some() {
                 let filler = R::read(last.columns::<R>(ended.clone()), last.offset);
                 filler.write(hole.columns::<R>(ended), hole.offset);
             }
-            for &Kept { from, to, size } in plan.kept.get_unchecked(..plan.copied) {
+            for &Kept { from, to, size } in transition.kept.get_unchecked(..transition.copied) {
                 let value = |row: Row, column| row.array(column).add(row.offset * size);
                 let hole = value(hole, from);
                 copy_values([(hole, value(new, to)), (value(last, from), hole)], size);

@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     Entity,
     storage::{
-        memory::{block::Block, pool::Pool},
+        memory::{block::Block, stock::Stock},
         tables::{
             marks::RowMarks,
             table::{ENTITY_COLUMN, Table},
@@ -119,10 +119,10 @@ pub(crate) struct Rewrite<'a> {
     /// The rows of chunks whose entities change: before the rewrite, and after.
     leaving: Vec<Range<usize>>,
     arriving: Vec<Range<usize>>,
-    cells: Vec<CellRewrite>,
+    arrays: Vec<ArrayRewrite>,
 }
 
-struct CellRewrite {
+struct ArrayRewrite {
     chunk: usize,
     column: usize,
     clones: Option<Box<dyn Values>>,
@@ -152,8 +152,8 @@ impl Table {
                 *known = Arc::downgrade(chunk);
             }
         }
-        let cells = image.chunks.len() * self.columns.len();
-        self.dirty[..cells].iter_mut().for_each(|flag| *flag.get_mut() = false);
+        let arrays = image.chunks.len() * self.columns.len();
+        self.dirty[..arrays].iter_mut().for_each(|flag| *flag.get_mut() = false);
     }
 
     /// # Safety
@@ -181,7 +181,7 @@ impl Table {
             };
             Arc::new(ChunkImage((0..self.columns.len()).map(column_image).collect()))
         };
-        let chunks = self.runs(0..self.len).enumerate().map(chunk_image).collect();
+        let chunks = self.spans(0..self.len).enumerate().map(chunk_image).collect();
         let image = TableImage { len: self.len, chunks, copiers };
         self.adopt(&image);
         image
@@ -225,7 +225,7 @@ impl Table {
         retracked: impl Fn(usize) -> bool,
     ) -> Rewrite<'a> {
         let mut rewrite =
-            Rewrite { image, leaving: Vec::new(), arriving: Vec::new(), cells: Vec::new() };
+            Rewrite { image, leaving: Vec::new(), arriving: Vec::new(), arrays: Vec::new() };
         let shareable: Vec<_> = (0..)
             .zip(&image.copiers)
             .map(|(column, copier)| copier.may_share() && !retracked(column))
@@ -247,10 +247,10 @@ impl Table {
                     Stored::Clones(values, clone) => Some(clone(values.as_slice())),
                     Stored::Nothing | Stored::Bits(_) => None,
                 };
-                rewrite.cells.push(CellRewrite { chunk, column, clones });
+                rewrite.arrays.push(ArrayRewrite { chunk, column, clones });
             }
         }
-        rewrite.leaving.extend(self.runs(image.chunks.len() << self.chunk_shift()..self.len));
+        rewrite.leaving.extend(self.spans(image.chunks.len() << self.chunk_shift()..self.len));
         rewrite
     }
 
@@ -262,17 +262,17 @@ impl Table {
     pub unsafe fn rewrite(
         &mut self,
         rewrite: Rewrite<'_>,
-        pool: &mut Pool,
+        stock: &mut Stock,
         panic: &mut HeldPanic,
     ) -> Vec<Range<usize>> {
-        let Rewrite { image, arriving, cells, .. } = rewrite;
+        let Rewrite { image, arriving, arrays, .. } = rewrite;
         self.truncate(image.len, panic);
         let old_len = self.len;
         while self.capacity < image.len {
-            self.grow(image.len - old_len, pool);
+            self.grow(image.len - old_len, stock);
         }
         self.set_vacant(old_len..image.len, false);
-        for CellRewrite { chunk, column, clones } in cells {
+        for ArrayRewrite { chunk, column, clones } in arrays {
             let (rows, wanted) =
                 (self.chunk_rows_within(chunk, image.len), &image.chunks[chunk].0[column]);
             let source = match (&clones, &wanted.values) {
@@ -293,7 +293,7 @@ impl Table {
                 .for_each(|(row, &marks)| self.columns[column].marks.set(row, marks));
         }
         self.len = image.len;
-        self.shrink(pool);
+        self.shrink(stock);
         self.adopt(image);
         arriving
     }
@@ -304,20 +304,21 @@ impl Table {
     pub unsafe fn copy_in(&mut self, rows: Range<usize>, column: usize, source: NonNull<u8>) {
         assert!(rows.end <= self.capacity, "the table has no room for these rows");
         let size = self.columns[column].layout.size();
-        for run in self.runs(rows.clone()) {
-            // SAFETY: a run is adjacent in memory, and all the rows are in the table.
+        for span in self.spans(rows.clone()) {
+            // SAFETY: a span is adjacent in memory, and all the rows are in the table.
             unsafe {
-                let from = source.add((run.start - rows.start) * size);
-                from.copy_to_nonoverlapping(self.value(run.start, column), run.len() * size);
+                let from = source.add((span.start - rows.start) * size);
+                from.copy_to_nonoverlapping(self.value(span.start, column), span.len() * size);
             }
         }
     }
 
     pub fn entities_in<'a>(
         &'a self,
-        runs: &'a [Range<usize>],
+        spans: &'a [Range<usize>],
     ) -> impl Iterator<Item = (usize, &'a [Entity])> {
-        runs.iter()
+        spans
+            .iter()
             .filter(|rows| !rows.is_empty())
             .map(|rows| (rows.start, self.entities(rows.clone())))
     }

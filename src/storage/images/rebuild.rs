@@ -51,7 +51,7 @@ impl Storage {
         copier: impl Fn(ComponentId) -> Result<Copier, Misuse>,
     ) -> Result<StorageImage, Misuse> {
         let recycler = self.recycler.get_or_insert_default();
-        recycler.lock().limit = self.ledger.pool.lent_bytes();
+        recycler.lock().limit = self.ledger.stock.lent_bytes();
         let image_of = |table: &mut Table, components: &[ComponentId]| -> Result<_, Misuse> {
             let used = if table.len() == 0 { &[] } else { components };
             let copiers =
@@ -132,11 +132,12 @@ impl Storage {
             let id = self.archetype_with(components, catalog);
             let archetype = &mut self.archetypes[id.index()];
             // SAFETY: it was planned for this table, or for one just as empty.
-            let arrived =
-                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger.pool, &mut self.panic) };
+            let arrived = unsafe {
+                archetype.table.rewrite(rewrite, &mut self.ledger.stock, &mut self.panic)
+            };
             archetype.fit_pages(&mut self.ledger);
             for (row, entities) in archetype.table.entities_in(&arrived) {
-                self.ledger.locations.set_run(entities, &archetype.pages, row);
+                self.ledger.locations.set_span(entities, &archetype.pages, row);
             }
         }
         for (index, rewrite) in sparse.into_iter().enumerate() {
@@ -162,7 +163,8 @@ impl Storage {
             set.set_row(set.table.entity(row), None);
         }
         // SAFETY: passed on to the caller.
-        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger.pool, &mut self.panic) };
+        let arrived =
+            unsafe { set.table.rewrite(rewrite, &mut self.ledger.stock, &mut self.panic) };
         for row in arrived.into_iter().flatten() {
             set.set_row(set.table.entity(row), Some(row));
         }
@@ -186,7 +188,7 @@ impl Storage {
             let table_of = |id: ArchetypeId| Some(&self.archetypes[id.index()].table);
             if self.ledger.locations.get(entity, table_of).is_none() {
                 // SAFETY: nothing is written out.
-                unsafe { set.remove(entity, None, &mut self.ledger.pool, &mut self.panic) };
+                unsafe { set.remove(entity, None, &mut self.ledger.stock, &mut self.panic) };
             }
         }
     }
@@ -195,7 +197,7 @@ impl Storage {
     pub fn empty_sparse_sets(&mut self) {
         for set in &mut self.sparse {
             (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
-            set.table.release(&mut self.ledger.pool, &mut self.panic);
+            set.table.release(&mut self.ledger.stock, &mut self.panic);
         }
     }
 
@@ -211,7 +213,7 @@ impl Storage {
     pub fn discard_archetypes_from(&mut self, first: usize) {
         for mut archetype in self.archetypes.drain(first..) {
             archetype.table.all_entities().for_each(|entity| self.ledger.locations.clear(entity));
-            archetype.table.release(&mut self.ledger.pool, &mut self.panic);
+            archetype.table.release(&mut self.ledger.stock, &mut self.panic);
             archetype.fit_pages(&mut self.ledger);
             self.by_components.remove(&archetype.components);
         }
@@ -245,10 +247,10 @@ impl Table {
         column: usize,
         value: &crate::types::component::ValueType,
     ) -> Vec<Slice<'a>> {
-        // SAFETY: each run is live and adjacent, and components are `Sync`.
+        // SAFETY: each span is live and adjacent, and components are `Sync`.
         let slice = |rows: std::ops::Range<usize>| unsafe {
             Slice::new(self.value(rows.start, column), rows.len(), value)
         };
-        self.runs(0..self.len()).map(slice).collect()
+        self.spans(0..self.len()).map(slice).collect()
     }
 }

@@ -1,5 +1,5 @@
 //! Getting and returning memory.
 
 pub(super) mod block;
-pub(super) mod pool;
 pub(super) mod slabs;
+pub(super) mod stock;

@@ -8,7 +8,7 @@ use std::{alloc::Layout, num::NonZeroUsize, ops::Range, ptr::NonNull, sync::atom
 
 use super::{
     block::{Block, HUGE_PAGE},
-    pool::Pool,
+    stock::Stock,
 };
 use crate::storage::tables::table::Table;
 
@@ -29,7 +29,7 @@ pub(crate) struct Slab {
 impl Table {
     /// Adds at least one spare row, and as many of `wanted` as fit in one slab.
     #[cold]
-    pub fn grow(&mut self, wanted: usize, pool: &mut Pool) {
+    pub fn grow(&mut self, wanted: usize, stock: &mut Stock) {
         let chunk_rows = self.chunk_rows();
         let most_rows = (LARGEST_SLAB / self.row_bytes / chunk_rows).max(1) * chunk_rows;
         let wanted = wanted.saturating_sub(self.spare_rows()).min(most_rows);
@@ -37,13 +37,13 @@ impl Table {
             let needed = self.capacity + wanted;
             let most_rows = if self.is_flat { usize::MAX } else { most_rows };
             let rows = self.round_up(needed.max(self.capacity * 2)).min(most_rows);
-            self.replace_last_slab(rows, needed + chunk_rows > rows, pool);
+            self.replace_last_slab(rows, needed + chunk_rows > rows, stock);
         } else {
             let rows = self.round_up(wanted.max(self.capacity)).min(most_rows);
             // Each column may leave most of one huge page unused, yet resident.
             let most_waste = (rows * self.row_bytes).min(self.columns.len() * HUGE_PAGE);
             let huge = wanted + chunk_rows > rows || self.len * self.row_bytes >= 2 * most_waste;
-            self.push_slab(rows, huge, pool);
+            self.push_slab(rows, huge, stock);
         }
     }
 
@@ -54,15 +54,15 @@ impl Table {
 
     /// Returns empty slabs, and moves the rows of a mostly empty one to a smaller one.
     #[cold]
-    pub fn shrink(&mut self, pool: &mut Pool) {
+    pub fn shrink(&mut self, stock: &mut Stock) {
         while self.should_shrink()
             && let Some(&Slab { first_row, .. }) = self.slabs.last()
         {
             if self.len <= first_row {
-                self.pop_slab(pool);
+                self.pop_slab(stock);
             } else {
                 let rows = self.round_up(self.len * 2) - first_row;
-                self.replace_last_slab(rows, false, pool);
+                self.replace_last_slab(rows, false, stock);
             }
         }
     }
@@ -76,8 +76,8 @@ impl Table {
         rows.max(fewest).next_power_of_two().min(self.chunk_rows())
     }
 
-    fn push_slab(&mut self, rows: usize, huge: bool, pool: &mut Pool) {
-        self.push_slab_sharing(rows, huge, |_| None, pool);
+    fn push_slab(&mut self, rows: usize, huge: bool, stock: &mut Stock) {
+        self.push_slab_sharing(rows, huge, |_| None, stock);
         self.fit_side_tables();
     }
 
@@ -87,11 +87,11 @@ impl Table {
         rows: usize,
         huge: bool,
         shared: impl Fn(usize) -> Option<NonNull<u8>>,
-        pool: &mut Pool,
+        stock: &mut Stock,
     ) {
         let (layout, offsets) = self.slab_layout(rows, |column| shared(column).is_none());
-        let block = (layout.size() > 0).then(|| pool.lend(layout, huge));
-        let (first_cell, columns) = (self.bases.len(), self.columns.len());
+        let block = (layout.size() > 0).then(|| stock.lend(layout, huge));
+        let (first_array, columns) = (self.bases.len(), self.columns.len());
         for (index, (column, offset)) in self.columns.iter().zip(offsets).enumerate() {
             self.bases.push(match (shared(index), &block) {
                 (Some(array), _) => array,
@@ -109,7 +109,7 @@ impl Table {
             for (index, column) in self.columns.iter().enumerate() {
                 // SAFETY: the row is within the column's array.
                 self.bases.push(unsafe {
-                    self.bases[first_cell + index].add(row * column.layout.size())
+                    self.bases[first_array + index].add(row * column.layout.size())
                 });
             }
         }
@@ -151,30 +151,30 @@ impl Table {
         Some(slab)
     }
 
-    fn pop_slab(&mut self, pool: &mut Pool) {
+    fn pop_slab(&mut self, stock: &mut Stock) {
         if let Some(slab) = self.detach_last_slab() {
             debug_assert!(self.len <= slab.first_row);
-            slab.blocks.into_iter().for_each(|block| pool.take_back(block));
+            slab.blocks.into_iter().for_each(|block| stock.take_back(block));
             self.fit_side_tables();
         }
     }
 
     /// Returns all the memory of a table that has no rows.
-    pub(in crate::storage) fn free_memory(&mut self, pool: &mut Pool) {
+    pub(in crate::storage) fn free_memory(&mut self, stock: &mut Stock) {
         while !self.slabs.is_empty() {
-            self.pop_slab(pool);
+            self.pop_slab(stock);
         }
     }
 
     /// Moves the live rows of the last slab to a new slab of `rows` rows.
-    fn replace_last_slab(&mut self, rows: usize, huge: bool, pool: &mut Pool) {
+    fn replace_last_slab(&mut self, rows: usize, huge: bool, stock: &mut Stock) {
         let first_row = self.slabs.last().map_or(0, |slab| slab.first_row);
         let live = first_row..self.len;
         assert!(live.len() <= rows);
         let columns = if live.is_empty() { 0 } else { self.columns.len() };
         let sources: Vec<_> = (0..columns).map(|c| self.value(first_row, c)).collect();
         let old = self.detach_last_slab();
-        self.push_slab(rows, huge, pool);
+        self.push_slab(rows, huge, stock);
         self.set_vacant(live.clone(), false);
         for (column, source) in sources.into_iter().enumerate() {
             let bytes = live.len() * self.columns[column].layout.size();
@@ -182,14 +182,14 @@ impl Table {
             // rows, and the old one is given up below.
             unsafe { source.copy_to_nonoverlapping(self.value(first_row, column), bytes) };
         }
-        old.into_iter().flat_map(|slab| slab.blocks).for_each(|block| pool.take_back(block));
+        old.into_iter().flat_map(|slab| slab.blocks).for_each(|block| stock.take_back(block));
     }
 
     pub(in crate::storage) fn fit_side_tables(&mut self) {
-        let cells = self.bases.len();
-        self.dirty.resize_with(cells, || AtomicBool::new(true));
-        self.dirty.shrink_to(cells * 4 + 64);
-        self.bases.shrink_to(cells * 4 + 64);
+        let arrays = self.bases.len();
+        self.dirty.resize_with(arrays, || AtomicBool::new(true));
+        self.dirty.shrink_to(arrays * 4 + 64);
+        self.bases.shrink_to(arrays * 4 + 64);
         for column in &mut self.columns {
             column.marks.set_capacity(self.capacity);
         }
@@ -211,8 +211,8 @@ impl Table {
 
     /// Checks that every array is aligned and lies in its slab, clear of the others.
     pub fn check_memory(&self) -> Result<(), String> {
-        let cells = self.capacity.div_ceil(self.chunk_rows()) * self.columns.len();
-        if self.len > self.capacity || self.bases.len() != cells || self.dirty.len() != cells {
+        let arrays = self.capacity.div_ceil(self.chunk_rows()) * self.columns.len();
+        if self.len > self.capacity || self.bases.len() != arrays || self.dirty.len() != arrays {
             return Err(format!(
                 "{} rows and {} arrays do not fit a capacity of {} rows",
                 self.len,
@@ -234,11 +234,11 @@ impl Table {
                 };
                 let is_clear =
                     |other: &Range<usize>| other.end <= bytes.start || bytes.end <= other.start;
-                let follows_on = |run: Range<usize>| {
-                    address(run.start) == bytes.start + (run.start - rows.start) * size
+                let follows_on = |span: Range<usize>| {
+                    address(span.start) == bytes.start + (span.start - rows.start) * size
                 };
                 let is_placed = bytes.start.is_multiple_of(column.layout.align())
-                    && self.runs(rows.clone()).all(follows_on)
+                    && self.spans(rows.clone()).all(follows_on)
                     && (size == 0 || slab.blocks.iter().any(holds) && taken.iter().all(is_clear));
                 if !is_placed {
                     return Err(format!("rows {rows:?} of column {index} are misplaced"));

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     Entity,
-    storage::memory::pool::Pool,
+    storage::memory::stock::Stock,
     types::component::{Catalog, ComponentId},
 };
 
@@ -26,7 +26,7 @@ impl ArchetypeId {
 /// What every change to an archetype's rows has to keep up to date.
 pub(crate) struct Ledger {
     pub locations: Locations,
-    pub pool: Pool,
+    pub stock: Stock,
     /// Changes whenever a query's cached matches may be out of date.
     pub version: u64,
 }
@@ -77,7 +77,7 @@ impl Archetype {
 
     #[cold]
     fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
-        self.table.grow(wanted, &mut ledger.pool);
+        self.table.grow(wanted, &mut ledger.stock);
         self.fit_pages(ledger);
     }
 
@@ -114,9 +114,9 @@ impl Archetype {
         ledger.version += u64::from(first == 0);
         // SAFETY: passed on to the caller.
         unsafe { self.table.extend(count) };
-        for rows in self.table.runs(first..first + count) {
+        for rows in self.table.spans(first..first + count) {
             let entities = self.table.entities(rows.clone());
-            ledger.locations.set_run(entities, &self.pages, rows.start);
+            ledger.locations.set_span(entities, &self.pages, rows.start);
         }
     }
 
@@ -160,7 +160,7 @@ impl Archetype {
             ledger.version += 1;
         }
         if self.table.should_shrink() {
-            self.table.shrink(&mut ledger.pool);
+            self.table.shrink(&mut ledger.stock);
             self.fit_pages(ledger);
         }
     }

@@ -53,7 +53,7 @@ struct Page {
     row_bias: u32,
     /// Likewise for the row's offset in its chunk.
     offset_bias: u32,
-    first_cell: u32,
+    first_array: u32,
 }
 
 /// The pages that one archetype rents.
@@ -162,7 +162,7 @@ impl Locations {
             archetype: page.archetype,
             row: address.wrapping_add(page.row_bias) as usize,
             position: Position {
-                first_cell: page.first_cell as usize,
+                first_array: page.first_array as usize,
                 offset: address.wrapping_add(page.offset_bias) as usize,
             },
             address,
@@ -188,7 +188,7 @@ impl Locations {
     }
 
     /// [`set`](Self::set) for adjacent rows.
-    pub fn set_run(&mut self, mut entities: &[Entity], pages: &RentedPages, mut row: usize) {
+    pub fn set_span(&mut self, mut entities: &[Entity], pages: &RentedPages, mut row: usize) {
         let page_rows = 1 << pages.shift;
         while !entities.is_empty() {
             let (in_page, rest) =
@@ -276,12 +276,12 @@ impl Locations {
     ) {
         for (index, &address) in rented.starts.iter().enumerate().skip(first) {
             let row = index << rented.shift;
-            let Position { first_cell, offset } = table.position(row);
+            let Position { first_array, offset } = table.position(row);
             self.pages[(address >> self.page_shift) as usize] = Page {
                 archetype,
                 row_bias: (row as u32).wrapping_sub(address),
                 offset_bias: (offset as u32).wrapping_sub(address),
-                first_cell: u32::try_from(first_cell).unwrap_or_else(|_| out_of_addresses()),
+                first_array: u32::try_from(first_array).unwrap_or_else(|_| out_of_addresses()),
             };
         }
     }

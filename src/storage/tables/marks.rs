@@ -88,7 +88,7 @@ impl TickColumn {
     }
 
     /// Records a write to `rows` of one chunk: in O(1) if they are all that it holds.
-    pub fn stamp_run(&self, rows: Range<usize>, table_len: usize, tick: u64) {
+    pub fn stamp_span(&self, rows: Range<usize>, table_len: usize, tick: u64) {
         let chunk = rows.start >> self.chunk_shift;
         let held = chunk << self.chunk_shift..table_len.min((chunk + 1) << self.chunk_shift);
         if rows == held {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Entity,
-    storage::memory::{block::copy_value, pool::Pool},
+    storage::memory::{block::copy_value, stock::Stock},
     types::panic::HeldPanic,
 };
 
@@ -139,9 +139,9 @@ impl Table {
     /// `rows` of `column` hold values that nothing uses afterwards.
     pub unsafe fn drop_values(&self, column: usize, rows: Range<usize>, panic: &mut HeldPanic) {
         if let Some(drop) = self.columns[column].drop {
-            for run in self.runs(rows) {
-                // SAFETY: a run is adjacent in memory, and the caller gives it up.
-                unsafe { drop(self.value(run.start, column), run.len(), panic) };
+            for span in self.spans(rows) {
+                // SAFETY: a span is adjacent in memory, and the caller gives it up.
+                unsafe { drop(self.value(span.start, column), span.len(), panic) };
             }
         }
     }
@@ -163,8 +163,8 @@ impl Table {
     }
 
     /// Drops every row and returns the slabs.
-    pub fn release(&mut self, pool: &mut Pool, panic: &mut HeldPanic) {
+    pub fn release(&mut self, stock: &mut Stock, panic: &mut HeldPanic) {
         self.truncate(0, panic);
-        self.free_memory(pool);
+        self.free_memory(stock);
     }
 }

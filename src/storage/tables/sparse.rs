@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use super::table::{ENTITY_COLUMN, Position, Table};
 use crate::{
     Entity,
-    storage::memory::{block::copy_value, pool::Pool},
+    storage::memory::{block::copy_value, stock::Stock},
     types::{
         component::{ComponentId, Descriptor},
         panic::HeldPanic,
@@ -68,7 +68,7 @@ impl SparseSet {
         entity: Entity,
         value: NonNull<u8>,
         tick: u64,
-        pool: &mut Pool,
+        stock: &mut Stock,
         panic: &mut HeldPanic,
     ) {
         let at = if let Some(row) = self.row(entity) {
@@ -78,7 +78,7 @@ impl SparseSet {
             self.table.position(row)
         } else {
             if self.table.spare_rows() == 0 {
-                self.table.grow(1, pool);
+                self.table.grow(1, stock);
             }
             let row = self.table.len();
             self.set_row(entity, Some(row));
@@ -100,7 +100,7 @@ impl SparseSet {
         &mut self,
         entity: Entity,
         out: Option<NonNull<u8>>,
-        pool: &mut Pool,
+        stock: &mut Stock,
         panic: &mut HeldPanic,
     ) {
         let Some(row) = self.row(entity) else { return };
@@ -123,7 +123,7 @@ impl SparseSet {
             self.rows[filler.index() as usize] = row as u32;
         }
         if self.table.should_shrink() {
-            self.table.shrink(pool);
+            self.table.shrink(stock);
         }
     }
 

@@ -34,7 +34,7 @@ pub(crate) struct Column {
 /// A row, split the way that addresses are computed. It stays good when the table reallocates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Position {
-    pub(in crate::storage) first_cell: usize,
+    pub(in crate::storage) first_array: usize,
     pub(in crate::storage) offset: usize,
 }
 
@@ -115,7 +115,7 @@ impl Table {
         }
         self.has_marks = self.columns.iter().any(|column| column.marks.any());
         self.fit_simple_lens();
-        for rows in self.runs(0..self.len) {
+        for rows in self.spans(0..self.len) {
             self.set_dirty(self.position(rows.start), column);
         }
     }
@@ -179,19 +179,19 @@ impl Table {
 
     /// `rows`, cut at chunk edges.
     #[inline]
-    pub fn runs(&self, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+    pub fn spans(&self, mut rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
         let last_offset = self.last_offset;
         std::iter::from_fn(move || {
-            let run = rows.start..rows.end.min((rows.start | last_offset) + 1);
-            rows.start = run.end;
-            (!run.is_empty()).then_some(run)
+            let span = rows.start..rows.end.min((rows.start | last_offset) + 1);
+            rows.start = span.end;
+            (!span.is_empty()).then_some(span)
         })
     }
 
     #[inline]
     pub fn position(&self, row: usize) -> Position {
         Position {
-            first_cell: (row >> self.chunk_shift) * self.columns.len(),
+            first_array: (row >> self.chunk_shift) * self.columns.len(),
             offset: row & self.last_offset,
         }
     }
@@ -218,7 +218,7 @@ impl Table {
     #[inline(always)]
     pub unsafe fn array(&self, at: Position, column: usize) -> NonNull<u8> {
         // SAFETY: `bases` covers the capacity.
-        unsafe { *self.bases.get_unchecked(at.first_cell + column) }
+        unsafe { *self.bases.get_unchecked(at.first_array + column) }
     }
 
     /// The checked form of [`address`](Self::address).
@@ -256,13 +256,13 @@ impl Table {
     }
 
     pub fn all_entities(&self) -> impl Iterator<Item = Entity> {
-        self.runs(0..self.len).flat_map(|rows| self.entities(rows).iter().copied())
+        self.spans(0..self.len).flat_map(|rows| self.entities(rows).iter().copied())
     }
 
     /// Tests first, so that threads which write one chunk do not fight over the flag.
     #[inline(always)]
     pub fn set_dirty(&self, at: Position, column: usize) {
-        let flag = &self.dirty[at.first_cell + column];
+        let flag = &self.dirty[at.first_array + column];
         if !flag.load(Relaxed) {
             flag.store(true, Relaxed);
         }
@@ -275,12 +275,12 @@ impl Table {
     #[inline(always)]
     pub(in crate::storage) unsafe fn set_moved(&mut self, at: Position) {
         // SAFETY: `dirty` covers the capacity.
-        *unsafe { self.dirty.get_unchecked_mut(at.first_cell + ENTITY_COLUMN) }.get_mut() = true;
+        *unsafe { self.dirty.get_unchecked_mut(at.first_array + ENTITY_COLUMN) }.get_mut() = true;
     }
 
     /// [`set_moved`](Self::set_moved) for every chunk of `rows`.
     pub(in crate::storage) fn set_all_moved(&self, rows: Range<usize>) {
-        self.runs(rows).for_each(|run| self.set_dirty(self.position(run.start), ENTITY_COLUMN));
+        self.spans(rows).for_each(|span| self.set_dirty(self.position(span.start), ENTITY_COLUMN));
     }
 
     /// Records a write to one value.
@@ -296,7 +296,7 @@ impl Table {
     pub fn note_writes(&self, rows: Range<usize>, column: usize, tick: u64) {
         self.set_dirty(self.position(rows.start), column);
         if let Some(ticks) = &self.columns[column].marks.ticks {
-            ticks.changed.stamp_run(rows, self.len, tick);
+            ticks.changed.stamp_span(rows, self.len, tick);
         }
     }
 
@@ -307,11 +307,11 @@ impl Table {
             // The sanitizer can only poison the tail of an 8-byte granule, so go backwards.
             let mut end = rows.end;
             while end > rows.start {
-                let run = rows.start.max((end - 1) & !self.last_offset)..end;
-                end = run.start;
+                let span = rows.start.max((end - 1) & !self.last_offset)..end;
+                end = span.start;
                 for (index, column) in self.columns.iter().enumerate() {
-                    let bytes = run.len() * column.layout.size();
-                    set_poisoned(self.value(run.start, index), bytes, vacant);
+                    let bytes = span.len() * column.layout.size();
+                    set_poisoned(self.value(span.start, index), bytes, vacant);
                 }
             }
         }

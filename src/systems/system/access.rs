@@ -21,7 +21,7 @@ impl Subject {
     pub fn name(self, world: &World) -> String {
         match self {
             Self::Component(id) => world.catalog[id].value.short_name(),
-            Self::Resource(slot) => short(world.resources.name(slot)),
+            Self::Resource(term) => short(world.resources.name(term)),
             Self::EntityIds => "EntityIds".into(),
         }
     }
@@ -44,14 +44,14 @@ impl Claim {
 
     /// `plan` is current for `world`, which has met all its components.
     pub fn of_query(plan: &Plan, world: &World) -> Self {
-        let id = |slot: usize| plan.components[slot].expect("a system's components are known");
+        let id = |term: usize| plan.components[term].expect("a system's components are known");
         let terms = plan.shape.terms.iter().enumerate();
         let uses = terms
             .filter(|(_, term)| term.usage != Usage::Presence)
-            .map(|(slot, term)| (Subject::Component(id(slot)), term.usage.writes()));
+            .map(|(index, term)| (Subject::Component(id(index)), term.usage.writes()));
         let required = |absent: bool| {
             let tests = plan.shape.required().filter(|&(test, _)| (test == Test::Absent) == absent);
-            let ids = tests.map(|(_, slot)| id(slot));
+            let ids = tests.map(|(_, term)| id(term));
             ids.filter(|&id| world.catalog[id].sparse_set.is_none()).collect()
         };
         Self {
@@ -77,7 +77,7 @@ impl Claim {
     }
 }
 
-/// The access of a system and its run conditions.
+/// The access of a system and its span conditions.
 #[derive(Default)]
 pub(crate) struct Access {
     claims: Vec<Claim>,

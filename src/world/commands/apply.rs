@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Action, Call, Command, CommandBuffer, PendingTable};
 use crate::{
     Entity, World,
-    storage::{ArchetypeId, RunScratch, Values},
+    storage::{ArchetypeId, Bundles, StreakScratch},
     types::{bundle::EditType, error::Misuse, panic::HeldPanic},
 };
 
@@ -66,7 +66,7 @@ struct Applier<'a> {
     commands: &'a [Command],
     pending: &'a mut PendingTable,
     lent: &'a mut Option<Arc<PendingTable>>,
-    scratch: &'a mut RunScratch,
+    scratch: &'a mut StreakScratch,
     next: usize,
     skipped: usize,
     misuse: Option<Misuse>,
@@ -144,10 +144,10 @@ impl Applier<'_> {
             let run = run.map(|command| (self.pending.entity(command.target), command.payload));
             let plan = &self.world.edges[edge];
             // SAFETY: the commands share this op, and those that applied end up behind `next`.
-            self.next += unsafe { self.world.storage.edit_run(plan, run, self.scratch) };
+            self.next += unsafe { self.world.storage.edit_streak(plan, run, self.scratch) };
         } else {
             self.next += 1;
-            let values = Values::inserting(command.payload);
+            let values = Bundles::inserting(command.payload);
             // SAFETY: the edge is that of this op from the entity's archetype.
             unsafe { self.world.edit_unsettled(entity, at, edge, values) };
         }
@@ -162,7 +162,8 @@ impl Applier<'_> {
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| self.pending.entity(command.target));
             // SAFETY: looking up targets does not panic.
-            self.next += unsafe { self.world.storage.despawn_run(at.archetype, run, self.scratch) };
+            self.next +=
+                unsafe { self.world.storage.despawn_streak(at.archetype, run, self.scratch) };
         } else {
             self.next += 1;
             self.world.despawn_unsettled(entity);

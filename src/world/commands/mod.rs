@@ -19,7 +19,7 @@ pub use pending::{CommandTarget, Pending};
 use self::pending::Target;
 use crate::{
     Bundle, Component, Entity, World,
-    storage::RunScratch,
+    storage::StreakScratch,
     types::{
         bundle::{EditType, Unplaced},
         component::{DropValues, ValueType},
@@ -67,7 +67,7 @@ pub struct CommandBuffer {
     pending: PendingTable,
     /// Holds `pending` while a closure runs. It is kept so that lending allocates once.
     lent_pending: Option<Arc<PendingTable>>,
-    scratch: RunScratch,
+    scratch: StreakScratch,
     /// Parts of parallel loops whose commands are now in this buffer, kept for their arenas.
     joined: Vec<CommandBuffer>,
     /// Empty parts for the next parallel loop.
@@ -332,7 +332,7 @@ impl CommandBuffer {
             self.commands = Vec::new();
             self.arena = Bump::new();
             self.pending = PendingTable::default();
-            self.scratch = RunScratch::default();
+            self.scratch = StreakScratch::default();
             self.spare.clear();
             self.slack_rounds = 0;
         }

@@ -9,7 +9,7 @@ use std::{mem::ManuallyDrop, ptr::NonNull};
 
 use crate::{
     Bundle, Entity, QueryFilter,
-    storage::{ArchetypeId, Values},
+    storage::{ArchetypeId, Bundles},
     types::{
         bundle::{EditType, Unplaced},
         error::OrRaise,
@@ -187,7 +187,7 @@ impl World {
                 return false;
             };
             let mut clone = ManuallyDrop::new(clone);
-            let values = Values::inserting(NonNull::from(&mut clone).cast());
+            let values = Bundles::inserting(NonNull::from(&mut clone).cast());
             // SAFETY: the edge is that of `I` from the entity's archetype.
             unsafe { self.edit_unsettled(entity, at, edge, values) };
             self.flush_hook_commands();

@@ -12,7 +12,7 @@ use std::{
 use super::edges::Edge;
 use crate::{
     Bundle, Component, Entity, Error,
-    storage::{Field, Location, Storage, Values},
+    storage::{Bundles, Field, Location, Storage},
     types::{
         bundle::{EditType, Unplaced},
         component::{Catalog, ComponentId},
@@ -143,7 +143,7 @@ impl World {
             _ => self.checked_edge(edit, entity)?,
         };
         let (mut inserted, mut removed) = (ManuallyDrop::new(bundle), MaybeUninit::<R>::uninit());
-        let values = Values {
+        let values = Bundles {
             inserted: NonNull::from(&mut inserted).cast(),
             removed: Some(NonNull::from(&mut removed).cast()),
         };
@@ -193,7 +193,7 @@ impl World {
         entity: Entity,
         at: Location,
         edge: Edge,
-        values: Values,
+        values: Bundles,
     ) {
         let plan = &self.edges[edge];
         // SAFETY: passed on to the caller.
@@ -209,7 +209,7 @@ impl World {
     /// # Safety
     /// As for [`edit_unsettled`](Self::edit_unsettled).
     #[inline(never)]
-    unsafe fn edit_observed(&mut self, entity: Entity, at: Location, edge: Edge, values: Values) {
+    unsafe fn edit_observed(&mut self, entity: Entity, at: Location, edge: Edge, values: Bundles) {
         // SAFETY: hooks can only queue commands, so the location and the edge stay good.
         let replaced = unsafe {
             let replaced = self.announce_leaving(entity, at, edge, values.inserted);

@@ -6,7 +6,7 @@ use std::{alloc::Layout, ptr::NonNull};
 use super::edges::{EditFields, resolve_fields};
 use crate::{
     Entity, Error, QueryFilter,
-    storage::{ArchetypeId, Block, Location, Values},
+    storage::{ArchetypeId, Block, Bundles, Location},
     types::{
         bundle::Fields,
         component::{ComponentId, ValueType},
@@ -109,7 +109,7 @@ impl World {
         let arriving = EditFields { removed: [].into(), inserted };
         let arriving = other.edge_for_fields(arriving, ArchetypeId::EMPTY);
         let bundle = Block::new(layout);
-        let values = Values { inserted: NonNull::dangling(), removed: Some(bundle.start()) };
+        let values = Bundles { inserted: NonNull::dangling(), removed: Some(bundle.start()) };
         // SAFETY: both edges describe the block with the same types and offsets. The first fills
         // every field, since the entity has them all, and the second takes them over.
         let arrived = unsafe {

@@ -49,7 +49,7 @@ impl World {
         let archetypes: Vec<_> = storage.archetypes.iter().map(|one| self.stats_of(one)).collect();
         let open_rows: usize =
             archetypes.iter().map(|one| one.capacity.min(one.chunks * one.chunk_rows)).sum();
-        let pool = &storage.ledger.pool;
+        let pool = &storage.ledger.stock;
         let tables = || storage.tables().map(|(table, _)| table);
         let recycled = storage.recycler.as_ref().map_or(0, |recycler| recycler.lock().bytes);
         let pooled_bytes = pool.spare_bytes() + recycled;
@@ -74,7 +74,7 @@ impl World {
 
     /// Returns pooled slabs and the blocks of dropped snapshots to the system. Emptied slabs beyond a bounded pool go back without it.
     pub fn shrink_to_fit(&mut self) {
-        self.storage.ledger.pool.release_down_to(0);
+        self.storage.ledger.stock.release_down_to(0);
         self.storage.recycler = None;
         self.storage.allocator.get_mut().free.shrink_to_fit();
     }

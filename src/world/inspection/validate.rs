@@ -152,7 +152,7 @@ impl World {
 
     fn validate_memory(&self) -> Result<(), Error> {
         let held: usize = self.storage.tables().map(|(table, _)| table.slab_bytes()).sum();
-        let lent = self.storage.ledger.pool.lent_bytes();
+        let lent = self.storage.ledger.stock.lent_bytes();
         ensure!(held == lent, "tables hold what the pool lent", "{held} bytes held, {lent} lent");
         Ok(())
     }

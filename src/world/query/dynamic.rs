@@ -1,12 +1,12 @@
 //! Queries that are put together at run time.
 //!
-//! Invariant: slot `i` of the plan is `columns[i]`, whose component is plain bytes.
+//! Invariant: term `i` of the plan is `columns[i]`, whose component is plain bytes.
 #![allow(unsafe_code)]
 
 use std::fmt;
 
 use super::{
-    loops::{cursor::Cursor, run::View},
+    loops::{cursor::Cursor, span::View},
     planning::plan::Plan,
     terms::shape::{Predicate, Shape, Terms, Test, Usage},
 };
@@ -46,7 +46,7 @@ struct Wanted {
     optional: bool,
 }
 
-/// One term's values for a run of entities, aligned as the component is.
+/// One term's values for a span of entities, aligned as the component is.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum DynamicColumn<'a> {
@@ -106,7 +106,7 @@ impl DynamicQuery {
         self.filter(component, if enabled { Test::Enabled } else { Test::Disabled })
     }
 
-    /// Calls `visit` with each run of matching entities and its columns, in the order that they
+    /// Calls `visit` with each span of matching entities and its columns, in the order that they
     /// were added. A query that aliases, or names an unsuitable component, is an error.
     pub fn chunks(
         &mut self,
@@ -123,16 +123,16 @@ impl DynamicQuery {
         let plan = &self.plan.insert((world.identity, plan)).1;
         let view = View { storage: &world.storage, plan, since: 0, tick: world.storage.tick };
         let mut columns = Vec::with_capacity(self.columns.len());
-        for run in Cursor::new(view) {
+        for span in Cursor::new(view) {
             columns.clear();
-            for (slot, wanted) in self.columns.iter().enumerate() {
-                let bytes = run.len * plan.shape.terms[slot].value.layout.size();
+            for (term, wanted) in self.columns.iter().enumerate() {
+                let bytes = span.len * plan.shape.terms[term].value.layout.size();
                 // SAFETY: the world is borrowed exclusively, the validator saw no aliasing, and
-                // runs share no row. A run's values are adjacent, plain bytes.
+                // spans share no row. A span's values are adjacent, plain bytes.
                 columns.push(unsafe {
-                    match run.cell(slot).map(|cell| cell.address().as_ptr()) {
+                    match span.cell(term).map(|cell| cell.address().as_ptr()) {
                         Some(start) if wanted.usage.writes() => {
-                            run.note_write(slot);
+                            span.note_write(term);
                             DynamicColumn::Write(std::slice::from_raw_parts_mut(start, bytes))
                         }
                         Some(start) => {
@@ -142,9 +142,9 @@ impl DynamicQuery {
                     }
                 });
             }
-            // SAFETY: the run's rows are live and adjacent.
+            // SAFETY: the span's rows are live and adjacent.
             visit(
-                unsafe { std::slice::from_raw_parts(run.entities().as_ptr(), run.len) },
+                unsafe { std::slice::from_raw_parts(span.entities().as_ptr(), span.len) },
                 &mut columns,
             );
         }

@@ -5,7 +5,7 @@ use super::{
     Query, QueryData, QueryFilter,
     loops::{
         cursor::Cursor,
-        run::{Run, View},
+        span::{Span, View},
     },
 };
 use crate::{Entity, Error};
@@ -14,11 +14,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// One entity's read-only item. O(1).
     #[inline]
     pub fn get(&self, entity: Entity) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
-        // SAFETY: the run matches, and the lifetimes are those of `iter`.
-        self.with_run(
+        // SAFETY: the span matches, and the lifetimes are those of `iter`.
+        self.with_span(
             entity,
             #[inline(always)]
-            |run| unsafe { D::read_only_item(D::fetch(&run, 0), 0) },
+            |span| unsafe { D::read_only_item(D::fetch(&span, 0), 0) },
         )
     }
 
@@ -26,10 +26,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
         // SAFETY: the query stays borrowed while the item lives.
-        self.with_run(
+        self.with_span(
             entity,
             #[inline(always)]
-            |run| unsafe { lend::<D>(run) },
+            |span| unsafe { lend::<D>(span) },
         )
     }
 
@@ -50,7 +50,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn into_item(self, entity: Entity) -> Result<D::Item<'w>, Error> {
         // SAFETY: the query is used up, and the item inherits its access.
-        self.with_run(entity, |run| unsafe { lend::<D>(run) })
+        self.with_span(entity, |span| unsafe { lend::<D>(span) })
     }
 
     /// The items of several distinct entities at once.
@@ -58,29 +58,29 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         &mut self,
         entities: [Entity; N],
     ) -> Result<[D::Item<'_>; N], Error> {
-        let mut runs = [None; N];
+        let mut spans = [None; N];
         for (index, &entity) in entities.iter().enumerate() {
             if entities[..index].contains(&entity) {
                 return Err(Error::RepeatedEntity(entity));
             }
-            runs[index] = Some(self.with_run(entity, |run| run)?);
+            spans[index] = Some(self.with_span(entity, |span| span)?);
         }
         // SAFETY: each was found, distinct live entities have distinct rows, and the query stays
         // borrowed while the items live.
-        Ok(runs.map(|run| unsafe { lend::<D>(run.unwrap_unchecked()) }))
+        Ok(spans.map(|span| unsafe { lend::<D>(span.unwrap_unchecked()) }))
     }
 
     /// The read-only item of the only match.
     pub fn single(&self) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
-        let run = self.only_run()?;
+        let span = self.only_span()?;
         // SAFETY: as in `get`.
-        Ok(unsafe { D::read_only_item(D::fetch(&run, 0), 0) })
+        Ok(unsafe { D::read_only_item(D::fetch(&span, 0), 0) })
     }
 
     /// The item of the only match.
     pub fn single_mut(&mut self) -> Result<D::Item<'_>, Error> {
         // SAFETY: as in `get_mut`.
-        Ok(unsafe { lend::<D>(self.only_run()?) })
+        Ok(unsafe { lend::<D>(self.only_span()?) })
     }
 
     /// Whether `entity` is alive and matches. O(1).
@@ -90,18 +90,18 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn with_run<R>(&self, entity: Entity, open: impl FnOnce(Run<'w>) -> R) -> Result<R, Error> {
+    fn with_span<R>(&self, entity: Entity, open: impl FnOnce(Span<'w>) -> R) -> Result<R, Error> {
         // SAFETY: the plan's data is `D`.
-        match unsafe { self.view().find_by_shortcut(self.lookup, entity, D::SLOTS) } {
-            Some(run) => Ok(open(run)),
+        match unsafe { self.view().find_by_shortcut(self.lookup, entity, D::TERMS) } {
+            Some(span) => Ok(open(span)),
             None => open_found(&self.view(), entity, open),
         }
     }
 
-    fn only_run(&self) -> Result<Run<'w>, Error> {
-        let mut runs = Cursor::new(self.view());
-        match (runs.next(), runs.next()) {
-            (Some(run), None) if run.len == 1 => Ok(run),
+    fn only_span(&self) -> Result<Span<'w>, Error> {
+        let mut spans = Cursor::new(self.view());
+        match (spans.next(), spans.next()) {
+            (Some(span), None) if span.len == 1 => Ok(span),
             _ => {
                 Err(Error::NotSingle { matches: self.count(), query: self.plan.shape.name.into() })
             }
@@ -115,16 +115,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 fn open_found<'w, R>(
     view: &View<'w>,
     entity: Entity,
-    open: impl FnOnce(Run<'w>) -> R,
+    open: impl FnOnce(Span<'w>) -> R,
 ) -> Result<R, Error> {
     find(view, entity).map(open)
 }
 
-fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Run<'w>, Error> {
+fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Span<'w>, Error> {
     match view.find(entity) {
-        Some(run) => {
+        Some(span) => {
             view.learn(entity);
-            Ok(run)
+            Ok(span)
         }
         None if view.storage.locate(entity).is_some() => {
             Err(Error::NoMatch { entity, query: view.plan.shape.name.into() })
@@ -134,12 +134,12 @@ fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Run<'w>, Error> {
 }
 
 /// # Safety
-/// `run` is one row of a query with the data `D`, which the caller alone may use for `'a`.
+/// `span` is one row of a query with the data `D`, which the caller alone may use for `'a`.
 #[inline(always)]
-unsafe fn lend<'a, D: QueryData>(run: Run<'_>) -> D::Item<'a> {
+unsafe fn lend<'a, D: QueryData>(span: Span<'_>) -> D::Item<'a> {
     // SAFETY: passed on to the caller.
     unsafe {
-        D::note_writes(&run, 0);
-        D::item(D::fetch(&run, 0), 0)
+        D::note_writes(&span, 0);
+        D::item(D::fetch(&span, 0), 0)
     }
 }

@@ -31,7 +31,7 @@ pub use terms::{
 pub use threads::sink::Sink;
 
 use self::{
-    loops::{cursor::Cursor, run::View, sweep::Sweep},
+    loops::{cursor::Cursor, span::View, sweep::Sweep},
     planning::shortcuts::Lookup,
 };
 use crate::{
@@ -212,7 +212,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// How many entities match. It looks at rows only if a filter or sparse term needs it.
     pub fn count(&self) -> usize {
         match self.plan.by_row {
-            true => Cursor::new(self.view()).map(|run| run.len).sum(),
+            true => Cursor::new(self.view()).map(|span| span.len).sum(),
             false => self.view().candidates(),
         }
     }
@@ -241,15 +241,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         }
     }
 
-    /// Calls `visit` with the column slices of each run of adjacent matches.
+    /// Calls `visit` with the column slices of each span of adjacent matches.
     ///
-    /// A run is at most a chunk, and row filters and sparse terms cut it shorter. See
+    /// A span is at most a chunk, and row filters and sparse terms cut it shorter. See
     /// [`PodColumn`](crate::PodColumn) to view a slice as plain numbers.
     #[inline]
     pub fn chunks<'q>(&'q mut self, mut visit: impl FnMut(D::Slices<'q>)) {
-        // SAFETY: the query stays borrowed for `'q`, and each run is handed out once.
+        // SAFETY: the query stays borrowed for `'q`, and each span is handed out once.
         unsafe {
-            loops::sweep::fold_runs::<D, ()>(
+            loops::sweep::fold_spans::<D, ()>(
                 Sweep::whole(self.view()),
                 self.world.instructions(),
                 (),

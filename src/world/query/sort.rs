@@ -29,13 +29,13 @@ impl World {
     #[track_caller]
     pub fn sort_by_key<D: ReadOnlyData, K: Ord>(&mut self, mut key: impl FnMut(D::Item<'_>) -> K) {
         let mut keyed_rows = BTreeMap::<ArchetypeId, Vec<(K, u32)>>::new();
-        for run in Cursor::new(self.query::<D>().view()) {
-            // SAFETY: the run's rows are live, and match a query of `D` that only reads.
-            let (entity, fetch) = unsafe { (run.entities().read(), D::fetch(&run, 0)) };
+        for span in Cursor::new(self.query::<D>().view()) {
+            // SAFETY: the span's rows are live, and match a query of `D` that only reads.
+            let (entity, fetch) = unsafe { (span.entities().read(), D::fetch(&span, 0)) };
             let at = self.storage.locate(entity).expect("a row's entity is alive");
-            // SAFETY: the row is within the run, and `key` cannot keep the item.
+            // SAFETY: the row is within the span, and `key` cannot keep the item.
             let keyed = |row| (key(unsafe { D::item(fetch, row) }), (at.row + row) as u32);
-            keyed_rows.entry(at.archetype).or_default().extend((0..run.len).map(keyed));
+            keyed_rows.entry(at.archetype).or_default().extend((0..span.len).map(keyed));
         }
         let order_of = |(archetype, keyed): (ArchetypeId, _)| {
             (archetype, sorted_order(keyed, self.storage.archetypes[archetype.index()].table.len()))

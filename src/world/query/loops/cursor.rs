@@ -1,11 +1,11 @@
-//! Walking the runs of a query in iteration order.
+//! Walking the spans of a query in iteration order.
 //!
 //! Invariant: a cursor yields each matching row of its range once, and no other row.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
 
-use super::run::{Rows, Run, View};
+use super::span::{Rows, Span, View};
 use crate::{
     storage::{ArchetypeId, Table, WORD_ROWS},
     world::query::planning::{
@@ -100,7 +100,7 @@ impl<'w> Cursor<'w> {
 
     /// For a plan that is not `by_row`.
     #[inline(always)]
-    pub fn next_chunk(&mut self) -> Option<Run<'w>> {
+    pub fn next_chunk(&mut self) -> Option<Span<'w>> {
         if self.row == self.end && !self.next_archetype() {
             return None;
         }
@@ -108,7 +108,7 @@ impl<'w> Cursor<'w> {
         self.row = self.chunk_stop();
         // SAFETY: every row matches, none is sparse, and an occupied archetype has at least one.
         Some(unsafe {
-            self.view.plain_run(
+            self.view.plain_span(
                 self.current,
                 first,
                 self.current.table.position(first),
@@ -135,12 +135,12 @@ impl<'w> Cursor<'w> {
             fits
         };
         // SAFETY: a view's plan is current.
-        unsafe { plan.small.group(first, plan.shape.data_slots, takes) }
+        unsafe { plan.small.group(first, plan.shape.data_terms, takes) }
     }
 
     /// For a plan that is `by_row`.
     #[inline(never)]
-    pub fn next_by_row(&mut self) -> Option<Run<'w>> {
+    pub fn next_by_row(&mut self) -> Option<Span<'w>> {
         if let Some(set) = self.view.plan.driver {
             return self.next_in_set(&self.view.storage.sparse[set].table);
         }
@@ -150,14 +150,14 @@ impl<'w> Cursor<'w> {
             }
             if let Some(rows) = self.next_matching_rows() {
                 // SAFETY: they match, lie in one chunk, and are one row if any data is sparse.
-                return Some(unsafe { self.view.run(self.current, rows.start, rows.len()) });
+                return Some(unsafe { self.view.span(self.current, rows.start, rows.len()) });
             }
         }
     }
 
-    /// Entities that follow each other both in the driving set and in their archetype share a run.
+    /// Entities that follow each other both in the driving set and in their archetype share a span.
     #[inline(always)]
-    fn next_in_set(&mut self, set: &Table) -> Option<Run<'w>> {
+    fn next_in_set(&mut self, set: &Table) -> Option<Span<'w>> {
         while self.row < self.end {
             let holders = set.entities(self.row..self.end.min(set.chunk_end(self.row)));
             self.row += 1;
@@ -171,11 +171,11 @@ impl<'w> Cursor<'w> {
                     holders.iter().zip(neighbours).skip(1).take_while(|(a, b)| a == b).count();
                 self.row += more;
                 // SAFETY: they match, and are adjacent in a chunk of the table and of the only set.
-                return Some(unsafe { self.view.run(rows, at.row, 1 + more) });
+                return Some(unsafe { self.view.span(rows, at.row, 1 + more) });
             } else if found.verdict != Verdict::NoRow
-                && let Some(run) = self.view.find(holders[0])
+                && let Some(span) = self.view.find(holders[0])
             {
-                return Some(run);
+                return Some(span);
             }
         }
         None
@@ -224,17 +224,17 @@ impl<'w> Cursor<'w> {
 }
 
 impl<'w> Iterator for Cursor<'w> {
-    type Item = Run<'w>;
+    type Item = Span<'w>;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Run<'w>> {
+    fn next(&mut self) -> Option<Span<'w>> {
         if !self.view.plan.by_row {
             return self.next_chunk();
         }
         // A copy takes the call, so that the caller's own state can stay in registers.
         let mut copy = *self;
-        let run = copy.next_by_row();
+        let span = copy.next_by_row();
         *self = copy;
-        run
+        span
     }
 }

@@ -1,20 +1,20 @@
 //! Iterators over a query.
 //!
-//! Invariant: the cursor's query has the data `D`, and `fetch` belongs to `run`.
+//! Invariant: the cursor's query has the data `D`, and `fetch` belongs to `span`.
 #![allow(unsafe_code)]
 
 use std::{fmt, iter::FusedIterator, marker::PhantomData};
 
 use super::{
     cursor::Cursor,
-    run::{Run, View},
+    span::{Span, View},
 };
 use crate::world::query::terms::data::QueryData;
 
 /// A place between two rows.
 struct Walk<'w, D: QueryData> {
     cursor: Cursor<'w>,
-    current: Option<(Run<'w>, D::Fetch)>,
+    current: Option<(Span<'w>, D::Fetch)>,
     row: usize,
     len: usize,
 }
@@ -30,29 +30,29 @@ impl<'w, D: QueryData> Walk<'w, D> {
         Self { cursor: Cursor::new(view), current: None, row: 0, len: 0 }
     }
 
-    /// The next row's run, fetch and index. `enter` sees each run first.
+    /// The next row's span, fetch and index. `enter` sees each span first.
     #[inline(always)]
-    fn next(&mut self, enter: impl FnOnce(&Run<'w>)) -> Option<(Run<'w>, D::Fetch, usize)> {
+    fn next(&mut self, enter: impl FnOnce(&Span<'w>)) -> Option<(Span<'w>, D::Fetch, usize)> {
         if self.row == self.len {
             std::hint::cold_path();
-            let run = self.cursor.next()?;
-            enter(&run);
-            // SAFETY: a run matches its query.
-            self.current = Some((run, unsafe { D::fetch(&run, 0) }));
-            (self.row, self.len) = (0, run.len);
+            let span = self.cursor.next()?;
+            enter(&span);
+            // SAFETY: a span matches its query.
+            self.current = Some((span, unsafe { D::fetch(&span, 0) }));
+            (self.row, self.len) = (0, span.len);
         }
-        // SAFETY: `len` is above zero only after a run was stored.
-        let (run, fetch) = unsafe { self.current.unwrap_unchecked() };
+        // SAFETY: `len` is above zero only after a span was stored.
+        let (span, fetch) = unsafe { self.current.unwrap_unchecked() };
         self.row += 1;
-        Some((run, fetch, self.row - 1))
+        Some((span, fetch, self.row - 1))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
         // On a copy, so that the iterator's address is never taken.
         let cursor = self.cursor;
-        let (in_run, later) = (self.len - self.row, cursor.candidates_left());
+        let (in_span, later) = (self.len - self.row, cursor.candidates_left());
         let certain = if cursor.view().plan.by_row { 0 } else { later };
-        (in_run + certain, Some(in_run + later))
+        (in_span + certain, Some(in_span + later))
     }
 }
 
@@ -78,7 +78,7 @@ impl<'w, 'q, D: QueryData> Iterator for Iter<'w, 'q, D> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let (_, fetch, row) = self.walk.next(|_| ())?;
-        // SAFETY: the row is within its run; the rest was promised to `new`.
+        // SAFETY: the row is within its span; the rest was promised to `new`.
         Some(unsafe { D::read_only_item(fetch, row) })
     }
 
@@ -87,7 +87,7 @@ impl<'w, 'q, D: QueryData> Iterator for Iter<'w, 'q, D> {
         self.walk.size_hint()
     }
 
-    /// A plain loop per run, which `sum`, `for_each` and the like can vectorise.
+    /// A plain loop per span, which `sum`, `for_each` and the like can vectorise.
     #[inline]
     fn fold<A, F: FnMut(A, Self::Item) -> A>(mut self, mut folded: A, mut fold: F) -> A {
         while let Some((_, fetch, first)) = self.walk.next(|_| ()) {
@@ -124,16 +124,16 @@ impl<'q, D: QueryData> Iterator for IterMut<'q, D> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let stamps_each_row = self.stamps_each_row;
-        let (run, fetch, row) = self.walk.next(|run| {
+        let (span, fetch, row) = self.walk.next(|span| {
             if !stamps_each_row {
-                // SAFETY: a run matches its query.
-                unsafe { D::note_writes(run, 0) };
+                // SAFETY: a span matches its query.
+                unsafe { D::note_writes(span, 0) };
             }
         })?;
         if stamps_each_row {
             std::hint::cold_path();
             // SAFETY: so does each of its rows.
-            unsafe { D::note_writes(&run.only(row), 0) };
+            unsafe { D::note_writes(&span.only(row), 0) };
         }
         // SAFETY: each row is handed out once; the rest was promised to `new`.
         Some(unsafe { D::item(fetch, row) })

@@ -3,5 +3,5 @@
 pub(super) mod cursor;
 pub(super) mod iter;
 pub(super) mod rows;
-pub(super) mod run;
+pub(super) mod span;
 pub(super) mod sweep;

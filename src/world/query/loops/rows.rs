@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::run::Rows;
+use super::span::Rows;
 use crate::{
     storage::{Storage, Table, TickColumn, low_bits},
     world::query::terms::shape::{Node, Test},
@@ -36,8 +36,8 @@ impl RowFilter<'_> {
             Node::Any(ref parts) => {
                 parts.iter().fold(0, |mask, part| mask | self.mask_of(part, rows))
             }
-            Node::Test(test, slot) => {
-                let source = self.rows.sources[slot];
+            Node::Test(test, term) => {
+                let source = self.rows.sources[term];
                 match (source.column(), source.sparse_set()) {
                     (Some(column), _) => self.test(test, self.rows.table, column, rows.clone()),
                     (None, Some(set)) => self.test_sparse(test, set, rows.clone()),
@@ -84,8 +84,8 @@ impl RowFilter<'_> {
             Node::Any(ref parts) => {
                 parts.iter().fold(end, |row, part| self.skip_by(part, start..row))
             }
-            Node::Test(test, slot) => {
-                let source = self.rows.sources[slot];
+            Node::Test(test, term) => {
+                let source = self.rows.sources[term];
                 match source.column() {
                     Some(column) => ticks(test, self.rows.table, column)
                         .map_or(start, |ticks| ticks.skip_older(rows, self.since)),

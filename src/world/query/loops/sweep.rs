@@ -5,14 +5,14 @@
 //!
 //! A loop vectorises reliably only if the compiler knows that the arrays it writes overlap
 //! nothing else, such as a captured `&dt`. It learns that from `&mut` parameters alone, so each
-//! run passes through `kernel`, which takes the written arrays as slices.
+//! span passes through `kernel`, which takes the written arrays as slices.
 #![allow(unsafe_code)]
 
 use std::{mem::MaybeUninit, ptr::NonNull};
 
 use super::{
     cursor::Cursor,
-    run::{Run, View},
+    span::{Span, View},
 };
 use crate::world::query::{planning::small::Group, terms::data::QueryData};
 
@@ -57,12 +57,12 @@ impl<'w> From<Cursor<'w>> for Sweep<'w> {
     }
 }
 
-/// Folds `visit` over the sweep's runs, giving it each one's fetch and length.
+/// Folds `visit` over the sweep's spans, giving it each one's fetch and length.
 ///
 /// # Safety
 /// The sweep's query has the data `D`, and the caller has that data's access to its rows.
 #[inline]
-pub(in crate::world::query) unsafe fn fold_runs<D: QueryData, A>(
+pub(in crate::world::query) unsafe fn fold_spans<D: QueryData, A>(
     rows: Sweep<'_>,
     instructions: Instructions,
     init: A,
@@ -71,17 +71,17 @@ pub(in crate::world::query) unsafe fn fold_runs<D: QueryData, A>(
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     if instructions.avx2 {
         // SAFETY: the processor has the features, and the rest is passed on to the caller.
-        return unsafe { avx2::fold_runs::<D, A>(rows, init, visit) };
+        return unsafe { avx2::fold_spans::<D, A>(rows, init, visit) };
     }
     let _ = instructions;
     // SAFETY: passed on to the caller.
-    unsafe { baseline::fold_runs::<D, A>(rows, init, visit) }
+    unsafe { baseline::fold_spans::<D, A>(rows, init, visit) }
 }
 
-/// [`fold_runs`], an item at a time.
+/// [`fold_spans`], an item at a time.
 ///
 /// # Safety
-/// As for `fold_runs`, with the access lasting for `'a`.
+/// As for `fold_spans`, with the access lasting for `'a`.
 #[inline]
 pub(in crate::world::query) unsafe fn fold_items<'a, D: QueryData, A>(
     rows: Sweep<'_>,
@@ -89,9 +89,9 @@ pub(in crate::world::query) unsafe fn fold_items<'a, D: QueryData, A>(
     init: A,
     mut visit: impl FnMut(A, D::Item<'a>) -> A,
 ) -> A {
-    // SAFETY: each row of each run is handed out once.
+    // SAFETY: each row of each span is handed out once.
     unsafe {
-        fold_runs::<D, A>(
+        fold_spans::<D, A>(
             rows,
             instructions,
             init,
@@ -106,20 +106,20 @@ pub(in crate::world::query) unsafe fn fold_items<'a, D: QueryData, A>(
     }
 }
 
-/// Notes a run's writes, and gives its fetch and length.
+/// Notes a span's writes, and gives its fetch and length.
 ///
 /// # Safety
-/// The run is of a query with the data `D`.
+/// The span is of a query with the data `D`.
 #[inline(always)]
-unsafe fn open<D: QueryData>(run: Run<'_>) -> (D::Fetch, usize) {
+unsafe fn open<D: QueryData>(span: Span<'_>) -> (D::Fetch, usize) {
     // SAFETY: passed on to the caller.
     unsafe {
-        D::note_writes(&run, 0);
-        (D::fetch(&run, 0), run.len)
+        D::note_writes(&span, 0);
+        (D::fetch(&span, 0), span.len)
     }
 }
 
-/// Opens the cursor's next run, and takes the small tables that follow it. It is out of line so
+/// Opens the cursor's next span, and takes the small tables that follow it. It is out of line so
 /// that it takes no registers from the loop.
 ///
 /// # Safety
@@ -142,14 +142,14 @@ type Array<'a> = &'a mut [MaybeUninit<u8>];
 /// The first four arrays that `fetch` writes. Any others are merely not known to be apart.
 ///
 /// # Safety
-/// The fetch is of a run of `len` rows that the caller alone may use.
+/// The fetch is of a span of `len` rows that the caller alone may use.
 #[inline(always)]
 unsafe fn written_arrays<'a, D: QueryData>(mut fetch: D::Fetch, len: usize) -> [Array<'a>; 4] {
     let mut arrays: [Array<'a>; 4] = [&mut [], &mut [], &mut [], &mut []];
     let mut next = 0;
     D::exclusive_arrays(&mut fetch, &mut |start, size| {
         if next < 4 {
-            // SAFETY: these are the bytes of the run's values of one `&mut` term.
+            // SAFETY: these are the bytes of the span's values of one `&mut` term.
             arrays[next] =
                 unsafe { std::slice::from_raw_parts_mut(start.cast().as_ptr(), len * size) };
         }
@@ -177,10 +177,10 @@ fn reborrow<D: QueryData>(
 macro_rules! sweep {
     ($(#[$outer:meta])? ; $(#[$inner:meta])?) => {
         /// # Safety
-        /// As for the `fold_runs` that picks this one, and the processor has its features.
+        /// As for the `fold_spans` that picks this one, and the processor has its features.
         $(#[$outer])?
         #[inline]
-        pub(in crate::world::query) unsafe fn fold_runs<D: QueryData, A>(
+        pub(in crate::world::query) unsafe fn fold_spans<D: QueryData, A>(
             mut rows: Sweep<'_>,
             mut folded: A,
             mut visit: impl FnMut(A, D::Fetch, usize) -> A,
@@ -188,10 +188,10 @@ macro_rules! sweep {
             let (view, mut small) = (rows.view, rows.small);
             // The kernel has one call site, so that a long closure is still inlined.
             loop {
-                // SAFETY: a run matches the query and has rows, which no other run has.
+                // SAFETY: a span matches the query and has rows, which no other span has.
                 let (fetch, len, [a, b, c, d]) = unsafe {
-                    let (fetch, len) = match view.next_small(&mut small, D::SLOTS) {
-                        Some(run) => open::<D>(run),
+                    let (fetch, len) = match view.next_small(&mut small, D::TERMS) {
+                        Some(span) => open::<D>(span),
                         None => {
                             let Some(cursor) = &mut rows.rest else { break };
                             let Some(next) = open_next::<D>(cursor) else { break };

@@ -65,11 +65,11 @@ pub(crate) struct Plan {
     version: u64,
     pub small: SmallTables,
     pub shape: Shape,
-    /// By slot; `None` for a type that the world has not met.
+    /// By term; `None` for a type that the world has not met.
     pub components: Vec<Option<ComponentId>>,
     /// By archetype id, for every archetype.
     pub by_archetype: Vec<Match>,
-    /// One per slot for each archetype that can match.
+    /// One per term for each archetype that can match.
     pub sources: Vec<Source>,
     matched: Vec<Match>,
     /// The matched archetypes that have rows, in iteration order.
@@ -123,21 +123,21 @@ impl Plan {
         self.occupied.clear();
         self.occupied.extend(self.matched.iter().filter(has_rows));
 
-        let sparse_set = |slot: usize| catalog[self.components[slot]?].sparse_set;
-        self.single_rows = (0..self.shape.data_slots).any(|slot| sparse_set(slot).is_some());
+        let sparse_set = |term: usize| catalog[self.components[term]?].sparse_set;
+        self.single_rows = (0..self.shape.data_terms).any(|term| sparse_set(term).is_some());
         self.by_row = self.driver.is_some()
             || self.single_rows
             || self.occupied.iter().any(|found| found.verdict == Verdict::SomeRows);
         match self.by_row {
             true => self.small.clear(),
             false => {
-                self.small.refresh(archetypes, &self.occupied, &self.sources, self.shape.data_slots)
+                self.small.refresh(archetypes, &self.occupied, &self.sources, self.shape.data_terms)
             }
         }
         let mut terms = self.shape.terms.iter().zip(&self.components);
         self.writes_ticks =
             terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));
-        self.shortcuts.refresh(&world.storage().ledger.locations, self.shape.data_slots);
+        self.shortcuts.refresh(&world.storage().ledger.locations, self.shape.data_terms);
         self.version = world.storage().ledger.version;
         Ok(())
     }
@@ -145,7 +145,7 @@ impl Plan {
     fn find_driver(&self, catalog: &Catalog) -> Option<usize> {
         let mut needs_present = self.shape.required().filter(|&(test, _)| test != Test::Absent);
         needs_present
-            .find_map(|(_, slot)| Some(catalog[self.components[slot]?].sparse_set? as usize))
+            .find_map(|(_, term)| Some(catalog[self.components[term]?].sparse_set? as usize))
     }
 
     fn resolve_components(&mut self, catalog: &Catalog) -> Result<(), Misuse> {
@@ -186,7 +186,7 @@ impl Plan {
         let sources = &self.sources[first_source..];
         let takes_all = |held: Option<usize>| {
             let mut sets =
-                sources[..self.shape.data_slots].iter().filter_map(|source| source.sparse_set());
+                sources[..self.shape.data_terms].iter().filter_map(|source| source.sparse_set());
             judge(&self.shape.predicate, sources, archetype, held) == Verdict::EveryRow
                 && sets.all(|set| Some(set) == held)
         };
@@ -211,7 +211,7 @@ fn judge(node: &Node, sources: &[Source], archetype: &Archetype, held: Option<us
     let (test, source) = match *node {
         Node::All(ref parts) => return parts.iter().map(judge).min().unwrap_or(Verdict::EveryRow),
         Node::Any(ref parts) => return parts.iter().map(judge).max().unwrap_or(Verdict::NoRow),
-        Node::Test(test, slot) => (test, sources[slot]),
+        Node::Test(test, term) => (test, sources[term]),
     };
     let Some(column) = source.column() else {
         return match test {

@@ -4,7 +4,7 @@
 //! plan remembers where the arrays of each page are, once it has found one entity there.
 //!
 //! Invariant: a page's first entry is non-null only if the page's archetype is plain for the
-//! plan. Then entry `slot`, advanced by an address times the component's size, is that row's value.
+//! plan. Then entry `term`, advanced by an address times the component's size, is that row's value.
 #![allow(unsafe_code)]
 
 use std::{
@@ -20,7 +20,7 @@ use crate::storage::{Locations, Slots};
 /// Atomic because shared queries fill it in. Racing threads store the same values.
 #[derive(Default)]
 pub(crate) struct Shortcuts {
-    /// One for each page and data slot; one for each page if there is no data slot.
+    /// One for each page and data term; one for each page if there is no data term.
     entries: Vec<AtomicPtr<u8>>,
     is_used: AtomicBool,
     layout: u64,
@@ -36,33 +36,33 @@ pub(crate) struct Shortcut<'w> {
 
 impl Shortcuts {
     /// Forgets everything if any table's memory has moved.
-    pub fn refresh(&mut self, locations: &Locations, slots: usize) {
+    pub fn refresh(&mut self, locations: &Locations, terms: usize) {
         if self.layout != locations.layout() {
             self.layout = locations.layout();
             if std::mem::take(self.is_used.get_mut()) {
                 self.entries.clear();
             }
-            self.entries.resize_with(locations.pages() * slots.max(1), AtomicPtr::default);
+            self.entries.resize_with(locations.pages() * terms.max(1), AtomicPtr::default);
         }
     }
 
-    /// Remembers the page of `address`. `value` gives that row's value in a slot and its size, if any.
+    /// Remembers the page of `address`. `value` gives that row's value in a term and its size, if any.
     pub fn learn(
         &self,
         locations: &Locations,
         address: u32,
-        slots: usize,
+        terms: usize,
         value: impl Fn(usize) -> Option<(NonNull<u8>, usize)>,
     ) {
         let page = locations.slots().page(address);
         self.is_used.store(true, Relaxed);
-        let stride = slots.max(1);
+        let stride = terms.max(1);
         // The first entry goes last, since it publishes the others.
-        for slot in (0..stride).rev() {
-            let known = (slot < slots).then(|| value(slot)).flatten();
+        for term in (0..stride).rev() {
+            let known = (term < terms).then(|| value(term)).flatten();
             let (value, size) = known.unwrap_or((NonNull::dangling(), 0));
             let origin = value.as_ptr().wrapping_sub(size.wrapping_mul(address as usize));
-            self.entries[page * stride + slot].store(origin, Release);
+            self.entries[page * stride + term].store(origin, Release);
         }
     }
 }
@@ -81,10 +81,10 @@ impl<'w> Lookup<'w> {
     }
 
     /// # Safety
-    /// The plan is current and has this many data slots, and `address` is a live one in its world.
+    /// The plan is current and has this many data terms, and `address` is a live one in its world.
     #[inline(always)]
-    pub unsafe fn shortcut(self, address: u32, slots: usize) -> Option<Shortcut<'w>> {
-        let (page, stride) = (self.slots.page(address), slots.max(1));
+    pub unsafe fn shortcut(self, address: u32, terms: usize) -> Option<Shortcut<'w>> {
+        let (page, stride) = (self.slots.page(address), terms.max(1));
         // SAFETY: a current plan has entries for every page.
         let entries = unsafe { self.entries.get_unchecked(page * stride..(page + 1) * stride) };
         let first = entries[0].load(Acquire);
@@ -94,10 +94,10 @@ impl<'w> Lookup<'w> {
 
 impl Shortcut<'_> {
     /// # Safety
-    /// The row has the component of this data slot, which has this `size`.
+    /// The row has the component of this data term, which has this `size`.
     #[inline(always)]
-    pub unsafe fn value(self, slot: usize, size: usize) -> NonNull<u8> {
-        let origin = if slot == 0 { self.first } else { self.entries[slot].load(Relaxed) };
+    pub unsafe fn value(self, term: usize, size: usize) -> NonNull<u8> {
+        let origin = if term == 0 { self.first } else { self.entries[term].load(Relaxed) };
         // SAFETY: by the invariant, this is the address of a value.
         unsafe { NonNull::new_unchecked(origin.wrapping_add(size.wrapping_mul(self.address))) }
     }

@@ -14,7 +14,7 @@ use std::{
 };
 
 use super::plan::{Match, Source};
-use crate::{storage::Archetype, world::query::loops::run::Rows};
+use crate::{storage::Archetype, world::query::loops::span::Rows};
 
 /// One flat list keeps a tiny system's data in few cache lines.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ struct Head {
     is_small: bool,
 }
 
-/// Dangling for a slot that the table lacks.
+/// Dangling for a term that the table lacks.
 #[derive(Clone, Copy)]
 struct Array {
     start: NonNull<u8>,
@@ -39,7 +39,7 @@ struct Array {
 
 #[derive(Default)]
 pub(crate) struct SmallTables {
-    /// For each occupied archetype, a head and then an array per data slot. It is empty if the plan
+    /// For each occupied archetype, a head and then an array per data term. It is empty if the plan
     /// goes row by row.
     entries: Vec<Entry>,
     /// There is no other table to visit.
@@ -64,7 +64,7 @@ impl SmallTables {
         archetypes: &Vec<Archetype>,
         occupied: &[Match],
         sources: &[Source],
-        slots: usize,
+        terms: usize,
     ) {
         self.entries.clear();
         self.are_all = true;
@@ -76,7 +76,7 @@ impl SmallTables {
                 NonNull::new(archetypes.as_ptr().wrapping_add(archetype.index()).cast_mut())
                     .expect("a vector is never at address zero");
             self.entries.push(Entry { head: Head { archetype, first_source, is_small } });
-            self.entries.extend(sources[first_source as usize..][..slots].iter().map(|source| {
+            self.entries.extend(sources[first_source as usize..][..terms].iter().map(|source| {
                 let (start, dirty) =
                     source.column().map_or((NonNull::dangling(), null()), |column| {
                         (table.value(0, column), table.first_dirty_flag(column))
@@ -95,23 +95,23 @@ impl SmallTables {
     /// The small tables from the `first` occupied one on, while `takes` their lengths.
     ///
     /// # Safety
-    /// The plan is current, is not `by_row`, and has this many data slots.
+    /// The plan is current, is not `by_row`, and has this many data terms.
     #[inline]
     pub unsafe fn group(
         &self,
         first: usize,
-        slots: usize,
+        terms: usize,
         mut takes: impl FnMut(usize) -> bool,
     ) -> Group<'_> {
         /// Their lengths are read here, and should still be in the cache for the sweep.
         const MOST_TABLES: usize = 32;
-        let entries = &self.entries[first * (1 + slots)..];
+        let entries = &self.entries[first * (1 + terms)..];
         let mut end = 0;
-        while let Some(entry) = entries.get(end).filter(|_| end < MOST_TABLES * (1 + slots))
+        while let Some(entry) = entries.get(end).filter(|_| end < MOST_TABLES * (1 + terms))
             // SAFETY: each stride starts with a head, whose archetype is there.
             && unsafe { entry.head.is_small && takes(entry.head.archetype.as_ref().table.len()) }
         {
-            end += 1 + slots;
+            end += 1 + terms;
         }
         Group(entries[..end].iter())
     }
@@ -123,18 +123,18 @@ pub(crate) struct Group<'w>(std::slice::Iter<'w, Entry>);
 
 impl<'w> Group<'w> {
     /// # Safety
-    /// The plan is current for `'w`, and has these sources and this many data slots.
+    /// The plan is current for `'w`, and has these sources and this many data terms.
     #[inline(always)]
     pub unsafe fn next(
         &mut self,
         sources: &'w [Source],
-        slots: usize,
+        terms: usize,
     ) -> Option<(Rows<'w>, Arrays<'w>)> {
         let first = self.0.next()?;
         // SAFETY: a group is whole strides, each a head and its arrays.
         unsafe {
-            let arrays = self.0.as_slice().get_unchecked(..slots);
-            for _ in 0..slots {
+            let arrays = self.0.as_slice().get_unchecked(..terms);
+            for _ in 0..terms {
                 self.0.next().unwrap_unchecked();
             }
             let table = &first.head.archetype.as_ref().table;
@@ -144,29 +144,29 @@ impl<'w> Group<'w> {
     }
 }
 
-/// The arrays of one small table, by data slot.
+/// The arrays of one small table, by data term.
 #[derive(Clone, Copy)]
 pub(crate) struct Arrays<'w>(&'w [Entry]);
 
 impl Arrays<'_> {
     #[inline(always)]
-    fn array(self, slot: usize) -> Array {
+    fn array(self, term: usize) -> Array {
         // SAFETY: all these entries are arrays.
-        unsafe { self.0[slot].array }
+        unsafe { self.0[term].array }
     }
 
     #[inline(always)]
-    pub fn start(self, slot: usize) -> NonNull<u8> {
-        self.array(slot).start
+    pub fn start(self, term: usize) -> NonNull<u8> {
+        self.array(term).start
     }
 
     /// It needs no test first, since one thread sweeps the whole table.
     ///
     /// # Safety
-    /// The table has the slot's component.
+    /// The table has the term's component.
     #[inline(always)]
-    pub unsafe fn set_dirty(self, slot: usize) {
+    pub unsafe fn set_dirty(self, term: usize) {
         // SAFETY: then the pointer is to its flag.
-        unsafe { &*self.array(slot).dirty }.store(true, Relaxed);
+        unsafe { &*self.array(term).dirty }.store(true, Relaxed);
     }
 }

@@ -1,13 +1,13 @@
 //! What a query yields for each entity.
 //!
-//! Invariant: `describe` adds exactly `SLOTS` terms, and the other functions use those slots only
+//! Invariant: `describe` adds exactly `TERMS` terms, and the other functions use those terms only
 //! as the terms declare. The validator and the schedule rely on that.
 #![allow(unsafe_code)]
 
 use std::{marker::PhantomData, ptr::NonNull, slice};
 
 use super::shape::{Predicate, Terms, Test, Usage};
-use crate::{Component, Entity, types::tuples::for_each_tuple, world::query::loops::run::Run};
+use crate::{Component, Entity, types::tuples::for_each_tuple, world::query::loops::span::Span};
 
 pub trait Sealed {}
 
@@ -36,32 +36,32 @@ pub trait QueryData: Sealed {
     type Item<'a>;
     /// What one entity yields through `&'q Query<'w, Self>`.
     type ReadOnlyItem<'w, 'q>;
-    /// What a run of adjacent entities yields.
+    /// What a span of adjacent entities yields.
     type Slices<'a>;
 
     /// `Self` with its lifetimes erased, as a cache key.
     #[doc(hidden)]
     type Key: 'static;
-    /// The start of a run's arrays.
+    /// The start of a span's arrays.
     #[doc(hidden)]
     type Fetch: Copy;
     #[doc(hidden)]
-    const SLOTS: usize;
+    const TERMS: usize;
 
     #[doc(hidden)]
     fn describe(terms: &mut Terms) -> Predicate;
 
-    /// Whether the run has every component that this data requires.
+    /// Whether the span has every component that this data requires.
     #[doc(hidden)]
-    fn is_present(run: &Run<'_>, slot: usize) -> bool;
+    fn is_present(span: &Span<'_>, term: usize) -> bool;
 
-    /// Records that the run's rows are handed out mutably.
+    /// Records that the span's rows are handed out mutably.
     ///
     /// # Safety
     /// As for `fetch`.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn note_writes(_run: &Run<'_>, _slot: usize) {}
+    unsafe fn note_writes(_span: &Span<'_>, _term: usize) {}
 
     /// Shows `visit` the pointer and element size of each array that is always borrowed mutably.
     #[doc(hidden)]
@@ -73,23 +73,23 @@ pub trait QueryData: Sealed {
     }
 
     /// # Safety
-    /// The run's query has this data's terms from `slot` on, and the data is present.
+    /// The span's query has this data's terms from `term` on, and the data is present.
     #[doc(hidden)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch;
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch;
 
     /// # Safety
-    /// `row` is within the fetched run, and the caller has this data's access to it for `'a`.
+    /// `row` is within the fetched span, and the caller has this data's access to it for `'a`.
     #[doc(hidden)]
     unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a>;
 
     /// # Safety
-    /// `row` is within the fetched run. Nothing writes what this data reads during `'w`, nor what
+    /// `row` is within the fetched span. Nothing writes what this data reads during `'w`, nor what
     /// it writes during `'q`.
     #[doc(hidden)]
     unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q>;
 
     /// # Safety
-    /// `len` is the fetched run's length, and the caller has this data's access to it for `'a`.
+    /// `len` is the fetched span's length, and the caller has this data's access to it for `'a`.
     #[doc(hidden)]
     unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a>;
 }
@@ -116,25 +116,25 @@ impl QueryData for Entity {
     type Slices<'a> = &'a [Entity];
     type Key = Entity;
     type Fetch = NonNull<Entity>;
-    const SLOTS: usize = 0;
+    const TERMS: usize = 0;
 
     fn describe(_: &mut Terms) -> Predicate {
         Predicate::always()
     }
 
     #[inline(always)]
-    fn is_present(_: &Run<'_>, _: usize) -> bool {
+    fn is_present(_: &Span<'_>, _: usize) -> bool {
         true
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, _: usize) -> Self::Fetch {
-        run.entities()
+    unsafe fn fetch(span: &Span<'_>, _: usize) -> Self::Fetch {
+        span.entities()
     }
 
     #[inline(always)]
     unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
-        // SAFETY: the row is within the run.
+        // SAFETY: the row is within the span.
         unsafe { fetch.add(row).read() }
     }
 
@@ -161,26 +161,26 @@ impl<T: Component> QueryData for &T {
     type Slices<'a> = &'a [T];
     type Key = &'static T;
     type Fetch = NonNull<T>;
-    const SLOTS: usize = 1;
+    const TERMS: usize = 1;
 
     fn describe(terms: &mut Terms) -> Predicate {
         terms.test::<T>(Usage::Read, Test::Present)
     }
 
     #[inline(always)]
-    fn is_present(run: &Run<'_>, slot: usize) -> bool {
-        run.cell(slot).is_some()
+    fn is_present(span: &Span<'_>, term: usize) -> bool {
+        span.cell(term).is_some()
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
-        // SAFETY: the slot is that of `T`, and is present.
-        unsafe { run.address(slot, size_of::<T>()).cast() }
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch {
+        // SAFETY: the term is that of `T`, and is present.
+        unsafe { span.address(term, size_of::<T>()).cast() }
     }
 
     #[inline(always)]
     unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
-        // SAFETY: the row is within the run, and the caller may read it.
+        // SAFETY: the row is within the span, and the caller may read it.
         unsafe { fetch.add(row).as_ref() }
     }
 
@@ -192,7 +192,7 @@ impl<T: Component> QueryData for &T {
 
     #[inline(always)]
     unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
-        // SAFETY: a run is adjacent in memory, and the caller may read it.
+        // SAFETY: a span is adjacent in memory, and the caller may read it.
         unsafe { slice::from_raw_parts(fetch.as_ptr(), len) }
     }
 }
@@ -205,21 +205,21 @@ impl<T: Component> QueryData for &mut T {
     type Slices<'a> = &'a mut [T];
     type Key = &'static mut T;
     type Fetch = NonNull<u8>;
-    const SLOTS: usize = 1;
+    const TERMS: usize = 1;
 
     fn describe(terms: &mut Terms) -> Predicate {
         terms.test::<T>(Usage::Write, Test::Present)
     }
 
     #[inline(always)]
-    fn is_present(run: &Run<'_>, slot: usize) -> bool {
-        run.cell(slot).is_some()
+    fn is_present(span: &Span<'_>, term: usize) -> bool {
+        span.cell(term).is_some()
     }
 
     #[inline(always)]
-    unsafe fn note_writes(run: &Run<'_>, slot: usize) {
-        // SAFETY: the slot is that of `T`, and is present.
-        unsafe { run.note_write(slot) };
+    unsafe fn note_writes(span: &Span<'_>, term: usize) {
+        // SAFETY: the term is that of `T`, and is present.
+        unsafe { span.note_write(term) };
     }
 
     #[inline(always)]
@@ -228,26 +228,26 @@ impl<T: Component> QueryData for &mut T {
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
-        // SAFETY: the slot is that of `T`, and is present.
-        unsafe { run.address(slot, size_of::<T>()) }
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch {
+        // SAFETY: the term is that of `T`, and is present.
+        unsafe { span.address(term, size_of::<T>()) }
     }
 
     #[inline(always)]
     unsafe fn item<'a>(fetch: Self::Fetch, row: usize) -> Self::Item<'a> {
-        // SAFETY: the row is within the run, and the caller alone may use it.
+        // SAFETY: the row is within the span, and the caller alone may use it.
         unsafe { fetch.cast::<T>().add(row).as_mut() }
     }
 
     #[inline(always)]
     unsafe fn read_only_item<'w, 'q>(fetch: Self::Fetch, row: usize) -> Self::ReadOnlyItem<'w, 'q> {
-        // SAFETY: the row is within the run, and nothing writes it during `'q`.
+        // SAFETY: the row is within the span, and nothing writes it during `'q`.
         unsafe { fetch.cast::<T>().add(row).as_ref() }
     }
 
     #[inline(always)]
     unsafe fn slices<'a>(fetch: Self::Fetch, len: usize) -> Self::Slices<'a> {
-        // SAFETY: a run is adjacent in memory, and the caller alone may use it.
+        // SAFETY: a span is adjacent in memory, and the caller alone may use it.
         unsafe { slice::from_raw_parts_mut(fetch.cast().as_ptr(), len) }
     }
 }
@@ -262,7 +262,7 @@ impl<T: Component> QueryData for Has<T> {
     type Slices<'a> = bool;
     type Key = Self;
     type Fetch = bool;
-    const SLOTS: usize = 1;
+    const TERMS: usize = 1;
 
     fn describe(terms: &mut Terms) -> Predicate {
         terms.test::<T>(Usage::Presence, Test::Present);
@@ -270,13 +270,13 @@ impl<T: Component> QueryData for Has<T> {
     }
 
     #[inline(always)]
-    fn is_present(_: &Run<'_>, _: usize) -> bool {
+    fn is_present(_: &Span<'_>, _: usize) -> bool {
         true
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> bool {
-        run.cell(slot).is_some()
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> bool {
+        span.cell(term).is_some()
     }
 
     #[inline(always)]
@@ -305,7 +305,7 @@ impl<D: QueryData> QueryData for Option<D> {
     type Slices<'a> = Option<D::Slices<'a>>;
     type Key = Option<D::Key>;
     type Fetch = Option<D::Fetch>;
-    const SLOTS: usize = D::SLOTS;
+    const TERMS: usize = D::TERMS;
 
     fn describe(terms: &mut Terms) -> Predicate {
         D::describe(terms);
@@ -313,23 +313,23 @@ impl<D: QueryData> QueryData for Option<D> {
     }
 
     #[inline(always)]
-    fn is_present(_: &Run<'_>, _: usize) -> bool {
+    fn is_present(_: &Span<'_>, _: usize) -> bool {
         true
     }
 
     #[inline(always)]
-    unsafe fn note_writes(run: &Run<'_>, slot: usize) {
-        if D::is_present(run, slot) {
+    unsafe fn note_writes(span: &Span<'_>, term: usize) {
+        if D::is_present(span, term) {
             // SAFETY: it was just seen to be present.
-            unsafe { D::note_writes(run, slot) };
+            unsafe { D::note_writes(span, term) };
         }
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
-        match D::is_present(run, slot) {
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch {
+        match D::is_present(span, term) {
             // SAFETY: it was just seen to be present.
-            true => Some(unsafe { D::fetch(run, slot) }),
+            true => Some(unsafe { D::fetch(span, term) }),
             false => None,
         }
     }
@@ -353,11 +353,11 @@ impl<D: QueryData> QueryData for Option<D> {
     }
 }
 
-/// Returns `slot`, and moves it past the slots of `D`.
+/// Returns the index `term`, and moves it past the terms of `D`.
 #[inline(always)]
-fn take_slots<D: QueryData>(slot: &mut usize) -> usize {
-    *slot += D::SLOTS;
-    *slot - D::SLOTS
+fn take_terms<D: QueryData>(term: &mut usize) -> usize {
+    *term += D::TERMS;
+    *term - D::TERMS
 }
 
 macro_rules! tuple_data {
@@ -373,21 +373,21 @@ macro_rules! tuple_data {
             type Slices<'a> = ($($name::Slices<'a>,)*);
             type Key = ($($name::Key,)*);
             type Fetch = ($($name::Fetch,)*);
-            const SLOTS: usize = 0 $(+ $name::SLOTS)*;
+            const TERMS: usize = 0 $(+ $name::TERMS)*;
 
             fn describe(terms: &mut Terms) -> Predicate {
                 Predicate::all(vec![$($name::describe(terms)),*])
             }
 
             #[inline(always)]
-            fn is_present(run: &Run<'_>, mut slot: usize) -> bool {
-                true $(&& $name::is_present(run, take_slots::<$name>(&mut slot)))*
+            fn is_present(span: &Span<'_>, mut term: usize) -> bool {
+                true $(&& $name::is_present(span, take_terms::<$name>(&mut term)))*
             }
 
             #[inline(always)]
-            unsafe fn note_writes(run: &Run<'_>, mut slot: usize) {
-                // SAFETY: each part gets the slots that it described.
-                unsafe { $($name::note_writes(run, take_slots::<$name>(&mut slot));)* }
+            unsafe fn note_writes(span: &Span<'_>, mut term: usize) {
+                // SAFETY: each part gets the terms that it described.
+                unsafe { $($name::note_writes(span, take_terms::<$name>(&mut term));)* }
             }
 
             #[inline(always)]
@@ -396,9 +396,9 @@ macro_rules! tuple_data {
             }
 
             #[inline(always)]
-            unsafe fn fetch(run: &Run<'_>, mut slot: usize) -> Self::Fetch {
-                // SAFETY: each part gets the slots that it described.
-                unsafe { ($($name::fetch(run, take_slots::<$name>(&mut slot)),)*) }
+            unsafe fn fetch(span: &Span<'_>, mut term: usize) -> Self::Fetch {
+                // SAFETY: each part gets the terms that it described.
+                unsafe { ($($name::fetch(span, take_terms::<$name>(&mut term)),)*) }
             }
 
             #[inline(always)]

@@ -17,10 +17,10 @@ use super::{
 use crate::{
     Component,
     storage::{Cell, Table},
-    world::query::loops::run::Run,
+    world::query::loops::span::Span,
 };
 
-/// The first cell of a run, with the lifetime erased.
+/// The first cell of a span, with the lifetime erased.
 #[derive(Clone, Copy, Debug)]
 pub struct CellFetch {
     table: NonNull<Table>,
@@ -31,11 +31,11 @@ pub struct CellFetch {
 
 impl CellFetch {
     #[inline(always)]
-    fn new(run: &Run<'_>, slot: usize) -> Self {
-        let Some(Cell { table, column, row }) = run.cell(slot) else {
+    fn new(span: &Span<'_>, term: usize) -> Self {
+        let Some(Cell { table, column, row }) = span.cell(term) else {
             unreachable!("only present data is fetched")
         };
-        Self { table: table.into(), column, row, tick: run.tick }
+        Self { table: table.into(), column, row, tick: span.tick }
     }
 
     /// # Safety
@@ -113,21 +113,21 @@ impl<T: Component> QueryData for Mut<'_, T> {
     type Slices<'a> = &'a mut [T];
     type Key = Mut<'static, T>;
     type Fetch = (NonNull<u8>, CellFetch);
-    const SLOTS: usize = 1;
+    const TERMS: usize = 1;
 
     fn describe(terms: &mut Terms) -> Predicate {
         <&mut T>::describe(terms)
     }
 
     #[inline(always)]
-    fn is_present(run: &Run<'_>, slot: usize) -> bool {
-        <&mut T>::is_present(run, slot)
+    fn is_present(span: &Span<'_>, term: usize) -> bool {
+        <&mut T>::is_present(span, term)
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> Self::Fetch {
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch {
         // SAFETY: it has the terms of `&mut T`.
-        (unsafe { <&mut T>::fetch(run, slot) }, CellFetch::new(run, slot))
+        (unsafe { <&mut T>::fetch(span, term) }, CellFetch::new(span, term))
     }
 
     #[inline(always)]
@@ -196,20 +196,20 @@ impl<T: Component> QueryData for Switch<'_, T> {
     type Slices<'a> = Switch<'a, T>;
     type Key = Switch<'static, T>;
     type Fetch = CellFetch;
-    const SLOTS: usize = 1;
+    const TERMS: usize = 1;
 
     fn describe(terms: &mut Terms) -> Predicate {
         terms.test::<T>(Usage::WriteEnableBit, Test::Present)
     }
 
     #[inline(always)]
-    fn is_present(run: &Run<'_>, slot: usize) -> bool {
-        run.cell(slot).is_some()
+    fn is_present(span: &Span<'_>, term: usize) -> bool {
+        span.cell(term).is_some()
     }
 
     #[inline(always)]
-    unsafe fn fetch(run: &Run<'_>, slot: usize) -> CellFetch {
-        CellFetch::new(run, slot)
+    unsafe fn fetch(span: &Span<'_>, term: usize) -> CellFetch {
+        CellFetch::new(span, term)
     }
 
     #[inline(always)]

@@ -33,7 +33,7 @@ pub(crate) struct Term {
     pub usage: Usage,
 }
 
-/// The terms of a query. A term's index is its *slot*; the data's terms come first.
+/// The terms of a query. The data's terms come first.
 #[derive(Clone, Debug, Default)]
 pub struct Terms(pub(crate) Vec<Term>);
 
@@ -96,7 +96,7 @@ impl Predicate {
 pub(crate) struct Shape {
     pub name: &'static str,
     pub terms: Vec<Term>,
-    pub data_slots: usize,
+    pub data_terms: usize,
     pub predicate: Node,
 }
 
@@ -109,11 +109,11 @@ impl Shape {
     ) -> Result<Self, Misuse> {
         let mut terms = Terms::default();
         let data = data(&mut terms);
-        let data_slots = terms.0.len();
+        let data_terms = terms.0.len();
         let predicate = Predicate::all(vec![data, filter(&mut terms)]).0;
-        for (slot, term) in terms.0.iter().enumerate() {
+        for (index, term) in terms.0.iter().enumerate() {
             term.value.check_spelling()?;
-            if terms.0[..slot].iter().any(|earlier| alias(earlier, term)) {
+            if terms.0[..index].iter().any(|earlier| alias(earlier, term)) {
                 return Err(Misuse(format!(
                     "the query `{}` borrows `{}` mutably and borrows it again; keep only the \
                      mutable term, which can read too",
@@ -122,7 +122,7 @@ impl Shape {
                 )));
             }
         }
-        Ok(Self { name, terms: terms.0, data_slots, predicate })
+        Ok(Self { name, terms: terms.0, data_terms, predicate })
     }
 
     /// The tests that every match passes. Optional terms and `Or` promise nothing.
@@ -132,7 +132,7 @@ impl Shape {
             other => std::slice::from_ref(other),
         };
         top_level.iter().filter_map(|part| match *part {
-            Node::Test(test, slot) => Some((test, slot)),
+            Node::Test(test, term) => Some((test, term)),
             _ => None,
         })
     }

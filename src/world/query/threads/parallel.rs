@@ -12,7 +12,7 @@ use crate::world::query::{
     Query, QueryData, QueryFilter,
     loops::{
         cursor::Cursor,
-        sweep::{fold_items, fold_runs},
+        sweep::{fold_items, fold_spans},
     },
 };
 
@@ -93,7 +93,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let (instructions, visit) = (self.world.instructions(), &visit);
         // SAFETY: the piece has its rows to itself for `'q`.
         self.in_pieces(Cuts::Visible, (), |(), rows| unsafe {
-            fold_runs::<D, ()>(
+            fold_spans::<D, ()>(
                 rows.into(),
                 instructions,
                 (),

@@ -11,7 +11,7 @@ use std::{
 use parking_lot::Mutex;
 
 use super::sink::Sink;
-use crate::world::query::loops::{cursor::Cursor, run::View};
+use crate::world::query::loops::{cursor::Cursor, span::View};
 
 /// About this many pieces, unless that would make them longer than `MOST_ROWS`.
 const PIECES: usize = 64;
@@ -42,14 +42,14 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     let piece_rows = batch_size.unwrap_or((rows / wanted).next_power_of_two().min(MOST_ROWS));
     let pieces = rows.div_ceil(piece_rows);
     let mut cursor = Cursor::new(view);
-    let mut pace = Pace::new(rows, pieces, inline_below);
+    let mut choice = Choice::new(rows, pieces, inline_below);
     let mut done = 0;
-    while done < pieces && !pace.is_worth_the_pool(done) {
-        let span =
-            if cuts == Cuts::Visible { 1 } else { pace.next_review(done).min(pieces) - done };
-        let part = work(sink.fork(), cursor.split_off(span.saturating_mul(piece_rows)));
+    while done < pieces && !choice.is_worth_the_pool(done) {
+        let taken =
+            if cuts == Cuts::Visible { 1 } else { choice.next_review(done).min(pieces) - done };
+        let part = work(sink.fork(), cursor.split_off(taken.saturating_mul(piece_rows)));
         sink.join(part);
-        done += span;
+        done += taken;
     }
     if done == pieces {
         return;
@@ -77,10 +77,10 @@ fn share_out<'w>(
 ) {
     let (next, threads) = (AtomicUsize::new(0), rayon_core::current_num_threads());
     #[cfg(feature = "tracing")]
-    let span = tracing::Span::current();
+    let system = tracing::Span::current();
     let take_pieces = || {
         #[cfg(feature = "tracing")]
-        let _in_system = span.enter();
+        let _in_system = system.enter();
         let (mut cursor, mut reached) = (cursor, 0);
         loop {
             let left = pieces.saturating_sub(next.load(Relaxed));
@@ -106,13 +106,13 @@ fn share_out<'w>(
 }
 
 /// Judges from the first pieces whether the rest are worth waking the pool for.
-enum Pace {
+enum Choice {
     Inline,
     Pool,
     Timing { start: Instant, pieces: usize, inline_below: Duration },
 }
 
-impl Pace {
+impl Choice {
     fn new(rows: usize, pieces: usize, inline_below: Duration) -> Self {
         if pieces < 2 || rayon_core::current_num_threads() < 2 {
             Self::Inline

@@ -1,9 +1,9 @@
-//! Runs: matching rows that are adjacent in every column that a query uses.
+//! Spans: matching rows that are adjacent in every column that a query uses.
 //!
 //! Invariants:
 //! - A `View`'s plan is current for its storage.
-//! - A `Run` covers live, matching rows of one chunk, and `sources` has an entry per slot. If the
-//!   query's data has a sparse term, the run is not `in_table`, and its rows are adjacent in that
+//! - A `Span` covers live, matching rows of one chunk, and `sources` has an entry per term. If the
+//!   query's data has a sparse term, the span is not `in_table`, and its rows are adjacent in that
 //!   sparse set too.
 #![allow(unsafe_code)]
 
@@ -45,27 +45,27 @@ impl<'w> View<'w> {
     }
 
     /// # Safety
-    /// The `len` rows from `row` meet the invariant of a run.
+    /// The `len` rows from `row` meet the invariant of a span.
     #[inline(always)]
-    pub unsafe fn run(&self, rows: Rows<'w>, row: usize, len: usize) -> Run<'w> {
+    pub unsafe fn span(&self, rows: Rows<'w>, row: usize, len: usize) -> Span<'w> {
         // SAFETY: clearing `in_table` lifts the demand that no data is sparse.
-        Run {
+        Span {
             in_table: false,
-            ..unsafe { self.plain_run(rows, row, rows.table.position(row), len) }
+            ..unsafe { self.plain_span(rows, row, rows.table.position(row), len) }
         }
     }
 
     /// # Safety
-    /// As for [`run`](Self::run). `at` is the position of `row`, and no data is sparse.
+    /// As for [`span`](Self::span). `at` is the position of `row`, and no data is sparse.
     #[inline(always)]
-    pub unsafe fn plain_run(
+    pub unsafe fn plain_span(
         &self,
         rows: Rows<'w>,
         row: usize,
         at: Position,
         len: usize,
-    ) -> Run<'w> {
-        Run {
+    ) -> Span<'w> {
+        Span {
             storage: self.storage,
             rows,
             at,
@@ -80,14 +80,14 @@ impl<'w> View<'w> {
     /// All the rows of the next table of `group`.
     ///
     /// # Safety
-    /// The group is of this view's plan, which has this many data slots.
+    /// The group is of this view's plan, which has this many data terms.
     #[inline(always)]
-    pub unsafe fn next_small(&self, group: &mut Group<'w>, slots: usize) -> Option<Run<'w>> {
+    pub unsafe fn next_small(&self, group: &mut Group<'w>, terms: usize) -> Option<Span<'w>> {
         // SAFETY: a small table's rows are in one chunk, and all match.
         unsafe {
-            let (rows, arrays) = group.next(&self.plan.sources, slots)?;
-            let run = self.plain_run(rows, 0, Position::default(), rows.table.len());
-            Some(Run { route: Route::Small(arrays), ..run })
+            let (rows, arrays) = group.next(&self.plan.sources, terms)?;
+            let span = self.plain_span(rows, 0, Position::default(), rows.table.len());
+            Some(Span { route: Route::Small(arrays), ..span })
         }
     }
 
@@ -95,22 +95,22 @@ impl<'w> View<'w> {
     /// the shortcut folds away.
     ///
     /// # Safety
-    /// The query has this many data slots, and `lookup` is that of this view.
+    /// The query has this many data terms, and `lookup` is that of this view.
     #[inline(always)]
     pub unsafe fn find_by_shortcut(
         &self,
         lookup: Lookup<'w>,
         entity: Entity,
-        slots: usize,
-    ) -> Option<Run<'w>> {
-        debug_assert_eq!(slots, self.plan.shape.data_slots);
+        terms: usize,
+    ) -> Option<Span<'w>> {
+        debug_assert_eq!(terms, self.plan.shape.data_terms);
         let address = lookup.slots.address(entity)?;
         // SAFETY: the address is live. A current plan has an entry for each archetype, and with a shortcut it is plain.
         unsafe {
-            let route = Route::Shortcut(lookup.shortcut(address, slots)?);
+            let route = Route::Shortcut(lookup.shortcut(address, terms)?);
             let at = self.storage.ledger.locations.location(address);
             let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
-            Some(Run { route, ..self.plain_run(self.rows_of(found), at.row, at.position, 1) })
+            Some(Span { route, ..self.plain_span(self.rows_of(found), at.row, at.position, 1) })
         }
     }
 
@@ -124,9 +124,9 @@ impl<'w> View<'w> {
             self.plan.shortcuts.learn(
                 &self.storage.ledger.locations,
                 at.address,
-                self.plan.shape.data_slots,
-                |slot| {
-                    let column = sources[slot].column()?;
+                self.plan.shape.data_terms,
+                |term| {
+                    let column = sources[term].column()?;
                     Some((table.value(at.row, column), table.columns[column].layout.size()))
                 },
             );
@@ -144,14 +144,14 @@ impl<'w> View<'w> {
 
     /// The row of `entity`, if it is alive and matches.
     #[inline(always)]
-    pub fn find(&self, entity: Entity) -> Option<Run<'w>> {
+    pub fn find(&self, entity: Entity) -> Option<Span<'w>> {
         let location = self.storage.locate(entity)?;
         let found = *self.plan.by_archetype.get(location.archetype.index())?;
         if found.verdict != Verdict::EveryRow && !self.takes_row(found, location.row) {
             return None;
         }
         // SAFETY: one live row, which matches.
-        Some(unsafe { self.run(self.rows_of(found), location.row, 1) })
+        Some(unsafe { self.span(self.rows_of(found), location.row, 1) })
     }
 
     #[inline(never)]
@@ -168,7 +168,7 @@ impl<'w> View<'w> {
     }
 }
 
-/// A matched archetype's table, with the source of each slot.
+/// A matched archetype's table, with the source of each term.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'w> {
     pub table: &'w Table,
@@ -176,7 +176,7 @@ pub(crate) struct Rows<'w> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Run<'w> {
+pub struct Span<'w> {
     storage: &'w Storage,
     rows: Rows<'w>,
     at: Position,
@@ -188,7 +188,7 @@ pub struct Run<'w> {
     route: Route<'w>,
 }
 
-/// How a run finds its arrays. It is always a constant, so the other ways fold away.
+/// How a span finds its arrays. It is always a constant, so the other ways fold away.
 #[derive(Clone, Copy)]
 enum Route<'w> {
     Table,
@@ -196,8 +196,8 @@ enum Route<'w> {
     Small(Arrays<'w>),
 }
 
-impl<'w> Run<'w> {
-    /// The run's row `index` alone.
+impl<'w> Span<'w> {
+    /// The span's row `index` alone.
     #[inline(always)]
     pub(crate) fn only(self, index: usize) -> Self {
         debug_assert!(index < self.len);
@@ -207,14 +207,14 @@ impl<'w> Run<'w> {
 
     #[inline(always)]
     pub(crate) fn entities(&self) -> NonNull<Entity> {
-        // SAFETY: the run's rows are live.
+        // SAFETY: the span's rows are live.
         unsafe { self.rows.table.entity_address(self.at) }
     }
 
-    /// The first value of a slot's component, if the run has it.
+    /// The first value of a term's component, if the span has it.
     #[inline(always)]
-    pub(crate) fn cell(&self, slot: usize) -> Option<Cell<'w>> {
-        let (source, table) = (self.rows.sources[slot], self.rows.table);
+    pub(crate) fn cell(&self, term: usize) -> Option<Cell<'w>> {
+        let (source, table) = (self.rows.sources[term], self.rows.table);
         match source.column() {
             Some(column) => Some(Cell { table, column, row: self.row }),
             None if self.in_table => None,
@@ -223,40 +223,40 @@ impl<'w> Run<'w> {
     }
 
     /// # Safety
-    /// `slot` is one of the query's, its component has this `size`, and the run has it.
+    /// `term` is one of the query's, its component has this `size`, and the span has it.
     #[inline(always)]
-    pub(crate) unsafe fn address(&self, slot: usize, size: usize) -> NonNull<u8> {
+    pub(crate) unsafe fn address(&self, term: usize, size: usize) -> NonNull<u8> {
         // SAFETY: passed on to the caller.
         unsafe {
             match self.route {
                 Route::Table => {}
-                Route::Shortcut(shortcut) => return shortcut.value(slot, size),
-                Route::Small(arrays) => return arrays.start(slot),
+                Route::Shortcut(shortcut) => return shortcut.value(term, size),
+                Route::Small(arrays) => return arrays.start(term),
             }
-            let source = *self.rows.sources.get_unchecked(slot);
+            let source = *self.rows.sources.get_unchecked(term);
             match self.in_table || source.column().is_some() {
                 true => self.rows.table.address(self.at, source.known_column(), size),
-                false => self.cell(slot).unwrap_unchecked().address(),
+                false => self.cell(term).unwrap_unchecked().address(),
             }
         }
     }
 
-    /// Records a write to a slot's component in every row.
+    /// Records a write to a term's component in every row.
     ///
     /// # Safety
-    /// `slot` is one of the query's data slots, and the run has its component.
+    /// `term` is one of the query's data terms, and the span has its component.
     #[inline(always)]
-    pub(crate) unsafe fn note_write(&self, slot: usize) {
+    pub(crate) unsafe fn note_write(&self, term: usize) {
         if let Route::Small(arrays) = self.route {
             // SAFETY: passed on to the caller.
-            return unsafe { arrays.set_dirty(slot) };
+            return unsafe { arrays.set_dirty(term) };
         }
         let table = self.rows.table;
-        match self.rows.sources[slot].column() {
+        match self.rows.sources[term].column() {
             Some(column) if !table.has_marks() => table.set_dirty(self.at, column),
             _ => {
                 std::hint::cold_path();
-                if let Some(Cell { table, column, row }) = self.cell(slot) {
+                if let Some(Cell { table, column, row }) = self.cell(term) {
                     note_writes(table, column, row, self.len, self.tick);
                 }
             }
@@ -264,7 +264,7 @@ impl<'w> Run<'w> {
     }
 }
 
-/// Out of line, and given no reference to the run, so that table loops keep it in registers.
+/// Out of line, and given no reference to the span, so that table loops keep it in registers.
 #[inline(never)]
 fn sparse_cell<'w>(
     storage: &'w Storage,
@@ -281,7 +281,7 @@ fn note_writes(table: &Table, column: usize, row: usize, len: usize, tick: u64) 
     Cell { table, column, row }.note_writes(len, tick);
 }
 
-impl fmt::Debug for Run<'_> {
+impl fmt::Debug for Span<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (self.row..self.row + self.len).fmt(f)
     }

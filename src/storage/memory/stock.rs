@@ -12,7 +12,7 @@ pub(crate) const MOST_SPARE_BYTES: usize = 64 << 20;
 ///
 /// It holds at most half as much again as the slabs in use, within fixed bounds: entities that
 /// move between archetypes find warm memory, and entities that die give theirs back.
-pub(crate) struct Pool {
+pub(crate) struct Stock {
     /// Oldest first.
     spare: VecDeque<Block>,
     spare_bytes: usize,
@@ -20,7 +20,7 @@ pub(crate) struct Pool {
     huge_pages: bool,
 }
 
-impl Pool {
+impl Stock {
     pub fn new(huge_pages: bool) -> Self {
         Self { spare: VecDeque::new(), spare_bytes: 0, lent_bytes: 0, huge_pages }
     }

@@ -1,7 +1,7 @@
 //! Editing or despawning many rows of one archetype, with the result of doing so one by one.
 //!
 //! Removing rows one by one moves the last row into each hole, and often moves it again later. A
-//! run leaves every value where it is until it knows all the rows that go. It plays the removals
+//! streak leaves every value where it is until it knows all the rows that go. It plays the removals
 //! through on row numbers alone, and then copies each value once, a column at a time.
 
 use std::{ops::Range, ptr::NonNull};
@@ -30,11 +30,11 @@ pub(in crate::storage) struct Stretch {
     len: usize,
 }
 
-/// Memory that runs reuse. Its contents mean nothing between them.
+/// Memory that streaks reuse. Its contents mean nothing between them.
 ///
 /// The *tail* is the last rows of a table, as many as leave it. Only these ever fill a hole.
 #[derive(Default)]
-pub(crate) struct RunScratch {
+pub(crate) struct StreakScratch {
     /// The rows that leave, in order, as they were numbered before the first did.
     leaving: Vec<Range<u32>>,
     /// For each row of the tail, where it is now, or `GONE`.
@@ -44,7 +44,7 @@ pub(crate) struct RunScratch {
     stretches: Vec<Stretch>,
 }
 
-impl RunScratch {
+impl StreakScratch {
     #[inline(always)]
     fn note_leaving(&mut self, row: usize) {
         let row = row as u32;
@@ -84,32 +84,37 @@ fn widened(ranges: &[Range<u32>]) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Storage {
-    /// Applies `plan` to the leading entities of `run` that are live in its source, dropping what
+    /// Applies `transition` to the leading entities of `streak` that are live in its source, dropping what
     /// it removes, and says how many they were.
     ///
     /// # Safety
-    /// `plan` is this storage's, moves in bulk, and describes each bundle. The bundles of the
-    /// applied entities are taken over. `run` does not unwind.
-    pub unsafe fn edit_run(
+    /// `transition` is this storage's, moves in bulk, and describes each bundle. The bundles of the
+    /// applied entities are taken over. `streak` does not unwind.
+    pub unsafe fn edit_streak(
         &mut self,
-        plan: &Transition,
-        run: impl Iterator<Item = (Entity, NonNull<u8>)>,
-        scratch: &mut RunScratch,
+        transition: &Transition,
+        streak: impl Iterator<Item = (Entity, NonNull<u8>)>,
+        scratch: &mut StreakScratch,
     ) -> usize {
-        let (source, target) = ends(&mut self.archetypes, plan);
+        let (source, target) = ends(&mut self.archetypes, transition);
         let first = target.table.len();
         scratch.leaving.clear();
-        for (entity, bundle) in run {
+        for (entity, bundle) in streak {
             let Some(at) = source.locate(entity, &self.ledger) else { break };
             scratch.note_leaving(at.row);
             let new_row = target.table.len();
             // SAFETY: the new row's other columns are those that are kept, and are copied below.
             unsafe {
                 let new_at = target.push(entity, 1, &mut self.ledger);
-                write_inserted(&target.table, new_at, plan, bundle);
+                write_inserted(&target.table, new_at, transition, bundle);
             }
             if target.table.has_marks() {
-                carry_marks(plan, (&source.table, at.row), (&mut target.table, new_row), self.tick);
+                carry_marks(
+                    transition,
+                    (&source.table, at.row),
+                    (&mut target.table, new_row),
+                    self.tick,
+                );
             }
         }
         let count = target.table.len() - first;
@@ -120,9 +125,9 @@ impl Storage {
         // SAFETY: an entity that has left is not found here again, so no row is listed twice.
         // Every column with bytes or a destructor is either kept or ended.
         unsafe {
-            let kept = plan.kept[..plan.copied].iter().copied();
+            let kept = transition.kept[..transition.copied].iter().copied();
             copy_rows((&source.table, &target.table), kept, moves, &mut scratch.stretches);
-            for ended in plan.ended.iter().filter(|ended| ended.drop.is_some()) {
+            for ended in transition.ended.iter().filter(|ended| ended.drop.is_some()) {
                 for rows in widened(&scratch.leaving) {
                     source.table.drop_values(ended.from, rows, &mut self.panic);
                 }
@@ -132,21 +137,21 @@ impl Storage {
         count
     }
 
-    /// Despawns the leading entities of `run` that are live in `archetype`, and says how many
+    /// Despawns the leading entities of `streak` that are live in `archetype`, and says how many
     /// they were. None has a sparse component.
     ///
     /// # Safety
-    /// `run` does not unwind.
-    pub unsafe fn despawn_run(
+    /// `streak` does not unwind.
+    pub unsafe fn despawn_streak(
         &mut self,
         archetype: ArchetypeId,
-        run: impl Iterator<Item = Entity>,
-        scratch: &mut RunScratch,
+        streak: impl Iterator<Item = Entity>,
+        scratch: &mut StreakScratch,
     ) -> usize {
         let source = &mut self.archetypes[archetype.index()];
         let mut count = 0;
         scratch.leaving.clear();
-        for entity in run {
+        for entity in streak {
             let Some(at) = source.locate(entity, &self.ledger) else { break };
             scratch.note_leaving(at.row);
             self.ledger.locations.clear(entity);
@@ -178,7 +183,12 @@ impl Archetype {
 
     /// # Safety
     /// `scratch` lists `count` different live rows as leaving, and their values are gone.
-    unsafe fn close_holes(&mut self, count: usize, scratch: &mut RunScratch, ledger: &mut Ledger) {
+    unsafe fn close_holes(
+        &mut self,
+        count: usize,
+        scratch: &mut StreakScratch,
+        ledger: &mut Ledger,
+    ) {
         let table = &mut self.table;
         let remaining = table.len() - count;
         scratch.play_removals(remaining as u32..table.len() as u32);
