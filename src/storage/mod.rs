@@ -7,12 +7,12 @@
 //!
 //! No user code unwinds through this module: its panics are held in `Storage::panic`, and the
 //! world resumes them once the operation is complete.
-#![allow(unsafe_code)]
 
 mod edits;
 mod images;
 mod memory;
 mod tables;
+mod version;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ pub(crate) use images::{
 };
 pub(crate) use memory::block::Block;
 pub(crate) use tables::{
-    archetype::{Archetype, ArchetypeId, Ledger},
+    archetype::{Archetype, ArchetypeId},
     locations::{Location, Locations, Slots},
     marks::{TickColumn, WORD_ROWS, low_bits},
     sparse::{SparseSet, VALUE_COLUMN},
@@ -39,6 +39,10 @@ pub(crate) use {
     memory::slabs::LARGEST_SLAB, memory::stock::MOST_SPARE_BYTES, tables::marks::RowMarks,
 };
 
+use self::{
+    memory::stock::Stock,
+    version::{Version, VersionedList},
+};
 use crate::{
     Entity, WorldOptions,
     types::{
@@ -50,24 +54,33 @@ use crate::{
 };
 
 pub(crate) struct Storage {
-    pub archetypes: Vec<Archetype>,
+    pub archetypes: VersionedList<Archetype>,
     by_components: FxHashMap<Box<[ComponentId]>, ArchetypeId>,
-    pub sparse: Vec<SparseSet>,
+    pub sparse: VersionedList<SparseSet>,
     pub ledger: Ledger,
-    /// Locked only by a system that reserves an id, and never contended.
+    /// The lock lets a system reserve ids through a shared borrow. Such systems never overlap.
     pub allocator: Mutex<Allocator>,
     pub len: usize,
     /// What changes made outside a system are stamped with.
     pub tick: u64,
     pub panic: HeldPanic,
     chunk_shift: u32,
-    /// Made by the first snapshot.
+    /// Memory of dropped snapshots, for the next one. The first snapshot makes it.
     pub recycler: Option<images::image::SharedRecycler>,
-    /// The free list of the last snapshot.
+    /// The blocks in which the last snapshot holds the free list. The next shares unchanged ones.
     free_blocks: Vec<std::sync::Weak<[Entity]>>,
 }
 
+/// The records outside a table that change with its rows or its memory. They are apart from the
+/// rest of [`Storage`] so that they can be borrowed together with a table.
+pub(crate) struct Ledger {
+    pub locations: Locations,
+    pub stock: Stock,
+    version: Version,
+}
+
 // SAFETY: `panic` is used only through `&mut self`; all else is `Sync`.
+#[allow(unsafe_code)]
 unsafe impl Sync for Storage {}
 
 /// One stored value: a column of a table at a live row.
@@ -100,14 +113,14 @@ impl Cell<'_> {
 
     #[inline]
     pub fn is_enabled(self) -> bool {
-        let bits = self.table.columns[self.column].marks.disabled.as_ref();
+        let bits = self.table.disabled_bits(self.column);
         bits.is_none_or(|bits| bits.is_enabled(self.row))
     }
 
     /// Does nothing to a column without enable bits.
     #[inline]
     pub fn set_enabled(self, enabled: bool) {
-        if let Some(bits) = &self.table.columns[self.column].marks.disabled {
+        if let Some(bits) = self.table.disabled_bits(self.column) {
             self.table.set_dirty(self.table.position(self.row), self.column);
             bits.set_enabled(self.row, enabled);
         }
@@ -117,13 +130,13 @@ impl Cell<'_> {
 impl Storage {
     pub fn new(options: &WorldOptions) -> Self {
         let mut storage = Self {
-            archetypes: Vec::new(),
+            archetypes: VersionedList::new(),
             by_components: FxHashMap::default(),
-            sparse: Vec::new(),
+            sparse: VersionedList::new(),
             ledger: Ledger {
                 locations: Locations::new(options.chunk_shift, options.huge_pages),
-                stock: memory::stock::Stock::new(options.huge_pages),
-                version: 1,
+                stock: Stock::new(options.huge_pages),
+                version: Version::first(),
             },
             allocator: Mutex::default(),
             len: 0,
@@ -137,6 +150,55 @@ impl Storage {
         storage
     }
 
+    /// How many entities are alive.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// What changes made outside a system are stamped with.
+    #[inline(always)]
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    #[inline]
+    pub fn advance_tick(&mut self, by: u64) {
+        self.tick += by;
+    }
+
+    #[inline(always)]
+    pub fn version(&self) -> &Version {
+        &self.ledger.version
+    }
+
+    #[inline(always)]
+    pub fn locations(&self) -> &Locations {
+        &self.ledger.locations
+    }
+
+    /// In the order of their ids.
+    #[inline(always)]
+    pub fn archetypes(&self) -> &[Archetype] {
+        &self.archetypes
+    }
+
+    /// A pointer that is good until the version rises.
+    pub fn archetype_address(&self, id: ArchetypeId) -> *const Archetype {
+        self.archetypes.address(id.index())
+    }
+
+    #[inline(always)]
+    pub fn table(&self, id: ArchetypeId) -> &Table {
+        &self.archetypes[id.index()].table
+    }
+
+    /// In the order of the catalog's `sparse_set` numbers.
+    #[inline(always)]
+    pub fn sparse_sets(&self) -> &[SparseSet] {
+        &self.sparse
+    }
+
     /// The one way that an archetype is made. `components` are sorted table components.
     pub fn archetype_with(&mut self, components: &[ComponentId], catalog: &Catalog) -> ArchetypeId {
         if let Some(id) = self.find_archetype(components) {
@@ -144,9 +206,8 @@ impl Storage {
         }
         let id = ArchetypeId(self.archetypes.len() as u32);
         let archetype = Archetype::new(id, components, catalog, self.chunk_shift);
-        self.archetypes.push(archetype);
+        self.archetypes.change(&mut self.ledger.version).push(archetype);
         self.by_components.insert(components.into(), id);
-        self.ledger.version += 1;
         id
     }
 
@@ -163,14 +224,14 @@ impl Storage {
         Ok(id)
     }
 
-    /// Makes the sets that the catalog has given out since the last call.
+    /// Makes a set for each sparse component of the catalog that has none yet.
     pub fn open_sparse_sets(&mut self, catalog: &Catalog) {
+        let sets = self.sparse.change(&mut self.ledger.version);
         for (id, descriptor) in catalog.iter() {
-            if descriptor.sparse_set == Some(self.sparse.len() as u32) {
-                self.sparse.push(SparseSet::new(id, descriptor, self.chunk_shift));
+            if descriptor.sparse_set == Some(sets.len() as u32) {
+                sets.push(SparseSet::new(id, descriptor, self.chunk_shift));
             }
         }
-        self.ledger.version += 1;
     }
 
     pub fn find_archetype(&self, components: &[ComponentId]) -> Option<ArchetypeId> {
@@ -179,7 +240,7 @@ impl Storage {
 
     #[inline(always)]
     pub fn locate(&self, entity: Entity) -> Option<Location> {
-        self.ledger.locations.get(entity, |id| Some(&self.archetypes[id.index()].table))
+        self.ledger.locations.get(entity, |id| Some(self.table(id)))
     }
 
     /// The value of `component` on the entity that is live at `location`.
@@ -215,13 +276,14 @@ impl Storage {
     /// Starts or stops keeping ticks for a component, in every table that has it.
     pub fn set_tracked(&mut self, component: ComponentId, tracked: bool) {
         let from = tracked.then_some(self.tick);
-        for archetype in &mut self.archetypes {
+        let version = &mut self.ledger.version;
+        for archetype in self.archetypes.change(version) {
             if let Some(column) = archetype.column(component) {
-                archetype.table.set_tracked(column, from);
+                archetype.table.set_tracked(column, from, version);
             }
         }
         for set in self.sparse.iter_mut().filter(|set| set.component == component) {
-            set.table.set_tracked(VALUE_COLUMN, from);
+            set.table.set_tracked(VALUE_COLUMN, from, version);
         }
     }
 
@@ -231,22 +293,6 @@ impl Storage {
         let entity = allocator.allocate();
         allocator.reserved.push(entity);
         entity
-    }
-
-    /// Makes the reserved ids live, as entities with no components.
-    #[inline]
-    pub fn admit_reserved(&mut self) {
-        let allocator = self.allocator.get_mut();
-        if allocator.reserved.is_empty() {
-            return;
-        }
-        self.ledger.locations.cover(allocator.slots);
-        self.len += allocator.reserved.len();
-        let empty = &mut self.archetypes[ArchetypeId::EMPTY.index()];
-        for entity in allocator.reserved.drain(..) {
-            // SAFETY: this archetype has no values or marks to write.
-            unsafe { empty.push(entity, 1, &mut self.ledger) };
-        }
     }
 
     /// Gives up the reserved ids. Their handles stay dead.

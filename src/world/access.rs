@@ -35,7 +35,7 @@ impl World {
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Result<&mut T, Error> {
         let (id, cell) = self.typed_cell::<T>(entity)?;
         self.catalog[id].check_writable().or_raise();
-        cell.note_write(self.storage.tick);
+        cell.note_write(self.storage.tick());
         // SAFETY: it is a live `T`, and the world is borrowed exclusively.
         Ok(unsafe { cell.address().cast().as_mut() })
     }
@@ -89,15 +89,15 @@ impl World {
     ///
     /// A restore or a load takes ticks back too. Keep it in a resource to have it go back with them.
     pub fn checkpoint(&mut self) -> Tick {
-        self.storage.tick += 1;
-        Tick(self.storage.tick - 1)
+        let before = Tick(self.storage.tick());
+        self.storage.advance_tick(1);
+        before
     }
 
     pub(crate) fn set_tracked(&mut self, id: ComponentId, tracked: bool) {
         if self.catalog[id].tracked != tracked {
             self.catalog.set_tracked(id, tracked);
             self.storage.set_tracked(id, tracked);
-            self.storage.ledger.version += 1;
         }
     }
 

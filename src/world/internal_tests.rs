@@ -38,7 +38,10 @@ fn validate_names_the_invariant_that_was_broken() {
         (|world, _| world.storage.allocator.get_mut().slots += 1, "live, free, reserved"),
         (|world, entity| world.storage.sparse[0].set_row(entity, None), "sparse set indexes"),
         (|world, _| world.storage.tick = 0, "not in the future"),
-        (|world, _| world.storage.archetypes[1].table.set_tracked(1, None), "follow descriptors"),
+        (
+            |world, _| world.storage.set_tracked(world.catalog.id_of::<u32>().unwrap(), false),
+            "follow descriptors",
+        ),
         (|world, _| world.storage.archetypes[1].id.0 = 0, "one archetype per set"),
     ];
     for (corrupt, expected) in cases {

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use shoal_ecs::{ComponentConfig, Runner, Scratch, prelude::*};
+use shoal_ecs::{ComponentConfig, Runner, Scratch, WorldOptions, prelude::*};
 
 use crate::support::*;
 
@@ -235,4 +235,58 @@ fn a_scope_that_replaces_its_resource_drops_that_and_its_result() {
     });
     assert_eq!(factory.live(), 1);
     explodes(|| drop(world));
+}
+
+/// A world whose parallel loops stay on the calling thread, and one whose loops go to the pool.
+fn inline_and_pooled_worlds() -> [World; 2] {
+    [Duration::from_secs(3600), Duration::ZERO].map(|inline_below| {
+        let mut world = World::with_options(WorldOptions::new().inline_below(inline_below));
+        spawn_numbered(&mut world, 16);
+        world
+    })
+}
+
+#[test]
+fn a_parallel_loop_that_panics_drops_the_parts_of_its_sinks() {
+    for world in inline_and_pooled_worlds() {
+        let (factory, mut first, mut second) = (Factory::new(), Vec::new(), Vec::new());
+        let fill = || {
+            let sinks = (&mut first, (&mut second,));
+            world.query::<&A>().set_batch_size(4).par_for_each_with(sinks, |(one, (two,)), a| {
+                one.push(factory.bomb::<0>());
+                two.push(factory.bomb::<1>());
+                assert!(a.0 != 10, "visit");
+            });
+        };
+        assert_eq!(on_pool(2, || panic_message(fill)), "visit");
+        assert_eq!(factory.live(), first.len() + second.len());
+        first.into_iter().for_each(|bomb| explodes(|| drop(bomb)));
+        second.into_iter().for_each(|bomb| explodes(|| drop(bomb)));
+    }
+}
+
+#[test]
+fn a_parallel_fold_that_panics_drops_the_other_accumulators() {
+    for world in inline_and_pooled_worlds() {
+        for failing_row in [0, 10] {
+            let factory = Factory::new();
+            // Each closure gets rid of its own values first, so only the engine's are left.
+            let defuse = |bomb| explodes(|| drop::<Bomb<0>>(bomb));
+            let fold = |bomb, a: &A| {
+                if a.0 == failing_row {
+                    defuse(bomb);
+                    panic!("fold");
+                }
+                bomb
+            };
+            let combine = |earlier, later| {
+                defuse(later);
+                earlier
+            };
+            let fold_all =
+                || world.query::<&A>().set_batch_size(4).par_fold(|| factory.bomb(), fold, combine);
+            assert_eq!(on_pool(2, || panic_message(fold_all)), "fold");
+            assert_eq!(factory.live(), 0);
+        }
+    }
 }

@@ -118,7 +118,7 @@ impl World {
         let set =
             &mut self.storage.sparse[self.catalog[id].sparse_set.expect("it is sparse") as usize];
         while set.table.spare_rows() < entities.len() {
-            set.table.grow(entities.len(), &mut self.storage.ledger.stock);
+            set.table.grow(entities.len(), &mut self.storage.ledger);
         }
         let rows = set.table.open(&entities);
         // SAFETY: it is the set's only column, so the opened rows end up whole.
@@ -127,7 +127,7 @@ impl World {
             set.table.extend(entities.len());
         }
         rows.zip(entities).for_each(|(row, entity)| set.set_row(entity, Some(row)));
-        set.table.shrink(&mut self.storage.ledger.stock);
+        set.table.shrink(&mut self.storage.ledger);
     }
 
     /// Spawns an entity per row, or with `onto`, inserts each row on the live entity that it gives.

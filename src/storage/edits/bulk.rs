@@ -1,7 +1,8 @@
 //! Operations on many rows that work a column at a time.
 //!
-//! User code (an iterator, a `Clone`) only ever writes into spare rows, which become live once
-//! they are whole.
+//! Invariant: while user code (an iterator, a `Clone`) runs, values go only into spare rows. Those
+//! become live once all their columns are written, so a panic never leaves a live row half made.
+#![allow(unsafe_code)]
 
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ use super::{
 use crate::{
     Bundle,
     storage::{
-        ArchetypeId, Storage,
+        Archetype, ArchetypeId, Storage,
         tables::table::{ENTITY_COLUMN, Table},
     },
     types::panic::HeldPanic,
@@ -124,7 +125,7 @@ impl Storage {
         let (count, first) = (source.table.len(), target.table.len());
         let hands_over = source.table.can_hand_over(&target.table, transition);
         match hands_over {
-            true => target.table.mirror(&source.table, transition, &mut self.ledger.stock),
+            true => target.table.mirror(&source.table, transition, &mut self.ledger),
             false => target.reserve(count, &mut self.ledger),
         }
         let table = &target.table;
@@ -147,7 +148,7 @@ impl Storage {
 
     /// # Safety
     /// The target has a spare row for each source row, and the first `made` of them hold the
-    /// inserted components. `hands_over` says whether the target mirrors the source.
+    /// inserted components. `hands_over` says whether the target points at the source's arrays: see [`Table::mirror`].
     unsafe fn finish_move_all(&mut self, transition: &Transition, made: usize, hands_over: bool) {
         let (source, target) = ends(&mut self.archetypes, transition);
         let (old, new) = (&mut source.table, &mut target.table);
@@ -158,7 +159,7 @@ impl Storage {
                 unsafe { new.drop_values(written.to, first..first + made, &mut self.panic) };
             }
             if hands_over {
-                new.free_memory(&mut self.ledger.stock);
+                new.free_memory(&mut self.ledger);
                 target.fit_pages(&mut self.ledger);
             } else {
                 new.set_vacant(first..first + count, true);
@@ -175,7 +176,7 @@ impl Storage {
             unsafe { old.drop_values(ended.from, 0..count, &mut self.panic) };
         }
         if hands_over {
-            new.take_over(old, transition, &mut self.ledger.stock);
+            new.take_over(old, transition, &mut self.ledger);
         } else {
             let columns =
                 transition.kept[..transition.copied].iter().copied().chain([Kept::ENTITIES]);
@@ -187,6 +188,18 @@ impl Storage {
         unsafe { target.extend_from(source, count, &mut self.ledger) };
         source.after_removal(&mut self.ledger);
         target.after_removal(&mut self.ledger);
+    }
+
+    /// Gives each row of an archetype what row `order[row]` holds now.
+    ///
+    /// # Panics
+    /// Unless `order` lists each live row once.
+    pub fn reorder(&mut self, archetype: ArchetypeId, order: &[u32]) {
+        let Archetype { table, pages, .. } = &mut self.archetypes[archetype.index()];
+        let moved = table.permute(order);
+        for span in table.spans(moved) {
+            self.ledger.locations.set_span(table.entities(span.clone()), pages, span.start);
+        }
     }
 
     /// Despawns an archetype's entities in row order. None has a sparse component.

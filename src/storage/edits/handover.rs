@@ -8,10 +8,10 @@
 
 use super::transition::Transition;
 use crate::storage::{
+    Ledger,
     memory::{
         block::{Block, set_poisoned},
         slabs::Slab,
-        stock::Stock,
     },
     tables::table::{ENTITY_COLUMN, Table},
 };
@@ -52,19 +52,20 @@ impl Table {
                 <= 2 * self.capacity * (target.row_bytes - added) + self.slabs.len() * 1024
     }
 
-    /// Gives this empty table the capacity of `source`, with room in the inserted columns.
+    /// Gives this empty table the capacity of `source`. The kept columns point at the source's arrays,
+    /// and the inserted ones get memory of their own.
     pub(in crate::storage) fn mirror(
         &mut self,
         source: &Table,
         transition: &Transition,
-        stock: &mut Stock,
+        ledger: &mut Ledger,
     ) {
-        self.free_memory(stock);
+        self.free_memory(ledger);
         for rows in source.slab_rows() {
             let shared = |column| Some(source.value(rows.start, transition.source_of(column)?));
-            self.push_slab_sharing(rows.len(), source.len() >= rows.end, shared, stock);
+            self.push_slab_sharing(rows.len(), source.len() >= rows.end, shared, ledger);
         }
-        self.fit_side_tables();
+        self.fit_to_capacity(&mut ledger.version);
     }
 
     /// Leaves `source`, which this table mirrors, with no rows and no memory. The values of its
@@ -73,22 +74,24 @@ impl Table {
         &mut self,
         source: &mut Table,
         transition: &Transition,
-        stock: &mut Stock,
+        ledger: &mut Ledger,
     ) {
         for ended in &transition.ended {
             for rows in source.slab_rows() {
                 set_poisoned(source.value(rows.start, ended.from), rows.len() * ended.size, true);
             }
         }
-        for (index, Slab { blocks, first_row }) in self.slabs.iter_mut().enumerate() {
-            for block in std::mem::take(&mut source.slabs[index].blocks) {
+        let slabs = self.slabs.change(&mut ledger.version);
+        for (index, Slab { blocks, first_row }) in slabs.iter_mut().enumerate() {
+            for block in std::mem::take(&mut source.slabs.change(&mut ledger.version)[index].blocks)
+            {
                 match source.holds_kept_column(&block, *first_row, transition) {
                     true => blocks.push(block),
-                    false => stock.take_back(block),
+                    false => ledger.stock.take_back(block),
                 }
             }
         }
         source.len = 0;
-        source.free_memory(stock);
+        source.free_memory(ledger);
     }
 }

@@ -3,7 +3,6 @@
 pub(super) mod bulk;
 pub(super) mod handover;
 pub(super) mod moves;
-pub(super) mod reorder;
 pub(super) mod simple_move;
 pub(super) mod streaks;
 pub(super) mod transition;

@@ -1,4 +1,8 @@
 //! Spawning, editing and despawning one row.
+//!
+//! Invariant: a transition accounts for every column at both its ends. Each source value is kept,
+//! handed to the caller or dropped, and each target value is kept or inserted, exactly once.
+#![allow(unsafe_code)]
 
 use std::ptr::NonNull;
 
@@ -6,7 +10,7 @@ use super::transition::{Kept, Transition};
 use crate::{
     Bundle, Entity,
     storage::{
-        Location, Storage,
+        ArchetypeId, Location, Storage,
         memory::block::{copy_value, copy_values},
         tables::{
             archetype::Archetype,
@@ -34,7 +38,8 @@ impl Bundles {
 }
 
 impl Storage {
-    /// Adds a row for `entity`, which has none. `expected` like rows follow, this one included.
+    /// Adds a row for `entity`, which has none. `expected` says how many such rows are likely to
+    /// come, this one included, and only guides how much memory is taken.
     ///
     /// # Safety
     /// `transition` is this storage's, starts at the empty archetype, and describes `bundle`, which the
@@ -183,27 +188,43 @@ impl Storage {
     /// `transition` is this storage's and describes `bundles`.
     #[inline]
     unsafe fn edit_sparse(&mut self, entity: Entity, transition: &Transition, bundles: Bundles) {
-        let (stock, panic) = (&mut self.ledger.stock, &mut self.panic);
+        let (ledger, panic) = (&mut self.ledger, &mut self.panic);
         // SAFETY: each offset is that of the set's own component in its bundle.
         unsafe {
             for field in &transition.sparse_removed {
                 let out = bundles.removed.map(|bundle| bundle.add(field.offset));
                 let set = &mut self.sparse[field.set];
-                set.remove(entity, out, stock, panic);
+                set.remove(entity, out, ledger, panic);
             }
             for field in &transition.sparse_inserted {
                 let value = bundles.inserted.add(field.offset);
                 let set = &mut self.sparse[field.set];
-                set.insert(entity, value, self.tick, stock, panic);
+                set.insert(entity, value, self.tick, ledger, panic);
             }
+        }
+    }
+
+    /// Makes the reserved ids live, as entities with no components.
+    #[inline]
+    pub fn admit_reserved(&mut self) {
+        let allocator = self.allocator.get_mut();
+        if allocator.reserved.is_empty() {
+            return;
+        }
+        self.ledger.locations.cover(allocator.slots);
+        self.len += allocator.reserved.len();
+        let empty = &mut self.archetypes[ArchetypeId::EMPTY.index()];
+        for entity in allocator.reserved.drain(..) {
+            // SAFETY: this archetype has no values or marks to write.
+            unsafe { empty.push(entity, 1, &mut self.ledger) };
         }
     }
 
     /// Drops the sparse components of the live `entity`.
     pub fn drop_sparse(&mut self, entity: Entity) {
-        for set in &mut self.sparse {
+        for set in self.sparse.iter_mut() {
             // SAFETY: nothing is written out.
-            unsafe { set.remove(entity, None, &mut self.ledger.stock, &mut self.panic) };
+            unsafe { set.remove(entity, None, &mut self.ledger, &mut self.panic) };
         }
     }
 

@@ -1,5 +1,9 @@
 //! The usual move of one row, in few instructions: its bundles have known types, and it allocates
 //! nothing, frees nothing and carries no marks.
+//!
+//! Invariant: a move starts only after `moves_simply` or its sparse counterpart has said so. No
+//! archetype then fills or empties and no memory moves, so the version need not rise.
+#![allow(unsafe_code)]
 
 use std::ptr::NonNull;
 
@@ -40,7 +44,8 @@ impl Row {
 }
 
 impl Storage {
-    /// A table that fills or empties puts plans out of date, so that takes the long way too.
+    /// Whether [`move_simply`](Self::move_simply) can apply `transition` now. It cannot give a table
+    /// its first row or take its last, because that has to raise the version.
     ///
     /// # Safety
     /// `transition` is this storage's.
@@ -97,5 +102,36 @@ impl Storage {
             source.table.set_vacant(source.table.len()..source.table.len() + 1, true);
             removed
         }
+    }
+
+    /// Whether `entity` is live, and [`add_simply`](Self::add_simply) can give it a value in `set`.
+    ///
+    /// # Safety
+    /// `set` is the number of a sparse set.
+    #[inline(always)]
+    pub unsafe fn adds_simply(&self, set: usize, entity: Entity) -> bool {
+        self.ledger.locations.slots().address(entity).is_some()
+            // SAFETY: passed on to the caller.
+            && unsafe { self.sparse.get_unchecked(set) }.adds_simply(entity)
+    }
+
+    /// # Safety
+    /// [`adds_simply`](Self::adds_simply) holds, and a `T` consists of one value of the set's
+    /// component.
+    #[inline(always)]
+    pub unsafe fn add_simply<T>(&mut self, set: usize, entity: Entity, value: T) {
+        // SAFETY: passed on to the caller.
+        unsafe { self.sparse.get_unchecked_mut(set).add_simply(entity, value) }
+    }
+
+    /// Takes the value of `entity` in `set`, unless it has none or that would move marks or free
+    /// memory.
+    ///
+    /// # Safety
+    /// `set` is the number of a sparse set, and a `T` consists of one value of its component.
+    #[inline(always)]
+    pub unsafe fn take_simply<T>(&mut self, set: usize, entity: Entity) -> Option<T> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.sparse.get_unchecked_mut(set).take_simply(entity) }
     }
 }

@@ -1,8 +1,13 @@
-//! Editing or despawning many rows of one archetype, with the result of doing so one by one.
+//! Applying a *streak*: the same edit or despawn for many entities of one archetype. The result is
+//! that of applying them one by one.
 //!
 //! Removing rows one by one moves the last row into each hole, and often moves it again later. A
 //! streak leaves every value where it is until it knows all the rows that go. It plays the removals
 //! through on row numbers alone, and then copies each value once, a column at a time.
+//!
+//! Invariant: from a streak's first entity until `close_holes` returns, the source table keeps its
+//! length and no row of it moves, so the noted row numbers stay right. Nothing unwinds meanwhile.
+#![allow(unsafe_code)]
 
 use std::{ops::Range, ptr::NonNull};
 
@@ -18,7 +23,7 @@ use crate::{
     },
 };
 
-/// Stretches that are copied together: enough to overlap their cache misses, few enough to stay
+/// How many stretches are copied together: enough to overlap their cache misses, few enough to stay
 /// in the first-level cache.
 const STRETCHES_AT_ONCE: usize = 128;
 const GONE: u32 = u32::MAX;
@@ -54,7 +59,8 @@ impl StreakScratch {
         }
     }
 
-    /// Leaves in `places` the row at which each survivor of `tail` ends up.
+    /// Works out what removing the leaving rows one by one would do, without moving any value. It
+    /// leaves in `places` the row at which each survivor of `tail` ends up.
     fn play_removals(&mut self, tail: Range<u32>) {
         let Self { leaving, places, holders, .. } = self;
         places.clear();

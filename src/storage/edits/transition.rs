@@ -28,7 +28,7 @@ impl Kept {
         Self { from: ENTITY_COLUMN, to: ENTITY_COLUMN, size: size_of::<crate::Entity>() };
 }
 
-/// A source column whose value ends here.
+/// A source column whose value is removed or replaced.
 pub(in crate::storage) struct Ended {
     pub from: usize,
     pub size: usize,
@@ -63,13 +63,14 @@ pub(crate) struct Transition {
     pub observed: bool,
     /// Only table rows move: nothing is observed or sparse.
     pub plain: bool,
-    /// It is plain and leaves the source, removes all that it names, and overwrites nothing.
+    /// It is plain and changes the archetype, the source has every removed component, and no inserted
+    /// one replaces a value. Only such a transition can take the typed path of `move_simply`.
     pub(in crate::storage) simple: bool,
     /// The sparse set of the edit's only component, if it is sparse and not observed.
     pub lone_set: Option<usize>,
     pub sparse_removed: Box<[SparseField]>,
     pub(in crate::storage) sparse_inserted: Box<[SparseField]>,
-    /// Those with bytes to copy come first; there are `copied` of them.
+    /// The first `copied` of these have bytes to copy. The rest are zero-sized, and have only marks.
     pub(in crate::storage) kept: Box<[Kept]>,
     pub(in crate::storage) copied: usize,
     /// In the order of the removed bundle, then of the inserted one.

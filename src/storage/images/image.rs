@@ -2,6 +2,7 @@
 //!
 //! Invariant: while `Table::images[chunk]` is alive, each column of that chunk equals its image
 //! unless the column's dirty flag, or the entity column's, is set.
+#![allow(unsafe_code)]
 
 use std::{
     alloc::Layout,
@@ -16,7 +17,8 @@ use rustc_hash::FxHashMap;
 use crate::{
     Entity,
     storage::{
-        memory::{block::Block, stock::Stock},
+        Ledger,
+        memory::block::Block,
         tables::{
             marks::RowMarks,
             table::{ENTITY_COLUMN, Table},
@@ -35,7 +37,8 @@ pub(crate) enum Copier {
     Clone {
         value: ValueType,
         clone: fn(Slice<'_>) -> Box<dyn Values>,
-        /// It cannot change without the dirty flag being set.
+        /// The type has no interior mutability, so a value cannot change without the dirty flag being
+        /// set, and images may share its clones.
         frozen: bool,
     },
 }
@@ -93,7 +96,8 @@ impl Drop for Bits {
 enum Stored {
     Nothing,
     Bits(Bits),
-    /// With the way to clone them again, since an image that shares them may copy another way.
+    /// The values, and the function that clones them. That is kept here because a later image may
+    /// share them after the type was registered to be copied another way.
     Clones(Box<dyn Values>, fn(Slice<'_>) -> Box<dyn Values>),
 }
 
@@ -145,6 +149,7 @@ impl Table {
         self.images.get(chunk).filter(|_| is_live)?.upgrade()
     }
 
+    /// Records that the table equals `image`, and clears its dirty flags.
     fn adopt(&mut self, image: &TableImage) {
         self.images.resize_with(image.chunks.len(), Weak::new);
         for (known, chunk) in self.images.iter_mut().zip(&image.chunks) {
@@ -200,7 +205,7 @@ impl Table {
         let values = match copier {
             Copier::Bitwise if layout.size() == 0 => Stored::Nothing,
             Copier::Bitwise => {
-                // Few distinct sizes, so that blocks find a second use.
+                // Rounded up, so that there are few distinct sizes and the recycler often has one.
                 let room = Layout::array::<u8>(layout.size() * rows.len().next_power_of_two());
                 let bits = Bits::new(room.expect("a chunk's column fits in memory"), recycler);
                 // SAFETY: the block has room, and the type may be copied bitwise.
@@ -262,14 +267,14 @@ impl Table {
     pub unsafe fn rewrite(
         &mut self,
         rewrite: Rewrite<'_>,
-        stock: &mut Stock,
+        ledger: &mut Ledger,
         panic: &mut HeldPanic,
     ) -> Vec<Range<usize>> {
         let Rewrite { image, arriving, arrays, .. } = rewrite;
         self.truncate(image.len, panic);
         let old_len = self.len;
         while self.capacity < image.len {
-            self.grow(image.len - old_len, stock);
+            self.grow(image.len - old_len, ledger);
         }
         self.set_vacant(old_len..image.len, false);
         for ArrayRewrite { chunk, column, clones } in arrays {
@@ -293,7 +298,7 @@ impl Table {
                 .for_each(|(row, &marks)| self.columns[column].marks.set(row, marks));
         }
         self.len = image.len;
-        self.shrink(stock);
+        self.shrink(ledger);
         self.adopt(image);
         arriving
     }

@@ -1,4 +1,8 @@
 //! Taking a whole storage to an image and back, and filling it from a save.
+//!
+//! Invariant: an image is written only into tables with the same columns as those that it was taken
+//! from. All cloning happens before the first change, so a panic in it leaves the storage as it was.
+#![allow(unsafe_code)]
 
 use std::sync::Arc;
 
@@ -15,7 +19,7 @@ use crate::{
     },
 };
 
-/// Free slots per shared block.
+/// An image holds the allocator's free list in blocks of this many slots, which images can share.
 const FREE_BLOCK: usize = 4096;
 
 #[derive(Clone, Default)]
@@ -60,10 +64,10 @@ impl Storage {
             Ok(unsafe { table.snapshot(copiers.collect::<Result<_, _>>()?, recycler) })
         };
         let mut image = StorageImage { len: self.len, tick: self.tick, ..StorageImage::default() };
-        for Archetype { table, components, .. } in &mut self.archetypes {
+        for Archetype { table, components, .. } in self.archetypes.iter_mut() {
             image.archetypes.push((components.clone(), image_of(table, components)?));
         }
-        for set in &mut self.sparse {
+        for set in self.sparse.iter_mut() {
             let kept = !is_transient(set.component);
             image
                 .sparse
@@ -132,9 +136,8 @@ impl Storage {
             let id = self.archetype_with(components, catalog);
             let archetype = &mut self.archetypes[id.index()];
             // SAFETY: it was planned for this table, or for one just as empty.
-            let arrived = unsafe {
-                archetype.table.rewrite(rewrite, &mut self.ledger.stock, &mut self.panic)
-            };
+            let arrived =
+                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger, &mut self.panic) };
             archetype.fit_pages(&mut self.ledger);
             for (row, entities) in archetype.table.entities_in(&arrived) {
                 self.ledger.locations.set_span(entities, &archetype.pages, row);
@@ -152,7 +155,6 @@ impl Storage {
         image.free.iter().for_each(|block| allocator.free.extend_from_slice(block));
         (allocator.slots, allocator.retired, self.len) =
             (image.slots, image.retired.clone(), image.len);
-        self.ledger.version += 1;
     }
 
     /// # Safety
@@ -163,14 +165,14 @@ impl Storage {
             set.set_row(set.table.entity(row), None);
         }
         // SAFETY: passed on to the caller.
-        let arrived =
-            unsafe { set.table.rewrite(rewrite, &mut self.ledger.stock, &mut self.panic) };
+        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger, &mut self.panic) };
         for row in arrived.into_iter().flatten() {
             set.set_row(set.table.entity(row), Some(row));
         }
     }
 
-    /// Drops the values of entities that are gone, and brings the others' ticks back to now.
+    /// A restore does not rewrite a transient set. This drops its values of entities that are gone,
+    /// and lowers the ticks of the rest, which may lie after the restored tick.
     fn prune_transient(&mut self, index: usize) {
         let set = &mut self.sparse[index];
         for row in (0..set.table.len()).rev() {
@@ -188,16 +190,16 @@ impl Storage {
             let table_of = |id: ArchetypeId| Some(&self.archetypes[id.index()].table);
             if self.ledger.locations.get(entity, table_of).is_none() {
                 // SAFETY: nothing is written out.
-                unsafe { set.remove(entity, None, &mut self.ledger.stock, &mut self.panic) };
+                unsafe { set.remove(entity, None, &mut self.ledger, &mut self.panic) };
             }
         }
     }
 
     #[cfg(feature = "save")]
     pub fn empty_sparse_sets(&mut self) {
-        for set in &mut self.sparse {
+        for set in self.sparse.iter_mut() {
             (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
-            set.table.release(&mut self.ledger.stock, &mut self.panic);
+            set.table.release(&mut self.ledger, &mut self.panic);
         }
     }
 
@@ -211,9 +213,9 @@ impl Storage {
 
     /// The caller sets `len` and the allocator afterwards.
     pub fn discard_archetypes_from(&mut self, first: usize) {
-        for mut archetype in self.archetypes.drain(first..) {
+        for mut archetype in self.archetypes.change(&mut self.ledger.version).drain(first..) {
             archetype.table.all_entities().for_each(|entity| self.ledger.locations.clear(entity));
-            archetype.table.release(&mut self.ledger.stock, &mut self.panic);
+            archetype.table.release(&mut self.ledger, &mut self.panic);
             archetype.fit_pages(&mut self.ledger);
             self.by_components.remove(&archetype.components);
         }

@@ -1,6 +1,7 @@
 //! Raw memory: large blocks straight from Linux, the rest from the global allocator.
 //!
 //! Invariant: a `Block` alone owns `layout.size()` bytes at `start`, and never reads them.
+#![allow(unsafe_code)]
 
 use std::{
     alloc::{self, Layout},
@@ -13,7 +14,7 @@ pub(in crate::storage) const HUGE_PAGE: usize = 2 << 20;
 pub(crate) struct Block {
     start: NonNull<u8>,
     layout: Layout,
-    /// How far into its allocation it starts.
+    /// The bytes of its allocation that were skipped to align `start`.
     lead: usize,
 }
 
@@ -123,7 +124,7 @@ mod os {
     /// A multiple of every base page size that Linux uses on common processors.
     const GRANULE: usize = 64 << 10;
 
-    /// A mapping of its own can start on a huge page, and really goes back when it is freed.
+    /// A mapping of its own can start on a huge page, and returns to the system when it is freed.
     pub fn maps(layout: Layout) -> bool {
         layout.size() >= HUGE_PAGE && layout.align() <= HUGE_PAGE
     }

@@ -3,14 +3,15 @@
 //! A slab holds whole chunks and is laid out column by column, so one column's arrays in
 //! neighbouring chunks touch. The exception is a table's only slab, which may be smaller than a
 //! chunk. A slab is one block of memory, unless it was handed over from another table.
+//!
+//! Invariant: each column of a slab has an aligned array of its own, with room for all the slab's
+//! rows, inside one of the slab's blocks. `check_memory` tests this.
+#![allow(unsafe_code)]
 
 use std::{alloc::Layout, num::NonZeroUsize, ops::Range, ptr::NonNull, sync::atomic::AtomicBool};
 
-use super::{
-    block::{Block, HUGE_PAGE},
-    stock::Stock,
-};
-use crate::storage::tables::table::Table;
+use super::block::{Block, HUGE_PAGE};
+use crate::storage::{Ledger, tables::table::Table, version::Version};
 
 const CACHE_LINE: usize = 64;
 pub(crate) const LARGEST_SLAB: usize = 32 << 20;
@@ -18,7 +19,8 @@ pub(crate) const LARGEST_SLAB: usize = 32 << 20;
 const KEPT_BYTES: usize = 4 << 10;
 /// The same for sparse sets, which are few, and may fill and empty in every step.
 const KEPT_FLAT_BYTES: usize = 1 << 20;
-/// Columns of a power-of-two length would all start in the same cache sets without a gap.
+/// The gap after a long column. Without it, columns whose length is a power of two would all start
+/// in the same cache sets and evict each other.
 const STAGGER: usize = 5 * CACHE_LINE;
 
 pub(crate) struct Slab {
@@ -29,7 +31,7 @@ pub(crate) struct Slab {
 impl Table {
     /// Adds at least one spare row, and as many of `wanted` as fit in one slab.
     #[cold]
-    pub fn grow(&mut self, wanted: usize, stock: &mut Stock) {
+    pub fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
         let chunk_rows = self.chunk_rows();
         let most_rows = (LARGEST_SLAB / self.row_bytes / chunk_rows).max(1) * chunk_rows;
         let wanted = wanted.saturating_sub(self.spare_rows()).min(most_rows);
@@ -37,13 +39,14 @@ impl Table {
             let needed = self.capacity + wanted;
             let most_rows = if self.is_flat { usize::MAX } else { most_rows };
             let rows = self.round_up(needed.max(self.capacity * 2)).min(most_rows);
-            self.replace_last_slab(rows, needed + chunk_rows > rows, stock);
+            self.replace_last_slab(rows, needed + chunk_rows > rows, ledger);
         } else {
             let rows = self.round_up(wanted.max(self.capacity)).min(most_rows);
-            // Each column may leave most of one huge page unused, yet resident.
+            // A huge page is resident whole once any of it is written, so each column may waste one.
+            // They are used if the slab is about to be filled, or the table dwarfs that waste.
             let most_waste = (rows * self.row_bytes).min(self.columns.len() * HUGE_PAGE);
             let huge = wanted + chunk_rows > rows || self.len * self.row_bytes >= 2 * most_waste;
-            self.push_slab(rows, huge, stock);
+            self.push_slab(rows, huge, ledger);
         }
     }
 
@@ -54,20 +57,20 @@ impl Table {
 
     /// Returns empty slabs, and moves the rows of a mostly empty one to a smaller one.
     #[cold]
-    pub fn shrink(&mut self, stock: &mut Stock) {
+    pub fn shrink(&mut self, ledger: &mut Ledger) {
         while self.should_shrink()
             && let Some(&Slab { first_row, .. }) = self.slabs.last()
         {
             if self.len <= first_row {
-                self.pop_slab(stock);
+                self.pop_slab(ledger);
             } else {
                 let rows = self.round_up(self.len * 2) - first_row;
-                self.replace_last_slab(rows, false, stock);
+                self.replace_last_slab(rows, false, ledger);
             }
         }
     }
 
-    /// The next capacity that a table may have.
+    /// The least capacity for `rows`: a power of two below one chunk, and whole chunks above.
     fn round_up(&self, rows: usize) -> usize {
         if rows >= self.chunk_rows() {
             return rows.next_multiple_of(self.chunk_rows());
@@ -76,9 +79,9 @@ impl Table {
         rows.max(fewest).next_power_of_two().min(self.chunk_rows())
     }
 
-    fn push_slab(&mut self, rows: usize, huge: bool, stock: &mut Stock) {
-        self.push_slab_sharing(rows, huge, |_| None, stock);
-        self.fit_side_tables();
+    fn push_slab(&mut self, rows: usize, huge: bool, ledger: &mut Ledger) {
+        self.push_slab_sharing(rows, huge, |_| None, ledger);
+        self.fit_to_capacity(&mut ledger.version);
     }
 
     /// Columns for which `shared` gives an array of `rows` values get no memory of their own.
@@ -87,13 +90,15 @@ impl Table {
         rows: usize,
         huge: bool,
         shared: impl Fn(usize) -> Option<NonNull<u8>>,
-        stock: &mut Stock,
+        ledger: &mut Ledger,
     ) {
         let (layout, offsets) = self.slab_layout(rows, |column| shared(column).is_none());
-        let block = (layout.size() > 0).then(|| stock.lend(layout, huge));
+        let block = (layout.size() > 0).then(|| ledger.stock.lend(layout, huge));
         let (first_array, columns) = (self.bases.len(), self.columns.len());
+        let chunk_rows = self.chunk_rows();
+        let bases = self.bases.change(&mut ledger.version);
         for (index, (column, offset)) in self.columns.iter().zip(offsets).enumerate() {
-            self.bases.push(match (shared(index), &block) {
+            bases.push(match (shared(index), &block) {
                 (Some(array), _) => array,
                 // SAFETY: `slab_layout` left room for `rows` values from this offset.
                 (None, Some(block)) if column.layout.size() > 0 => unsafe {
@@ -104,16 +109,15 @@ impl Table {
                 ),
             });
         }
-        self.bases.reserve(rows / self.chunk_rows() * columns);
-        for row in (0..rows).step_by(self.chunk_rows()).skip(1) {
+        bases.reserve(rows / chunk_rows * columns);
+        for row in (0..rows).step_by(chunk_rows).skip(1) {
             for (index, column) in self.columns.iter().enumerate() {
                 // SAFETY: the row is within the column's array.
-                self.bases.push(unsafe {
-                    self.bases[first_array + index].add(row * column.layout.size())
-                });
+                bases.push(unsafe { bases[first_array + index].add(row * column.layout.size()) });
             }
         }
-        self.slabs.push(Slab { blocks: block.into_iter().collect(), first_row: self.capacity });
+        let slab = Slab { blocks: block.into_iter().collect(), first_row: self.capacity };
+        self.slabs.change(&mut ledger.version).push(slab);
         self.capacity += rows;
     }
 
@@ -143,38 +147,39 @@ impl Table {
         (layout.expect("a row is too large for memory"), offsets)
     }
 
-    /// Takes the last slab out of the table, leaving the side tables as they are.
-    fn detach_last_slab(&mut self) -> Option<Slab> {
-        let slab = self.slabs.pop()?;
+    /// Takes the last slab out of the table, leaving the dirty flags and marks as they are.
+    fn detach_last_slab(&mut self, version: &mut Version) -> Option<Slab> {
+        let slab = self.slabs.change(version).pop()?;
         self.capacity = slab.first_row;
-        self.bases.truncate((slab.first_row >> self.chunk_shift()) * self.columns.len());
+        let arrays = (slab.first_row >> self.chunk_shift()) * self.columns.len();
+        self.bases.change(version).truncate(arrays);
         Some(slab)
     }
 
-    fn pop_slab(&mut self, stock: &mut Stock) {
-        if let Some(slab) = self.detach_last_slab() {
+    fn pop_slab(&mut self, ledger: &mut Ledger) {
+        if let Some(slab) = self.detach_last_slab(&mut ledger.version) {
             debug_assert!(self.len <= slab.first_row);
-            slab.blocks.into_iter().for_each(|block| stock.take_back(block));
-            self.fit_side_tables();
+            slab.blocks.into_iter().for_each(|block| ledger.stock.take_back(block));
+            self.fit_to_capacity(&mut ledger.version);
         }
     }
 
     /// Returns all the memory of a table that has no rows.
-    pub(in crate::storage) fn free_memory(&mut self, stock: &mut Stock) {
+    pub(in crate::storage) fn free_memory(&mut self, ledger: &mut Ledger) {
         while !self.slabs.is_empty() {
-            self.pop_slab(stock);
+            self.pop_slab(ledger);
         }
     }
 
     /// Moves the live rows of the last slab to a new slab of `rows` rows.
-    fn replace_last_slab(&mut self, rows: usize, huge: bool, stock: &mut Stock) {
+    fn replace_last_slab(&mut self, rows: usize, huge: bool, ledger: &mut Ledger) {
         let first_row = self.slabs.last().map_or(0, |slab| slab.first_row);
         let live = first_row..self.len;
         assert!(live.len() <= rows);
         let columns = if live.is_empty() { 0 } else { self.columns.len() };
         let sources: Vec<_> = (0..columns).map(|c| self.value(first_row, c)).collect();
-        let old = self.detach_last_slab();
-        self.push_slab(rows, huge, stock);
+        let old = self.detach_last_slab(&mut ledger.version);
+        self.push_slab(rows, huge, ledger);
         self.set_vacant(live.clone(), false);
         for (column, source) in sources.into_iter().enumerate() {
             let bytes = live.len() * self.columns[column].layout.size();
@@ -182,18 +187,23 @@ impl Table {
             // rows, and the old one is given up below.
             unsafe { source.copy_to_nonoverlapping(self.value(first_row, column), bytes) };
         }
-        old.into_iter().flat_map(|slab| slab.blocks).for_each(|block| stock.take_back(block));
+        old.into_iter()
+            .flat_map(|slab| slab.blocks)
+            .for_each(|block| ledger.stock.take_back(block));
     }
 
-    pub(in crate::storage) fn fit_side_tables(&mut self) {
+    /// Brings what follows the capacity into line with it: dirty flags, marks and `shrink_below`.
+    pub(in crate::storage) fn fit_to_capacity(&mut self, version: &mut Version) {
         let arrays = self.bases.len();
-        self.dirty.resize_with(arrays, || AtomicBool::new(true));
-        self.dirty.shrink_to(arrays * 4 + 64);
-        self.bases.shrink_to(arrays * 4 + 64);
+        let dirty = self.dirty.change(version);
+        dirty.resize_with(arrays, || AtomicBool::new(true));
+        dirty.shrink_to(arrays * 4 + 64);
+        self.bases.change(version).shrink_to(arrays * 4 + 64);
         for column in &mut self.columns {
             column.marks.set_capacity(self.capacity);
         }
-        // Half a chunk of slack keeps a table that hovers at a slab's edge from thrashing.
+        // The last slab goes only once half a chunk before it is empty too. Otherwise a table whose
+        // length hovers at the slab's edge would take and return it again and again.
         let last_first_row = self.slabs.last().map_or(0, |slab| slab.first_row);
         let last_is_unused = last_first_row.saturating_sub(self.chunk_rows().div_ceil(2));
         let kept_bytes = if self.is_flat { KEPT_FLAT_BYTES } else { KEPT_BYTES };

@@ -1,3 +1,5 @@
+//! Spare slabs.
+
 use std::{alloc::Layout, collections::VecDeque};
 
 use super::block::Block;
@@ -25,7 +27,7 @@ impl Stock {
         Self { spare: VecDeque::new(), spare_bytes: 0, lent_bytes: 0, huge_pages }
     }
 
-    /// A poisoned block that fits `layout`.
+    /// A block that fits `layout`. Under AddressSanitizer, all of it starts out as vacant.
     pub(in crate::storage) fn lend(&mut self, layout: Layout, wants_huge_pages: bool) -> Block {
         let fits = |block: &Block| {
             block.layout().align() >= layout.align()

@@ -1,11 +1,17 @@
+//! The table of the entities that have one set of components, and the upkeep of their locations.
+//!
+//! Invariant: between operations, the rented pages cover the table's capacity, and the version has
+//! risen since the table last went from no rows to some, or from some to none.
+#![allow(unsafe_code)]
+
 use super::{
-    locations::{Location, Locations, RentedPages},
+    locations::{Location, RentedPages},
     rows::Gap,
     table::{Position, Table},
 };
 use crate::{
     Entity,
-    storage::memory::stock::Stock,
+    storage::Ledger,
     types::component::{Catalog, ComponentId},
 };
 
@@ -21,14 +27,6 @@ impl ArchetypeId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
-}
-
-/// What every change to an archetype's rows has to keep up to date.
-pub(crate) struct Ledger {
-    pub locations: Locations,
-    pub stock: Stock,
-    /// Changes whenever a query's cached matches may be out of date.
-    pub version: u64,
 }
 
 /// The entities that have one set of table components.
@@ -50,9 +48,24 @@ impl Archetype {
         }
     }
 
+    pub fn id(&self) -> ArchetypeId {
+        self.id
+    }
+
+    /// Sorted. Component `i` is column `i + 1`.
+    pub fn components(&self) -> &[ComponentId] {
+        &self.components
+    }
+
+    #[inline(always)]
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
     #[inline]
     pub fn column(&self, component: ComponentId) -> Option<usize> {
-        // A scan's branches predict, so a lookup does not hold up the loads that follow it.
+        // The processor can predict a scan's branches and start on the loads that follow. It has to
+        // wait for the result of a binary search.
         let index = if self.components.len() <= 16 {
             self.components.iter().position(|&own| own == component)
         } else {
@@ -77,14 +90,13 @@ impl Archetype {
 
     #[cold]
     fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
-        self.table.grow(wanted, &mut ledger.stock);
+        self.table.grow(wanted, ledger);
         self.fit_pages(ledger);
     }
 
-    /// Must follow every change to the table's memory, since plans remember addresses in it.
+    /// Rents or returns address pages after the table's capacity has changed.
     pub fn fit_pages(&mut self, ledger: &mut Ledger) {
-        ledger.version += 1;
-        ledger.locations.fit(&mut self.pages, self.id, &self.table);
+        ledger.locations.fit(&mut self.pages, self.id, &self.table, &mut ledger.version);
     }
 
     /// # Safety
@@ -100,7 +112,7 @@ impl Archetype {
         let row = self.table.len();
         if row == 0 {
             std::hint::cold_path();
-            ledger.version += 1;
+            ledger.version.note_filled_or_emptied();
         }
         ledger.locations.set(entity, &self.pages, row);
         // SAFETY: there is room, and the caller writes the values.
@@ -111,7 +123,9 @@ impl Archetype {
     /// As for [`Table::extend`].
     pub unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
         let first = self.table.len();
-        ledger.version += u64::from(first == 0);
+        if first == 0 {
+            ledger.version.note_filled_or_emptied();
+        }
         // SAFETY: passed on to the caller.
         unsafe { self.table.extend(count) };
         for rows in self.table.spans(first..first + count) {
@@ -120,8 +134,9 @@ impl Archetype {
         }
     }
 
-    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. Into an empty
-    /// table of like chunks, they keep their pages, and no entity's slot is touched.
+    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. If this table is
+    /// empty and has the same chunk size, the two archetypes swap their address pages, so the
+    /// entities' addresses stay right and no slot is written.
     ///
     /// # Safety
     /// As for `extend`, and `source` has no rows left.
@@ -130,12 +145,11 @@ impl Archetype {
             // SAFETY: passed on to the caller.
             return unsafe { self.extend(count, ledger) };
         }
-        ledger.version += 1;
         // SAFETY: passed on to the caller.
         unsafe { self.table.extend(count) };
         std::mem::swap(&mut self.pages, &mut source.pages);
         for renter in [source, self] {
-            ledger.locations.label(&renter.pages, 0, renter.id, &renter.table);
+            ledger.locations.label(&renter.pages, 0, renter.id, &renter.table, &mut ledger.version);
             renter.fit_pages(ledger);
         }
     }
@@ -152,15 +166,15 @@ impl Archetype {
         gap
     }
 
-    /// Ends an operation that took rows away, once every gap is filled.
+    /// Ends an operation that took rows away, once every gap is filled: it returns spare memory.
     #[inline(always)]
     pub fn after_removal(&mut self, ledger: &mut Ledger) {
         if self.table.len() == 0 {
             std::hint::cold_path();
-            ledger.version += 1;
+            ledger.version.note_filled_or_emptied();
         }
         if self.table.should_shrink() {
-            self.table.shrink(&mut ledger.stock);
+            self.table.shrink(ledger);
             self.fit_pages(ledger);
         }
     }

@@ -8,17 +8,22 @@
 //! in the row instead, which may cost another cache miss.
 //!
 //! Invariant: the address of a live slot is in a page that the entity's archetype rents.
+#![allow(unsafe_code)]
 
 use std::num::NonZeroU32;
 
 use crate::{
     Entity,
-    storage::{ArchetypeId, Position, Table, memory::block},
+    storage::{
+        ArchetypeId, Position, Table,
+        memory::block,
+        version::{Version, Versioned},
+    },
     types::sorting,
 };
 
 const LARGEST_PAGE_SHIFT: u32 = 10;
-/// Below this, the unused part of a huge page would be a large share of the table.
+/// A shorter list of slots gets no huge pages, whose unused part would be a large share of it.
 const HUGE_FROM_BYTES: usize = 2 * block::HUGE_PAGE;
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +58,7 @@ struct Page {
     row_bias: u32,
     /// Likewise for the row's offset in its chunk.
     offset_bias: u32,
+    /// As in [`Position`].
     first_array: u32,
 }
 
@@ -96,10 +102,8 @@ impl Slots<'_> {
 
 pub(crate) struct Locations {
     slots: Vec<Slot>,
-    pages: Vec<Page>,
+    pages: Versioned<Vec<Page>>,
     free_pages: Vec<u32>,
-    /// Changes whenever a table's pages or memory do.
-    layout: u64,
     page_shift: u32,
     huge_pages: bool,
 }
@@ -108,15 +112,15 @@ impl Locations {
     pub fn new(chunk_shift: u32, huge_pages: bool) -> Self {
         Self {
             slots: Vec::new(),
-            pages: vec![Page::default()],
+            pages: Versioned::new(vec![Page::default()]),
             free_pages: Vec::new(),
-            layout: 0,
             page_shift: chunk_shift.min(LARGEST_PAGE_SHIFT),
             huge_pages,
         }
     }
 
-    /// `table_of` lends an archetype's table. Where it gives none, the entity may go unfound.
+    /// Where `entity` is, if it is live. `table_of` is called only for a generation that does not
+    /// fit in a slot, to compare handles. If it gives no table, the entity is not found.
     #[inline(always)]
     pub fn get<'t>(
         &self,
@@ -125,7 +129,7 @@ impl Locations {
     ) -> Option<Location> {
         let address = match self.slots().address(entity) {
             Some(address) => address,
-            None => self.late_address(entity, table_of)?.get(),
+            None => self.address_by_row(entity, table_of)?.get(),
         };
         // SAFETY: the slot is live.
         Some(unsafe { self.location(address) })
@@ -139,13 +143,13 @@ impl Locations {
     /// The address of `entity`, if it is live and its generation does not fit in its slot.
     #[cold]
     #[inline(never)]
-    fn late_address<'t>(
+    fn address_by_row<'t>(
         &self,
         entity: Entity,
         table_of: impl FnOnce(ArchetypeId) -> Option<&'t Table>,
     ) -> Option<NonZeroU32> {
-        let is_late = |slot: &&Slot| slot.generation == 0 && slot.address != 0;
-        let address = self.slots.get(entity.index() as usize).filter(is_late)?.address;
+        let overflowed = |slot: &&Slot| slot.generation == 0 && slot.address != 0;
+        let address = self.slots.get(entity.index() as usize).filter(overflowed)?.address;
         // SAFETY: the slot is live.
         let at = unsafe { self.location(address) };
         NonZeroU32::new(address)
@@ -228,14 +232,14 @@ impl Locations {
         }
     }
 
-    /// Gives back what a size hint reserved in vain.
+    /// Frees the room for slots that an iterator's size hint promised and did not fill.
     pub fn release_unused(&mut self) {
         if self.slots.capacity() / 4 > self.slots.len().max(1024) {
             self.reallocate(self.slots.len());
         }
     }
 
-    /// By hand, because the advice must come before the first touch.
+    /// Not `Vec::reserve`, because huge pages must be asked for before the new memory is written.
     #[cold]
     fn reallocate(&mut self, capacity: usize) {
         let mut slots = Vec::with_capacity(capacity);
@@ -247,8 +251,13 @@ impl Locations {
     }
 
     /// Rents or returns pages until they cover the table's capacity.
-    pub fn fit(&mut self, rented: &mut RentedPages, archetype: ArchetypeId, table: &Table) {
-        self.layout += 1;
+    pub fn fit(
+        &mut self,
+        rented: &mut RentedPages,
+        archetype: ArchetypeId,
+        table: &Table,
+        version: &mut Version,
+    ) {
         rented.shift = self.page_shift.min(table.chunk_shift());
         rented.last_offset = (1 << rented.shift) - 1;
         let wanted = table.capacity.div_ceil(1 << rented.shift);
@@ -258,12 +267,12 @@ impl Locations {
             let address = self.free_pages.pop().unwrap_or_else(|| {
                 let next = u32::try_from((self.pages.len() as u64) << self.page_shift);
                 let address = next.unwrap_or_else(|_| out_of_addresses());
-                self.pages.push(Page::default());
+                self.pages.change(version).push(Page::default());
                 address
             });
             rented.starts.push(address);
         }
-        self.label(rented, kept, archetype, table);
+        self.label(rented, kept, archetype, table, version);
     }
 
     /// Points the rented pages from `first` on at their rows of `table`.
@@ -273,21 +282,19 @@ impl Locations {
         first: usize,
         archetype: ArchetypeId,
         table: &Table,
+        version: &mut Version,
     ) {
+        let pages = self.pages.change(version);
         for (index, &address) in rented.starts.iter().enumerate().skip(first) {
             let row = index << rented.shift;
             let Position { first_array, offset } = table.position(row);
-            self.pages[(address >> self.page_shift) as usize] = Page {
+            pages[(address >> self.page_shift) as usize] = Page {
                 archetype,
                 row_bias: (row as u32).wrapping_sub(address),
                 offset_bias: (offset as u32).wrapping_sub(address),
                 first_array: u32::try_from(first_array).unwrap_or_else(|_| out_of_addresses()),
             };
         }
-    }
-
-    pub fn layout(&self) -> u64 {
-        self.layout
     }
 
     /// How many pages there are, rented or free.

@@ -43,12 +43,13 @@ pub(crate) fn low_bits(count: usize) -> u64 {
     u64::MAX >> (WORD_ROWS - count)
 }
 
-/// A tick per row, with upper bounds per word and per chunk that let a filter skip.
+/// A tick per row. An upper bound for each 64 rows (a *word*) and for each chunk lets a filter pass
+/// over old rows without reading their ticks.
 pub(crate) struct TickColumn {
     rows: Vec<AtomicU64>,
     word_bounds: Vec<AtomicU64>,
     chunk_bounds: Vec<AtomicU64>,
-    /// When all rows of each chunk were last written at once. A row's tick is the later of its
+    /// For each chunk, its *sweep*: when all its rows were last written at once. A row's tick is the later of its
     /// own and this.
     sweeps: Vec<AtomicU64>,
     chunk_shift: u32,
@@ -104,7 +105,8 @@ impl TickColumn {
         raise(&self.chunk_bounds[chunk], tick);
     }
 
-    /// Gives `row` the tick of the value that enters it, which may be older than a sweep.
+    /// Gives `row` the tick of a value that moves into it. If the chunk's sweep is later, it would make
+    /// the value look newer than it is, so the sweep is first written into each row and cleared.
     fn enter(&mut self, row: usize, tick: u64) {
         let chunk = row >> self.chunk_shift;
         let sweep = *self.sweeps[chunk].get_mut();
@@ -129,7 +131,8 @@ impl TickColumn {
     }
 
     /// Skips leading `rows` that are certainly no newer than `since`, and gives the row reached.
-    /// One call skips a bounded distance, so that asking again and again stays linear.
+    /// One call looks at 64 chunks at most. A filter with several tests calls it again whenever another
+    /// test stops earlier, which would otherwise take quadratic time.
     pub fn skip_older(&self, rows: Range<usize>, since: u64) -> usize {
         let end = rows.end.min(rows.start + (64 << self.chunk_shift));
         let mut row = rows.start;
@@ -176,6 +179,18 @@ impl TickColumn {
 pub(crate) struct Ticks {
     pub added: TickColumn,
     pub changed: TickColumn,
+}
+
+impl Ticks {
+    #[inline]
+    pub fn added(&self) -> &TickColumn {
+        &self.added
+    }
+
+    #[inline]
+    pub fn changed(&self) -> &TickColumn {
+        &self.changed
+    }
 }
 
 /// A bit per row, set where the component is switched off.

@@ -1,14 +1,15 @@
 //! Components kept outside the archetypes.
 //!
 //! Invariant: `rows[index]` is the row of the live entity in slot `index`, or `ABSENT`. The table
-//! is flat.
+//! is flat, so each column is one array that a row number indexes.
+#![allow(unsafe_code)]
 
 use std::ptr::NonNull;
 
 use super::table::{ENTITY_COLUMN, Position, Table};
 use crate::{
     Entity,
-    storage::memory::{block::copy_value, stock::Stock},
+    storage::{Ledger, memory::block::copy_value},
     types::{
         component::{ComponentId, Descriptor},
         panic::HeldPanic,
@@ -30,6 +31,15 @@ impl SparseSet {
         let mut table = Table::new([descriptor].into_iter(), chunk_shift);
         table.is_flat = true;
         Self { component, table, rows: Vec::new() }
+    }
+
+    pub fn component(&self) -> ComponentId {
+        self.component
+    }
+
+    #[inline(always)]
+    pub fn table(&self) -> &Table {
+        &self.table
     }
 
     /// The row of whichever live entity holds `entity`'s slot.
@@ -55,7 +65,7 @@ impl SparseSet {
 
     #[inline]
     fn size(&self) -> usize {
-        self.table.columns[VALUE_COLUMN].layout.size()
+        self.table.value_size(VALUE_COLUMN)
     }
 
     /// Gives the live `entity` the value, dropping any that it had.
@@ -68,7 +78,7 @@ impl SparseSet {
         entity: Entity,
         value: NonNull<u8>,
         tick: u64,
-        stock: &mut Stock,
+        ledger: &mut Ledger,
         panic: &mut HeldPanic,
     ) {
         let at = if let Some(row) = self.row(entity) {
@@ -78,7 +88,7 @@ impl SparseSet {
             self.table.position(row)
         } else {
             if self.table.spare_rows() == 0 {
-                self.table.grow(1, stock);
+                self.table.grow(1, ledger);
             }
             let row = self.table.len();
             self.set_row(entity, Some(row));
@@ -100,7 +110,7 @@ impl SparseSet {
         &mut self,
         entity: Entity,
         out: Option<NonNull<u8>>,
-        stock: &mut Stock,
+        ledger: &mut Ledger,
         panic: &mut HeldPanic,
     ) {
         let Some(row) = self.row(entity) else { return };
@@ -123,7 +133,7 @@ impl SparseSet {
             self.rows[filler.index() as usize] = row as u32;
         }
         if self.table.should_shrink() {
-            self.table.shrink(stock);
+            self.table.shrink(ledger);
         }
     }
 
@@ -190,7 +200,8 @@ impl SparseSet {
         (array(ENTITY_COLUMN).cast(), array(VALUE_COLUMN).cast())
     }
 
-    /// Dirty flags mean nothing until a snapshot has been taken.
+    /// Sets the dirty flags of the rows' chunks. Before the first snapshot it need not, since the
+    /// flags only say what differs from a snapshot.
     ///
     /// # Safety
     /// The rows are below the table's capacity.

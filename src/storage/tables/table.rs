@@ -5,6 +5,7 @@
 //! - `bases[chunk * columns.len() + column]` is the aligned start of that array for every chunk
 //!   that `capacity` reaches, and `dirty` has the same shape.
 //! - Between operations, rows below `len` hold initialised values and the others hold none.
+#![allow(unsafe_code)]
 
 use std::{
     alloc::Layout,
@@ -13,17 +14,23 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use super::marks::Marks;
+use super::marks::{DisabledBits, Marks, Ticks};
 use crate::{
     Entity,
-    storage::memory::{block::set_poisoned, slabs::Slab},
+    storage::{
+        memory::{block::set_poisoned, slabs::Slab},
+        version::{Version, Versioned, VersionedList},
+    },
     types::component::{Descriptor, DropValues},
 };
 
 pub(crate) const ENTITY_COLUMN: usize = 0;
 
-/// Rows up to this width get the configured number of rows per chunk.
+/// Rows up to this many bytes get the configured number of rows per chunk. Wider ones get fewer.
 const WIDEST_PLAIN_ROW: usize = 1024;
+
+/// No length is above its start or below its end.
+const NO_SIMPLE_LENS: Range<usize> = Range { start: usize::MAX, end: 0 };
 
 pub(crate) struct Column {
     pub layout: Layout,
@@ -34,32 +41,36 @@ pub(crate) struct Column {
 /// A row, split the way that addresses are computed. It stays good when the table reallocates.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Position {
+    /// The index, in `bases` and `dirty`, of the first column of the row's chunk.
     pub(in crate::storage) first_array: usize,
+    /// The row's index within its chunk.
     pub(in crate::storage) offset: usize,
 }
 
 pub(crate) struct Table {
     pub columns: Box<[Column]>,
-    pub(in crate::storage) bases: Vec<NonNull<u8>>,
+    pub(in crate::storage) bases: Versioned<Vec<NonNull<u8>>>,
     /// Set by any write since the last snapshot. The entity column's flag means that rows moved,
     /// and so stands for every column of its chunk.
-    pub(in crate::storage) dirty: Vec<AtomicBool>,
+    pub(in crate::storage) dirty: VersionedList<AtomicBool>,
     /// The snapshot that each chunk last equalled.
     pub(in crate::storage) images: Vec<std::sync::Weak<crate::storage::images::image::ChunkImage>>,
-    pub(in crate::storage) slabs: Vec<Slab>,
+    pub(in crate::storage) slabs: Versioned<Vec<Slab>>,
     pub(in crate::storage) len: usize,
     pub(in crate::storage) capacity: usize,
-    /// Memory can go back once `len` is below this.
+    /// The table returns memory once `len` is below this.
     pub(in crate::storage) shrink_below: usize,
-    /// The least and the most rows for the memory that it has; none suits if it has marks.
-    simple_lens: (usize, usize),
+    /// Between these lengths a row can be added or removed with no other work: no memory is taken or
+    /// returned. For a table with marks the range is empty, since its marks must move too.
+    simple_lens: Range<usize>,
     pub(in crate::storage) row_bytes: usize,
-    /// It has at most one slab, which is replaced to grow. So each column is one array.
+    /// A flat table has at most one slab, and moves to a larger one to grow. So each of its columns
+    /// is one array.
     pub(in crate::storage) is_flat: bool,
     chunk_shift: u32,
     /// The offset of a chunk's last row.
     last_offset: usize,
-    has_marks: bool,
+    has_marks: Versioned<bool>,
 }
 
 // SAFETY: a table owns its values, and components are `Send`.
@@ -84,36 +95,35 @@ impl Table {
         let row_bytes: usize = columns.iter().map(|column| column.layout.size()).sum();
         let halvings = row_bytes.div_ceil(WIDEST_PLAIN_ROW).next_power_of_two().ilog2();
         let chunk_shift = chunk_shift.saturating_sub(halvings);
-        let mut table = Self {
-            has_marks: columns.iter().any(|column| column.marks.any()),
+        for column in tracked {
+            columns[column].marks.start_ticks(chunk_shift, 0, 0, 0);
+        }
+        Self {
+            has_marks: Versioned::new(columns.iter().any(|column| column.marks.any())),
             columns: columns.into(),
-            bases: Vec::new(),
-            dirty: Vec::new(),
+            bases: Versioned::default(),
+            dirty: VersionedList::new(),
             images: Vec::new(),
-            slabs: Vec::new(),
+            slabs: Versioned::default(),
             len: 0,
             capacity: 0,
             shrink_below: 0,
-            simple_lens: (usize::MAX, 0),
+            simple_lens: NO_SIMPLE_LENS,
             row_bytes,
             is_flat: false,
             chunk_shift,
             last_offset: (1 << chunk_shift) - 1,
-        };
-        for column in tracked {
-            table.set_tracked(column, Some(0));
         }
-        table
     }
 
     /// Starts to keep a column's ticks, counting its rows as added at the given tick, or stops.
-    pub fn set_tracked(&mut self, column: usize, from: Option<u64>) {
+    pub fn set_tracked(&mut self, column: usize, from: Option<u64>, version: &mut Version) {
         let marks = &mut self.columns[column].marks;
         match from {
             Some(tick) => marks.start_ticks(self.chunk_shift, self.capacity, self.len, tick),
             None => marks.ticks = None,
         }
-        self.has_marks = self.columns.iter().any(|column| column.marks.any());
+        *self.has_marks.change(version) = self.columns.iter().any(|column| column.marks.any());
         self.fit_simple_lens();
         for rows in self.spans(0..self.len) {
             self.set_dirty(self.position(rows.start), column);
@@ -122,19 +132,19 @@ impl Table {
 
     pub(in crate::storage) fn fit_simple_lens(&mut self) {
         self.simple_lens =
-            if self.has_marks { (usize::MAX, 0) } else { (self.shrink_below, self.capacity) };
+            if self.has_marks() { NO_SIMPLE_LENS } else { self.shrink_below..self.capacity };
     }
 
     /// Whether one more row needs no memory and no marks.
     #[inline(always)]
     pub fn can_push_simply(&self) -> bool {
-        self.len < self.simple_lens.1
+        self.len < self.simple_lens.end
     }
 
     /// Whether one row less frees no memory and moves no marks.
     #[inline(always)]
     pub fn can_remove_simply(&self) -> bool {
-        self.len > self.simple_lens.0
+        self.len > self.simple_lens.start
     }
 
     #[inline]
@@ -149,16 +159,34 @@ impl Table {
 
     #[inline]
     pub fn has_marks(&self) -> bool {
-        self.has_marks
+        *self.has_marks
+    }
+
+    /// The size of one value.
+    #[inline]
+    pub fn value_size(&self, column: usize) -> usize {
+        self.columns[column].layout.size()
+    }
+
+    /// `None` unless the column's component is tracked.
+    #[inline]
+    pub fn ticks(&self, column: usize) -> Option<&Ticks> {
+        self.columns[column].marks.ticks.as_deref()
+    }
+
+    /// `None` unless the column's component is switchable.
+    #[inline]
+    pub fn disabled_bits(&self, column: usize) -> Option<&DisabledBits> {
+        self.columns[column].marks.disabled.as_deref()
     }
 
     pub fn has_one_chunk(&self) -> bool {
         self.capacity <= self.chunk_rows()
     }
 
-    /// It stays good until the table's memory changes.
+    /// The dirty flag of a column in the first chunk. The pointer is good until the version rises.
     pub fn first_dirty_flag(&self, column: usize) -> *const AtomicBool {
-        self.dirty.as_ptr().wrapping_add(column)
+        self.dirty.address(column)
     }
 
     #[inline]
@@ -225,7 +253,7 @@ impl Table {
     #[inline]
     pub fn value(&self, row: usize, column: usize) -> NonNull<u8> {
         assert!(row < self.capacity);
-        let size = self.columns[column].layout.size();
+        let size = self.value_size(column);
         // SAFETY: both were just checked.
         unsafe { self.address(self.position(row), column, size) }
     }
@@ -259,7 +287,8 @@ impl Table {
         self.spans(0..self.len).flat_map(|rows| self.entities(rows).iter().copied())
     }
 
-    /// Tests first, so that threads which write one chunk do not fight over the flag.
+    /// Reads the flag before it sets it, so that threads which write to one chunk do not take its
+    /// cache line from each other.
     #[inline(always)]
     pub fn set_dirty(&self, at: Position, column: usize) {
         let flag = &self.dirty[at.first_array + column];
@@ -327,7 +356,7 @@ impl Table {
         marks
             + size_of_val(&*self.columns)
             + self.bases.capacity() * size_of::<NonNull<u8>>()
-            + self.dirty.capacity()
+            + self.dirty.allocated_bytes()
             + self.slabs.capacity() * size_of::<Slab>()
     }
 }

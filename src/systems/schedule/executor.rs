@@ -43,8 +43,8 @@ impl Segment {
         options: RunOptions,
     ) -> Ending {
         // Each system has the tick of its position, and commands come after them all.
-        let first_tick = world.storage.tick + 1;
-        world.storage.tick = first_tick + nodes.len() as u64;
+        let first_tick = world.storage.tick() + 1;
+        world.storage.advance_tick(nodes.len() as u64 + 1);
         let least_timing = if options.profiling { Timing::ForProfile } else { Timing::Off };
         if let [node] = nodes
             && node.is_exclusive()

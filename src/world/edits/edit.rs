@@ -91,15 +91,12 @@ impl World {
             // SAFETY: the set is that of the one component. A bundle of one component is nothing
             // but that component, and a bundle of none has no bytes.
             unsafe {
-                let set = self.storage.sparse.get_unchecked_mut(set);
                 if I::LEN == 0 {
-                    if let Some(removed) = set.take_simply(entity) {
+                    if let Some(removed) = self.storage.take_simply(set, entity) {
                         return Ok(removed);
                     }
-                } else if self.storage.ledger.locations.slots().address(entity).is_some()
-                    && set.adds_simply(entity)
-                {
-                    set.add_simply(entity, bundle);
+                } else if self.storage.adds_simply(set, entity) {
+                    self.storage.add_simply(set, entity, bundle);
                     return Ok(NonNull::dangling().read());
                 }
             }

@@ -55,7 +55,7 @@ impl World {
         let pooled_bytes = pool.spare_bytes() + recycled;
         let bookkeeping = storage.ledger.locations.bytes()
             + storage.allocator.lock().bytes()
-            + storage.archetypes.capacity() * size_of::<Archetype>()
+            + storage.archetypes.allocated_bytes()
             + storage.sparse.iter().map(|set| set.index_bytes()).sum::<usize>()
             + tables().map(|table| table.overhead_bytes()).sum::<usize>();
         WorldStats {

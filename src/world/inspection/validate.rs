@@ -121,7 +121,7 @@ impl World {
     }
 
     fn validate_sparse_sets(&self) -> Result<(), Error> {
-        for set in &self.storage.sparse {
+        for set in self.storage.sparse_sets() {
             let name = || self.catalog[set.component].value.short_name();
             for (row, entity) in set.table.all_entities().enumerate() {
                 let indexed = self.contains(entity) && set.row(entity) == Some(row);

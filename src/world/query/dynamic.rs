@@ -121,7 +121,7 @@ impl DynamicQuery {
             plan.refresh(world.as_cell())?;
         }
         let plan = &self.plan.insert((world.identity, plan)).1;
-        let view = View { storage: &world.storage, plan, since: 0, tick: world.storage.tick };
+        let view = View { storage: &world.storage, plan, since: 0, tick: world.storage.tick() };
         let mut columns = Vec::with_capacity(self.columns.len());
         for span in Cursor::new(view) {
             columns.clear();

@@ -111,7 +111,7 @@ impl World {
         // SAFETY: passed on to the caller.
         Query {
             in_system: false,
-            ..unsafe { Query::new(self.as_cell(), plan, 0, self.storage.tick) }
+            ..unsafe { Query::new(self.as_cell(), plan, 0, self.storage.tick()) }
         }
     }
 }
@@ -131,7 +131,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// The arguments meet this module's invariant.
     #[inline]
     pub(crate) unsafe fn new(world: WorldCell<'w>, plan: &'w Plan, since: u64, tick: u64) -> Self {
-        let lookup = Lookup::new(&world.storage().ledger.locations, &plan.shortcuts);
+        let lookup = Lookup::new(world.storage().locations(), &plan.shortcuts);
         Self {
             world,
             plan,

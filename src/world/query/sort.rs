@@ -1,5 +1,4 @@
 //! Sorting rows by a key.
-#![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
 
@@ -29,20 +28,21 @@ impl World {
     #[track_caller]
     pub fn sort_by_key<D: ReadOnlyData, K: Ord>(&mut self, mut key: impl FnMut(D::Item<'_>) -> K) {
         let mut keyed_rows = BTreeMap::<ArchetypeId, Vec<(K, u32)>>::new();
-        for span in Cursor::new(self.query::<D>().view()) {
-            // SAFETY: the span's rows are live, and match a query of `D` that only reads.
-            let (entity, fetch) = unsafe { (span.entities().read(), D::fetch(&span, 0)) };
-            let at = self.storage.locate(entity).expect("a row's entity is alive");
-            // SAFETY: the row is within the span, and `key` cannot keep the item.
-            let keyed = |row| (key(unsafe { D::item(fetch, row) }), (at.row + row) as u32);
-            keyed_rows.entry(at.archetype).or_default().extend((0..span.len).map(keyed));
+        let query = self.query::<D>();
+        // Both walk the same rows in the same order: one gives their places, the other their items.
+        let (spans, mut items) = (Cursor::new(query.view()), query.into_iter());
+        for span in spans {
+            let at = self.storage.locate(span.first_entity()).expect("a row's entity is alive");
+            let rows = (at.row..).zip(items.by_ref().take(span.len));
+            let keyed = keyed_rows.entry(at.archetype).or_default();
+            keyed.reserve(span.len);
+            keyed.extend(rows.map(|(row, item)| (key(item), row as u32)));
         }
         let order_of = |(archetype, keyed): (ArchetypeId, _)| {
-            (archetype, sorted_order(keyed, self.storage.archetypes[archetype.index()].table.len()))
+            (archetype, sorted_order(keyed, self.storage.table(archetype).len()))
         };
         for (archetype, order) in keyed_rows.into_iter().map(order_of).collect::<Vec<_>>() {
-            // SAFETY: a cursor yields each row once, and sorting only reorders, whatever `K` does.
-            unsafe { self.storage.reorder(archetype, &order) };
+            self.storage.reorder(archetype, &order);
         }
     }
 }

@@ -35,10 +35,10 @@ impl<'w> Cursor<'w> {
     #[inline(always)]
     pub fn new(view: View<'w>) -> Self {
         let (later, end) = match view.plan.driver {
-            Some(set) => (&[][..], view.storage.sparse[set].table.len()),
+            Some(set) => (&[][..], view.storage.sparse_sets()[set].table().len()),
             None => (&view.plan.occupied[..], 0),
         };
-        let table = &view.storage.archetypes[ArchetypeId::EMPTY.index()].table;
+        let table = view.storage.table(ArchetypeId::EMPTY);
         Self {
             view,
             later,
@@ -142,7 +142,7 @@ impl<'w> Cursor<'w> {
     #[inline(never)]
     pub fn next_by_row(&mut self) -> Option<Span<'w>> {
         if let Some(set) = self.view.plan.driver {
-            return self.next_in_set(&self.view.storage.sparse[set].table);
+            return self.next_in_set(self.view.storage.sparse_sets()[set].table());
         }
         loop {
             if self.row == self.end && !self.next_archetype() {

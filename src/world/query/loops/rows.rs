@@ -51,10 +51,7 @@ impl RowFilter<'_> {
     #[inline]
     fn test(&self, test: Test, table: &Table, column: usize, rows: Range<usize>) -> u64 {
         let every_row = low_bits(rows.len());
-        let disabled = |rows| {
-            let bits = table.columns[column].marks.disabled.as_ref();
-            bits.map_or(0, |bits| bits.mask(rows))
-        };
+        let disabled = |rows| table.disabled_bits(column).map_or(0, |bits| bits.mask(rows));
         match test {
             Test::Present => every_row,
             Test::Absent => 0,
@@ -99,10 +96,9 @@ impl RowFilter<'_> {
 
 #[inline]
 fn ticks(test: Test, table: &Table, column: usize) -> Option<&TickColumn> {
-    let ticks = || table.columns[column].marks.ticks.as_deref();
     match test {
-        Test::Changed => Some(&ticks()?.changed),
-        Test::Added => Some(&ticks()?.added),
+        Test::Changed => Some(table.ticks(column)?.changed()),
+        Test::Added => Some(table.ticks(column)?.added()),
         _ => None,
     }
 }

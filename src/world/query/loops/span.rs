@@ -38,7 +38,7 @@ impl<'w> View<'w> {
         // SAFETY: a current plan's matches name archetypes of this storage, and their sources.
         unsafe {
             Rows {
-                table: &self.storage.archetypes.get_unchecked(found.archetype.index()).table,
+                table: self.storage.archetypes().get_unchecked(found.archetype.index()).table(),
                 sources: self.plan.sources.get_unchecked(found.first_source as usize..),
             }
         }
@@ -108,7 +108,7 @@ impl<'w> View<'w> {
         // SAFETY: the address is live. A current plan has an entry for each archetype, and with a shortcut it is plain.
         unsafe {
             let route = Route::Shortcut(lookup.shortcut(address, terms)?);
-            let at = self.storage.ledger.locations.location(address);
+            let at = self.storage.locations().location(address);
             let found = *self.plan.by_archetype.get_unchecked(at.archetype.index());
             Some(Span { route, ..self.plain_span(self.rows_of(found), at.row, at.position, 1) })
         }
@@ -116,18 +116,18 @@ impl<'w> View<'w> {
 
     /// Makes a shortcut to the page of `entity`, if it could use one and its archetype is plain.
     pub fn learn(&self, entity: Entity) {
-        let has_address = self.storage.ledger.locations.slots().address(entity).is_some();
+        let has_address = self.storage.locations().slots().address(entity).is_some();
         let Some(at) = has_address.then(|| self.storage.locate(entity)).flatten() else { return };
         let found = self.plan.by_archetype[at.archetype.index()];
         if found.plain {
             let Rows { table, sources } = self.rows_of(found);
             self.plan.shortcuts.learn(
-                &self.storage.ledger.locations,
+                self.storage.locations(),
                 at.address,
                 self.plan.shape.data_terms,
                 |term| {
                     let column = sources[term].column()?;
-                    Some((table.value(at.row, column), table.columns[column].layout.size()))
+                    Some((table.value(at.row, column), table.value_size(column)))
                 },
             );
         }
@@ -162,7 +162,7 @@ impl<'w> View<'w> {
     /// How many rows a full walk looks at, matching or not.
     pub fn candidates(&self) -> usize {
         match self.plan.driver {
-            Some(set) => self.storage.sparse[set].table.len(),
+            Some(set) => self.storage.sparse_sets()[set].table().len(),
             None => self.plan.occupied.iter().map(|&found| self.rows_of(found).table.len()).sum(),
         }
     }
@@ -209,6 +209,10 @@ impl<'w> Span<'w> {
     pub(crate) fn entities(&self) -> NonNull<Entity> {
         // SAFETY: the span's rows are live.
         unsafe { self.rows.table.entity_address(self.at) }
+    }
+
+    pub(crate) fn first_entity(&self) -> Entity {
+        self.rows.table.entity(self.row)
     }
 
     /// The first value of a term's component, if the span has it.

@@ -106,20 +106,20 @@ impl Plan {
 
     #[inline(always)]
     pub fn is_current(&self, world: WorldCell<'_>) -> bool {
-        self.version == world.storage().ledger.version
+        self.version == world.storage().version().matches()
     }
 
     /// Catches up with the world that it has always been used with, within one epoch. Only new
     /// archetypes are matched.
     #[cold]
     pub fn refresh(&mut self, world: WorldCell<'_>) -> Result<(), Misuse> {
-        let (catalog, archetypes) = (world.catalog(), &world.storage().archetypes);
+        let (catalog, storage) = (world.catalog(), world.storage());
         self.resolve_components(catalog)?;
         self.driver = self.find_driver(catalog);
-        for archetype in &archetypes[self.by_archetype.len()..] {
+        for archetype in &storage.archetypes()[self.by_archetype.len()..] {
             self.match_archetype(archetype, catalog);
         }
-        let has_rows = |found: &&Match| archetypes[found.archetype.index()].table.len() > 0;
+        let has_rows = |found: &&Match| storage.table(found.archetype).len() > 0;
         self.occupied.clear();
         self.occupied.extend(self.matched.iter().filter(has_rows));
 
@@ -131,14 +131,14 @@ impl Plan {
         match self.by_row {
             true => self.small.clear(),
             false => {
-                self.small.refresh(archetypes, &self.occupied, &self.sources, self.shape.data_terms)
+                self.small.refresh(storage, &self.occupied, &self.sources, self.shape.data_terms)
             }
         }
         let mut terms = self.shape.terms.iter().zip(&self.components);
         self.writes_ticks =
             terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));
-        self.shortcuts.refresh(&world.storage().ledger.locations, self.shape.data_terms);
-        self.version = world.storage().ledger.version;
+        self.shortcuts.refresh(storage, self.shape.data_terms);
+        self.version = storage.version().matches();
         Ok(())
     }
 
@@ -191,7 +191,7 @@ impl Plan {
                 && sets.all(|set| Some(set) == held)
         };
         let found = Match {
-            archetype: archetype.id,
+            archetype: archetype.id(),
             first_source: u32::try_from(first_source).expect("a query has under 2^32 columns"),
             verdict: judge(&self.shape.predicate, sources, archetype, None),
             plain: takes_all(None),
@@ -221,7 +221,7 @@ fn judge(node: &Node, sources: &[Source], archetype: &Archetype, held: Option<us
             _ => Verdict::NoRow,
         };
     };
-    let switchable = archetype.table.columns[column].marks.disabled.is_some();
+    let switchable = archetype.table().disabled_bits(column).is_some();
     match test {
         Test::Changed | Test::Added => Verdict::SomeRows,
         Test::Enabled | Test::Disabled if switchable => Verdict::SomeRows,

@@ -15,7 +15,7 @@ use std::{
     },
 };
 
-use crate::storage::{Locations, Slots};
+use crate::storage::{Locations, Slots, Storage};
 
 /// Atomic because shared queries fill it in. Racing threads store the same values.
 #[derive(Default)]
@@ -23,7 +23,8 @@ pub(crate) struct Shortcuts {
     /// One for each page and data term; one for each page if there is no data term.
     entries: Vec<AtomicPtr<u8>>,
     is_used: AtomicBool,
-    layout: u64,
+    /// The storage's version of addresses when the entries were learnt.
+    version: u64,
 }
 
 /// The entries of one page, with an address in it.
@@ -36,13 +37,14 @@ pub(crate) struct Shortcut<'w> {
 
 impl Shortcuts {
     /// Forgets everything if any table's memory has moved.
-    pub fn refresh(&mut self, locations: &Locations, terms: usize) {
-        if self.layout != locations.layout() {
-            self.layout = locations.layout();
+    pub fn refresh(&mut self, storage: &Storage, terms: usize) {
+        if self.version != storage.version().addresses() {
+            self.version = storage.version().addresses();
             if std::mem::take(self.is_used.get_mut()) {
                 self.entries.clear();
             }
-            self.entries.resize_with(locations.pages() * terms.max(1), AtomicPtr::default);
+            self.entries
+                .resize_with(storage.locations().pages() * terms.max(1), AtomicPtr::default);
         }
     }
 

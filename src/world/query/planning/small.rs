@@ -14,7 +14,10 @@ use std::{
 };
 
 use super::plan::{Match, Source};
-use crate::{storage::Archetype, world::query::loops::span::Rows};
+use crate::{
+    storage::{Archetype, Storage},
+    world::query::loops::span::Rows,
+};
 
 /// One flat list keeps a tiny system's data in few cache lines.
 #[derive(Clone, Copy)]
@@ -58,10 +61,9 @@ impl SmallTables {
     }
 
     /// For a plan in which every row of `occupied` matches and no data is sparse.
-    #[expect(clippy::ptr_arg, reason = "a pointer taken through a slice would not outlive it")]
     pub fn refresh(
         &mut self,
-        archetypes: &Vec<Archetype>,
+        storage: &Storage,
         occupied: &[Match],
         sources: &[Source],
         terms: usize,
@@ -69,12 +71,11 @@ impl SmallTables {
         self.entries.clear();
         self.are_all = true;
         for &Match { archetype, first_source, .. } in occupied {
-            let table = &archetypes[archetype.index()].table;
+            let table = storage.table(archetype);
             let is_small = !table.has_marks() && table.has_one_chunk();
             self.are_all &= is_small;
-            let archetype =
-                NonNull::new(archetypes.as_ptr().wrapping_add(archetype.index()).cast_mut())
-                    .expect("a vector is never at address zero");
+            let archetype = NonNull::new(storage.archetype_address(archetype).cast_mut())
+                .expect("a vector is never at address zero");
             self.entries.push(Entry { head: Head { archetype, first_source, is_small } });
             self.entries.extend(sources[first_source as usize..][..terms].iter().map(|source| {
                 let (start, dirty) =
@@ -109,7 +110,7 @@ impl SmallTables {
         let mut end = 0;
         while let Some(entry) = entries.get(end).filter(|_| end < MOST_TABLES * (1 + terms))
             // SAFETY: each stride starts with a head, whose archetype is there.
-            && unsafe { entry.head.is_small && takes(entry.head.archetype.as_ref().table.len()) }
+            && unsafe { entry.head.is_small && takes(entry.head.archetype.as_ref().table().len()) }
         {
             end += 1 + terms;
         }
@@ -137,7 +138,7 @@ impl<'w> Group<'w> {
             for _ in 0..terms {
                 self.0.next().unwrap_unchecked();
             }
-            let table = &first.head.archetype.as_ref().table;
+            let table = first.head.archetype.as_ref().table();
             let sources = sources.get_unchecked(first.head.first_source as usize..);
             Some((Rows { table, sources }, Arrays(arrays)))
         }

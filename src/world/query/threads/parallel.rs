@@ -8,6 +8,7 @@ use super::{
     pieces::{Cuts, run_pieces},
     sink::{Reduction, Sink},
 };
+use crate::types::guarded::Guarded;
 use crate::world::query::{
     Query, QueryData, QueryFilter,
     loops::{
@@ -71,8 +72,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     ) {
         let (instructions, visit) = (self.world.instructions(), &visit);
         let cuts = if size_of::<S::Part>() == 0 { Cuts::Invisible } else { Cuts::Visible };
-        self.in_pieces(cuts, sink, |mut part, rows| {
-            let into = &mut part;
+        self.in_pieces(cuts, sink, |part, rows| {
             // SAFETY: the piece has its rows to itself for `'q`.
             unsafe {
                 fold_items::<D, ()>(
@@ -80,10 +80,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                     instructions,
                     (),
                     #[inline(always)]
-                    move |(), item| visit(into, item),
+                    move |(), item| visit(part, item),
                 );
             }
-            part
         });
     }
 
@@ -125,18 +124,20 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         combine: impl Fn(A, A) -> A,
     ) -> A {
         let (instructions, fold) = (self.world.instructions(), &fold);
-        let mut reduction = Reduction { identity, combine, result: None };
-        // SAFETY: the piece has its rows to itself for `'q`.
-        self.in_pieces(Cuts::Visible, &mut reduction, |init, rows| unsafe {
-            fold_items::<D, A>(
-                rows.into(),
-                instructions,
-                init,
-                #[inline(always)]
-                move |folded, item| fold(folded, item),
-            )
+        let mut reduction = Reduction { identity, combine, result: Guarded::new(None) };
+        self.in_pieces(Cuts::Visible, &mut reduction, |part, rows| {
+            // SAFETY: the piece has its rows to itself for `'q`.
+            *part = part.take().map(|init| unsafe {
+                fold_items::<D, A>(
+                    rows.into(),
+                    instructions,
+                    init,
+                    #[inline(always)]
+                    move |folded, item| fold(folded, item),
+                )
+            });
         });
-        reduction.result.unwrap_or_else(reduction.identity)
+        reduction.result.take().unwrap_or_else(reduction.identity)
     }
 
     #[inline]
@@ -144,7 +145,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         &self,
         cuts: Cuts,
         sink: S,
-        work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
+        work: impl Fn(&mut S::Part, Cursor<'w>) + Sync,
     ) {
         let inline_below = self.world.inline_below();
         run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, work);

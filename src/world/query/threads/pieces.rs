@@ -10,7 +10,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::sink::Sink;
+use super::sink::{Sink, Unjoined};
 use crate::world::query::loops::{cursor::Cursor, span::View};
 
 /// About this many pieces, unless that would make them longer than `MOST_ROWS`.
@@ -35,7 +35,7 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     cuts: Cuts,
     inline_below: Duration,
     mut sink: S,
-    work: impl Fn(S::Part, Cursor<'w>) -> S::Part + Sync,
+    work: impl Fn(&mut S::Part, Cursor<'w>) + Sync,
 ) {
     let rows = view.candidates();
     let wanted = if cuts == Cuts::Visible { PIECES } else { UNSEEN_PIECES };
@@ -47,23 +47,25 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     while done < pieces && !choice.is_worth_the_pool(done) {
         let taken =
             if cuts == Cuts::Visible { 1 } else { choice.next_review(done).min(pieces) - done };
-        let part = work(sink.fork(), cursor.split_off(taken.saturating_mul(piece_rows)));
-        sink.join(part);
+        let mut part = Unjoined::new(sink.fork());
+        work(part.part(), cursor.split_off(taken.saturating_mul(piece_rows)));
+        part.join(&mut sink);
         done += taken;
     }
     if done == pieces {
         return;
     }
     // A part is taken out while it is filled, so no lock is held across user code.
-    let parts: Vec<_> = (done..pieces).map(|_| Mutex::new(Some(sink.fork()))).collect();
+    let parts: Vec<_> =
+        (done..pieces).map(|_| Mutex::new(Some(Unjoined::<S>::new(sink.fork())))).collect();
     let may_merge = cuts == Cuts::Invisible && batch_size.is_none();
     share_out(cursor, piece_rows, (parts.len(), may_merge), &|piece, rows| {
-        let part = parts[piece].lock().take();
-        let filled = part.map(|part| work(part, rows));
-        *parts[piece].lock() = filled;
+        let Some(mut part) = parts[piece].lock().take() else { return };
+        work(part.part(), rows);
+        *parts[piece].lock() = Some(part);
     });
     for part in parts.into_iter().filter_map(Mutex::into_inner) {
-        sink.join(part);
+        part.join(&mut sink);
     }
 }
 

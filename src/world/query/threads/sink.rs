@@ -1,6 +1,6 @@
 //! Collecting output from a parallel loop in row order.
 
-use crate::types::tuples::for_each_tuple;
+use crate::types::{component::Owned, guarded::Guarded, panic::HeldPanic, tuples::for_each_tuple};
 
 pub trait Sealed {}
 
@@ -22,6 +22,46 @@ pub trait Sink: Sealed {
 
     #[doc(hidden)]
     fn join(&mut self, part: Self::Part);
+
+    /// Drops a part that a panic kept from being joined. Several of its values may panic in turn,
+    /// which must not abort the process.
+    #[doc(hidden)]
+    fn discard(part: Self::Part) {
+        drop(part);
+    }
+}
+
+/// A part on its way to its sink. If a panic unwinds past it, it is discarded.
+pub(super) struct Unjoined<S: Sink>(Option<S::Part>);
+
+impl<S: Sink> Unjoined<S> {
+    const HELD: &str = "only joining takes the part";
+
+    #[inline]
+    pub fn new(part: S::Part) -> Self {
+        Self(Some(part))
+    }
+
+    #[inline]
+    pub fn part(&mut self) -> &mut S::Part {
+        self.0.as_mut().expect(Self::HELD)
+    }
+
+    #[inline]
+    pub fn join(mut self, sink: &mut S) {
+        sink.join(self.0.take().expect(Self::HELD));
+    }
+}
+
+impl<S: Sink> Drop for Unjoined<S> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(part) = self.0.take() {
+            let mut panic = HeldPanic::default();
+            panic.catch(|| S::discard(part));
+            panic.resume();
+        }
+    }
 }
 
 impl<T: Send> Sealed for &mut Vec<T> {}
@@ -35,6 +75,10 @@ impl<T: Send> Sink for &mut Vec<T> {
 
     fn join(&mut self, mut part: Vec<T>) {
         self.append(&mut part);
+    }
+
+    fn discard(part: Vec<T>) {
+        drop(Owned(part));
     }
 }
 
@@ -57,7 +101,12 @@ macro_rules! tuple_sink {
 
             #[inline]
             fn join(&mut self, part: Self::Part) {
-                $(self.$index.join(part.$index);)*
+                let parts = ($(Unjoined::<$name>::new(part.$index),)*);
+                $(parts.$index.join(&mut self.$index);)*
+            }
+
+            fn discard(part: Self::Part) {
+                let _parts = ($(Unjoined::<$name>::new(part.$index),)*);
             }
         }
     };
@@ -69,22 +118,23 @@ for_each_tuple!(tuple_sink);
 pub(in crate::world::query) struct Reduction<A, I, C> {
     pub identity: I,
     pub combine: C,
-    pub result: Option<A>,
+    pub result: Guarded<Option<A>>,
 }
 
 impl<A, I, C> Sealed for &mut Reduction<A, I, C> {}
 
 impl<A: Send, I: Fn() -> A, C: Fn(A, A) -> A> Sink for &mut Reduction<A, I, C> {
-    type Part = A;
+    /// `None` only while the fold has the accumulator.
+    type Part = Option<A>;
 
-    fn fork(&mut self) -> A {
-        (self.identity)()
+    fn fork(&mut self) -> Option<A> {
+        Some((self.identity)())
     }
 
-    fn join(&mut self, part: A) {
-        self.result = Some(match self.result.take() {
-            Some(earlier) => (self.combine)(earlier, part),
-            None => part,
-        });
+    fn join(&mut self, part: Option<A>) {
+        *self.result = match (self.result.take(), part) {
+            (Some(earlier), Some(later)) => Some((self.combine)(earlier, later)),
+            (earlier, later) => earlier.or(later),
+        };
     }
 }
