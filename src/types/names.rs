@@ -43,7 +43,7 @@ pub(crate) fn short(name: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::short;
+    use super::short;
 
     #[test]
     fn paths_go_and_structure_stays() {

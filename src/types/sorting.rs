@@ -42,7 +42,7 @@ mod tests {
         fn it_agrees_with_the_standard_stable_sort(keys in proptest::collection::vec(0..20u8, 0..200)) {
             let mut items: Vec<_> = keys.into_iter().zip(0..).collect();
             let mut expected: Vec<(u8, usize)> = items.clone();
-            crate::sort_by_key(&mut items, |item| item.0);
+            super::sort_by_key(&mut items, |item| item.0);
             expected.sort_by_key(|item| item.0);
             assert_eq!(items, expected);
         }

@@ -38,9 +38,9 @@ impl Storage {
     /// so far stay.
     ///
     /// # Safety
-    /// `transition` is this storage's plain transition from the empty archetype, and its last fields are
-    /// those of `B`. `complete` writes the others in the rows that it is given, without unwinding.
-    /// It says how many leading rows are whole, and leaves no value in the rest.
+    /// `transition` is this storage's plain transition from the empty archetype, and its last
+    /// fields are those of `B`. `complete` writes the others in the rows that it is given, without
+    /// unwinding. It says how many leading rows are whole, and leaves no value in the rest.
     #[inline]
     pub unsafe fn spawn_batch<B: Bundle>(
         &mut self,
@@ -148,7 +148,8 @@ impl Storage {
 
     /// # Safety
     /// The target has a spare row for each source row, and the first `made` of them hold the
-    /// inserted components. `hands_over` says whether the target points at the source's arrays: see [`Table::mirror`].
+    /// inserted components. `hands_over` says whether the target points at the source's arrays: see
+    /// [`Table::mirror`].
     unsafe fn finish_move_all(&mut self, transition: &Transition, made: usize, hands_over: bool) {
         let (source, target) = ends(&mut self.archetypes, transition);
         let (old, new) = (&mut source.table, &mut target.table);

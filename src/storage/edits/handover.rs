@@ -3,8 +3,8 @@
 //! The target gets a slab for each of the source's. It takes over the blocks that hold a kept
 //! column, and gets a new block for the others.
 //!
-//! Invariant: between `mirror` and `take_over` or `free_memory`, the target's kept columns point into
-//! the source's blocks, and the target has no rows.
+//! Invariant: between `mirror` and `take_over` or `free_memory`, the target's kept columns point
+//! into the source's blocks, and the target has no rows.
 
 use super::transition::Transition;
 use crate::storage::{
@@ -52,8 +52,8 @@ impl Table {
                 <= 2 * self.capacity * (target.row_bytes - added) + self.slabs.len() * 1024
     }
 
-    /// Gives this empty table the capacity of `source`. The kept columns point at the source's arrays,
-    /// and the inserted ones get memory of their own.
+    /// Gives this empty table the capacity of `source`. The kept columns point at the source's
+    /// arrays, and the inserted ones get memory of their own.
     pub(in crate::storage) fn mirror(
         &mut self,
         source: &Table,

@@ -42,8 +42,8 @@ impl Storage {
     /// come, this one included, and only guides how much memory is taken.
     ///
     /// # Safety
-    /// `transition` is this storage's, starts at the empty archetype, and describes `bundle`, which the
-    /// caller gives up.
+    /// `transition` is this storage's, starts at the empty archetype, and describes `bundle`, which
+    /// the caller gives up.
     #[inline(always)]
     pub unsafe fn spawn(
         &mut self,
@@ -79,8 +79,9 @@ impl Storage {
         self.ledger.locations.cover(entity.index() + 1);
         let archetype = &mut self.archetypes[transition.target.index()];
         let row = archetype.table.len();
-        // SAFETY: a plain transition has a written column for each field of `B`, in order, and these
-        // are all the columns of its target. The new row is `at.offset` rows into their arrays.
+        // SAFETY: a plain transition has a written column for each field of `B`, in order, and
+        // these are all the columns of its target. The new row is `at.offset` rows into their
+        // arrays.
         unsafe {
             let at = archetype.push(entity, 1, &mut self.ledger);
             let (table, mut fields) = (&archetype.table, transition.written.iter());
@@ -281,8 +282,8 @@ pub(in crate::storage) fn carry_marks(
 }
 
 /// # Safety
-/// `at` is a row of the transition's target whose written columns hold no value, and the caller gives
-/// up the table components of `bundle`.
+/// `at` is a row of the transition's target whose written columns hold no value, and the caller
+/// gives up the table components of `bundle`.
 #[inline(always)]
 pub(in crate::storage) unsafe fn write_inserted(
     table: &Table,

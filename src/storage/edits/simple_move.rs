@@ -44,8 +44,8 @@ impl Row {
 }
 
 impl Storage {
-    /// Whether [`move_simply`](Self::move_simply) can apply `transition` now. It cannot give a table
-    /// its first row or take its last, because that has to raise the version.
+    /// Whether [`move_simply`](Self::move_simply) can apply `transition` now. It cannot give a
+    /// table its first row or take its last, because that has to raise the version.
     ///
     /// # Safety
     /// `transition` is this storage's.
@@ -62,8 +62,8 @@ impl Storage {
     }
 
     /// # Safety
-    /// `transition` [`moves_simply`](Self::moves_simply), removes `R` and inserts `I`. `entity` is live at
-    /// `at` in its source.
+    /// `transition` [`moves_simply`](Self::moves_simply), removes `R` and inserts `I`. `entity` is
+    /// live at `at` in its source.
     #[inline(always)]
     pub unsafe fn move_simply<R: Bundle, I: Bundle>(
         &mut self,

@@ -90,8 +90,8 @@ fn widened(ranges: &[Range<u32>]) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl Storage {
-    /// Applies `transition` to the leading entities of `streak` that are live in its source, dropping what
-    /// it removes, and says how many they were.
+    /// Applies `transition` to the leading entities of `streak` that are live in its source,
+    /// dropping what it removes, and says how many they were.
     ///
     /// # Safety
     /// `transition` is this storage's, moves in bulk, and describes each bundle. The bundles of the

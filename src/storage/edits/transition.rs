@@ -63,14 +63,16 @@ pub(crate) struct Transition {
     pub observed: bool,
     /// Only table rows move: nothing is observed or sparse.
     pub plain: bool,
-    /// It is plain and changes the archetype, the source has every removed component, and no inserted
-    /// one replaces a value. Only such a transition can take the typed path of `move_simply`.
+    /// It is plain and changes the archetype, the source has every removed component, and no
+    /// inserted one replaces a value. Only such a transition can take the typed path of
+    /// `move_simply`.
     pub(in crate::storage) simple: bool,
     /// The sparse set of the edit's only component, if it is sparse and not observed.
     pub lone_set: Option<usize>,
     pub sparse_removed: Box<[SparseField]>,
     pub(in crate::storage) sparse_inserted: Box<[SparseField]>,
-    /// The first `copied` of these have bytes to copy. The rest are zero-sized, and have only marks.
+    /// The first `copied` of these have bytes to copy. The rest are zero-sized, and have only
+    /// marks.
     pub(in crate::storage) kept: Box<[Kept]>,
     pub(in crate::storage) copied: usize,
     /// In the order of the removed bundle, then of the inserted one.

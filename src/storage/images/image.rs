@@ -37,8 +37,8 @@ pub(crate) enum Copier {
     Clone {
         value: ValueType,
         clone: fn(Slice<'_>) -> Box<dyn Values>,
-        /// The type has no interior mutability, so a value cannot change without the dirty flag being
-        /// set, and images may share its clones.
+        /// The type has no interior mutability, so a value cannot change without the dirty flag
+        /// being set, and images may share its clones.
         frozen: bool,
     },
 }

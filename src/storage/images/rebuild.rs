@@ -1,7 +1,8 @@
 //! Taking a whole storage to an image and back, and filling it from a save.
 //!
 //! Invariant: an image is written only into tables with the same columns as those that it was taken
-//! from. All cloning happens before the first change, so a panic in it leaves the storage as it was.
+//! from. All cloning happens before the first change, so a panic in it leaves the storage as it
+//! was.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
@@ -229,7 +230,8 @@ impl Table {
     pub fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
         let rows = self.len()..self.len() + entities.len();
         self.set_vacant(rows.clone(), false);
-        // SAFETY: there is a handle for each row, handles are `Copy`, and `copy_in` checks for room.
+        // SAFETY: there is a handle for each row, handles are `Copy`, and `copy_in` checks for
+        // room.
         unsafe {
             self.copy_in(
                 rows.clone(),

@@ -42,8 +42,8 @@ impl Table {
             self.replace_last_slab(rows, needed + chunk_rows > rows, ledger);
         } else {
             let rows = self.round_up(wanted.max(self.capacity)).min(most_rows);
-            // A huge page is resident whole once any of it is written, so each column may waste one.
-            // They are used if the slab is about to be filled, or the table dwarfs that waste.
+            // A huge page is resident whole once any of it is written, so each column may waste
+            // one. They are used if the slab is about to be filled, or the table dwarfs that waste.
             let most_waste = (rows * self.row_bytes).min(self.columns.len() * HUGE_PAGE);
             let huge = wanted + chunk_rows > rows || self.len * self.row_bytes >= 2 * most_waste;
             self.push_slab(rows, huge, ledger);

@@ -134,8 +134,8 @@ impl Archetype {
         }
     }
 
-    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. If this table is
-    /// empty and has the same chunk size, the two archetypes swap their address pages, so the
+    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. If this table
+    /// is empty and has the same chunk size, the two archetypes swap their address pages, so the
     /// entities' addresses stay right and no slot is written.
     ///
     /// # Safety

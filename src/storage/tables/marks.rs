@@ -49,8 +49,8 @@ pub(crate) struct TickColumn {
     rows: Vec<AtomicU64>,
     word_bounds: Vec<AtomicU64>,
     chunk_bounds: Vec<AtomicU64>,
-    /// For each chunk, its *sweep*: when all its rows were last written at once. A row's tick is the later of its
-    /// own and this.
+    /// For each chunk, its *sweep*: when all its rows were last written at once. A row's tick is
+    /// the later of its own and this.
     sweeps: Vec<AtomicU64>,
     chunk_shift: u32,
 }
@@ -105,8 +105,9 @@ impl TickColumn {
         raise(&self.chunk_bounds[chunk], tick);
     }
 
-    /// Gives `row` the tick of a value that moves into it. If the chunk's sweep is later, it would make
-    /// the value look newer than it is, so the sweep is first written into each row and cleared.
+    /// Gives `row` the tick of a value that moves into it. If the chunk's sweep is later, it would
+    /// make the value look newer than it is, so the sweep is first written into each row and
+    /// cleared.
     fn enter(&mut self, row: usize, tick: u64) {
         let chunk = row >> self.chunk_shift;
         let sweep = *self.sweeps[chunk].get_mut();
@@ -131,8 +132,8 @@ impl TickColumn {
     }
 
     /// Skips leading `rows` that are certainly no newer than `since`, and gives the row reached.
-    /// One call looks at 64 chunks at most. A filter with several tests calls it again whenever another
-    /// test stops earlier, which would otherwise take quadratic time.
+    /// One call looks at 64 chunks at most. A filter with several tests calls it again whenever
+    /// another test stops earlier, which would otherwise take quadratic time.
     pub fn skip_older(&self, rows: Range<usize>, since: u64) -> usize {
         let end = rows.end.min(rows.start + (64 << self.chunk_shift));
         let mut row = rows.start;

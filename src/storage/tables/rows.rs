@@ -169,8 +169,9 @@ impl Table {
         self.forget_from(len);
     }
 
-    /// Gives each row what row `order[row]` holds now, marks included, and returns the rows from the
-    /// first that moved to the last. The others are not touched, so snapshots go on sharing them.
+    /// Gives each row what row `order[row]` holds now, marks included, and returns the rows from
+    /// the first that moved to the last. The others are not touched, so snapshots go on sharing
+    /// them.
     ///
     /// # Panics
     /// Unless `order` lists each live row once. No row has moved by then.

@@ -60,8 +60,8 @@ pub(crate) struct Table {
     pub(in crate::storage) capacity: usize,
     /// The table returns memory once `len` is below this.
     pub(in crate::storage) shrink_below: usize,
-    /// Between these lengths a row can be added or removed with no other work: no memory is taken or
-    /// returned. For a table with marks the range is empty, since its marks must move too.
+    /// Between these lengths a row can be added or removed with no other work: no memory is taken
+    /// or returned. For a table with marks the range is empty, since its marks must move too.
     simple_lens: Range<usize>,
     pub(in crate::storage) row_bytes: usize,
     /// A flat table has at most one slab, and moves to a larger one to grow. So each of its columns

@@ -15,12 +15,13 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
-    graph::{Pace, Segment},
+    graph::{Costs, Segment},
     node::{Ending, Node, Timing},
 };
 use crate::{World, world::WorldCell};
 
-/// A segment whose systems average more than this is timed on every run.
+/// A segment whose systems average more than this is timed on every run. For a cheaper one, reading
+/// the clock around each system would be a large share of its cost.
 const WORTH_TIMING: Duration = Duration::from_micros(2);
 const MOST_UNTIMED_RUNS: u32 = 256;
 
@@ -31,7 +32,8 @@ pub(super) struct RunOptions {
 }
 
 impl Segment {
-    /// Runs `nodes`, which are this segment's, and leaves their trouble and commands in them.
+    /// Runs `nodes`, which are this segment's. Each node keeps its own error or panic and its
+    /// commands, for the sync point that follows.
     ///
     /// # Safety
     /// The nodes are bound to this world in its present epoch, and the edges were built from
@@ -61,60 +63,65 @@ impl Segment {
 
         let inline_below = world.options.inline_below;
         let timing = if options.profiling { Timing::ForProfile } else { Timing::ForCost };
-        self.pace.resting_runs = self.pace.resting_runs.saturating_sub(1);
+        self.costs.resting_runs = self.costs.resting_runs.saturating_sub(1);
         let mut pool_time = None;
         // SAFETY: passed on to the caller.
         let ending = unsafe {
-            if self.pace.resting_runs == 0 && self.pace.gain.is_none_or(|gain| gain >= inline_below)
+            if self.costs.resting_runs == 0
+                && self.costs.gain.is_none_or(|gain| gain >= inline_below)
             {
                 let start = Instant::now();
                 let ending = Dispatch::new(self, nodes, world, first_tick, timing).run();
                 pool_time = Some(start.elapsed());
                 ending
-            } else if self.pace.untimed_runs == 0 || options.profiling {
+            } else if self.costs.untimed_runs == 0 || options.profiling {
                 run_inline(nodes, world, first_tick, timing)
             } else {
                 let start = Instant::now();
                 let ending = run_inline(nodes, world, first_tick, Timing::Off);
-                let surprising = start.elapsed() > self.pace.expected + inline_below;
-                self.pace.untimed_runs = if surprising { 0 } else { self.pace.untimed_runs - 1 };
+                let surprising = start.elapsed() > self.costs.expected + inline_below;
+                self.costs.untimed_runs = if surprising { 0 } else { self.costs.untimed_runs - 1 };
                 return ending;
             }
         };
-        self.review_pace(nodes, inline_below);
+        self.review_costs(nodes, inline_below);
         if let Some(time) = pool_time.filter(|_| !inline_below.is_zero()) {
-            self.pace.review_pool_run(time, inline_below);
+            self.costs.review_pool_run(time, inline_below);
         }
         ending
     }
 
-    /// The gain is the work that lies off the longest path, counting only systems that are worth
-    /// handing to another thread.
-    fn review_pace(&mut self, nodes: &[Node], inline_below: Duration) {
-        let pace = &mut self.pace;
-        pace.starts.clear();
-        pace.starts.resize(nodes.len(), Duration::ZERO);
+    /// Estimates the time that the pool would save: the cost of all the systems, less that of the
+    /// longest chain of systems that wait for each other. Those too cheap to hand over count as
+    /// free.
+    fn review_costs(&mut self, nodes: &[Node], inline_below: Duration) {
+        let costs = &mut self.costs;
+        costs.starts.clear();
+        costs.starts.resize(nodes.len(), Duration::ZERO);
         let (mut shareable, mut longest) = (Duration::ZERO, Duration::ZERO);
         for (index, node) in nodes.iter().enumerate() {
             let cost = node.cost.filter(|_| !is_cheap(node, inline_below)).unwrap_or_default();
-            let end = pace.starts[index] + cost;
+            let end = costs.starts[index] + cost;
             shareable += cost;
             longest = longest.max(end);
             for &follower in &self.followers[index] {
-                pace.starts[follower] = pace.starts[follower].max(end);
+                costs.starts[follower] = costs.starts[follower].max(end);
             }
         }
-        pace.gain = Some(shareable - longest);
-        pace.expected = nodes.iter().filter_map(|node| node.cost).sum();
-        let worth_timing = pace.expected > WORTH_TIMING * nodes.len() as u32;
-        pace.untimed_runs = if worth_timing { 0 } else { MOST_UNTIMED_RUNS };
+        costs.gain = Some(shareable - longest);
+        costs.expected = nodes.iter().filter_map(|node| node.cost).sum();
+        let worth_timing = costs.expected > WORTH_TIMING * nodes.len() as u32;
+        costs.untimed_runs = if worth_timing { 0 } else { MOST_UNTIMED_RUNS };
     }
 }
 
-impl Pace {
-    /// Waking a sleeping core can cost far more than usual. If the pool keeps saving nothing, it is
-    /// left alone for ever longer. A long segment is exempt: there the loss is small, and a poor run
-    /// more likely means that its systems' own loops had the other threads.
+impl Costs {
+    /// On some machines, waking a sleeping core costs more than the estimated gain. After several
+    /// runs on the pool that saved nothing, the segment runs inline for a while, and each further
+    /// such run doubles that while.
+    ///
+    /// A long segment is exempt. Waking costs it little, and its systems' own parallel loops were
+    /// more likely keeping the other threads busy.
     fn review_pool_run(&mut self, time: Duration, inline_below: Duration) {
         const PATIENCE: u32 = 4;
         let is_poor = time.saturating_add(inline_below) > self.expected && time / 20 < inline_below;
@@ -143,7 +150,7 @@ unsafe fn run_inline(
     // SAFETY: one system runs at a time.
     unsafe {
         match timing {
-            // A copy of its own, with nothing of the clock in it.
+            // Passing a constant compiles this loop without the code that reads the clock.
             Timing::Off => {
                 Node::guard(nodes, |node, at| node.run_shared(world, tick(at), Timing::Off))
             }
@@ -155,6 +162,7 @@ unsafe fn run_inline(
 struct Task<'a> {
     /// Taken out to run, so that no lock is held across user code.
     node: Mutex<Option<&'a mut Node>>,
+    /// How many of the systems that it follows have not finished.
     waiting: AtomicUsize,
     cheap: bool,
 }
@@ -168,7 +176,7 @@ struct Dispatch<'a> {
     timing: Timing,
     failed: AtomicBool,
     panicked: AtomicBool,
-    /// The parent of the systems' spans, on whichever thread they run.
+    /// The parent of the systems' tracing spans, on whichever thread they run.
     #[cfg(feature = "tracing")]
     caller: tracing::Span,
 }

@@ -12,12 +12,12 @@ pub(super) struct Segment {
     pub followers: Vec<Vec<usize>>,
     pub waits_for: Vec<usize>,
     pub records_commands: bool,
-    pub pace: Pace,
+    pub costs: Costs,
 }
 
 /// What timing has shown about a segment. It decides only where systems run.
 #[derive(Default)]
-pub(super) struct Pace {
+pub(super) struct Costs {
     /// What running it on the pool would save; `None` until it has been timed.
     pub gain: Option<Duration>,
     /// The sum of its systems' costs.
@@ -96,6 +96,6 @@ impl Segment {
             }
         }
         let records_commands = nodes.iter().any(|node| node.records_commands);
-        Self { nodes: range, followers, records_commands, waits_for, pace: Pace::default() }
+        Self { nodes: range, followers, records_commands, waits_for, costs: Costs::default() }
     }
 }

@@ -81,7 +81,8 @@ impl Claim {
 #[derive(Default)]
 pub(crate) struct Access {
     claims: Vec<Claim>,
-    /// Claims before this belong to a function that never runs together with the current one.
+    /// The first claim of the function that is being bound. A system and its conditions run one
+    /// after another, so only the claims from here on can collide with a new one.
     function_start: usize,
 }
 

@@ -1,4 +1,7 @@
 //! Turning plain functions into systems and run conditions.
+//!
+//! Invariant: a function's parameters are fetched only for the length of one call, from the world
+//! that they were bound to, and only after all of them have passed `check`.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -88,7 +91,8 @@ macro_rules! param_function {
             #[inline(always)]
             #[allow(unused_variables)]
             fn call(&mut self, params: <Self::Params as SystemParam>::Item<'_>) -> Out {
-                /// Picks the second bound.
+                /// Calls through the second bound. A direct call would be ambiguous between the
+                /// two.
                 #[inline(always)]
                 fn spread<Out, $($name),*>(mut function: impl FnMut($($name),*) -> Out, params: ($($name,)*)) -> Out {
                     function($(params.$index),*)

@@ -121,7 +121,8 @@ pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
     }
 
     /// Where `before` and `after` leave a choice, the lowest priority goes first. The default is 0.
-    /// The systems that it must follow keep their own priorities, and hold it back until their turn.
+    /// The systems that it must follow keep their own priorities, and hold it back until their
+    /// turn.
     fn priority(self, priority: i32) -> System {
         self.into_system().placed(|place| place.priority = priority)
     }

@@ -32,11 +32,13 @@ pub trait SystemParam: Sealed {
     /// The parameter, borrowing for one run.
     #[doc(hidden)]
     type Item<'w>;
-    /// What the schedule keeps for it. None of it affects results.
+    /// What the schedule keeps for it between runs. Snapshots and saves leave it out, so it must
+    /// not affect results.
     #[doc(hidden)]
     type State: Default + Send + 'static;
 
-    /// Points the state at a world, and claims its access.
+    /// Finds or makes what the parameter needs in a world, and claims what it will read and write.
+    /// It is called again after a restore or a load, which starts a new *epoch*.
     #[doc(hidden)]
     fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse>;
 
@@ -61,6 +63,7 @@ pub trait SystemParam: Sealed {
         tick: u64,
     ) -> Self::Item<'w>;
 
+    /// Shows `visit` each command buffer that the next sync point has to apply.
     #[doc(hidden)]
     #[inline]
     fn buffers(_state: &mut Self::State, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
@@ -71,7 +74,7 @@ pub struct Binder<'a> {
     pub(crate) world: &'a mut World,
     pub(crate) access: Access,
     key: &'a SystemKey,
-    /// The type of each piece of state handed out so far.
+    /// The type of each piece of state handed out so far. It tells apart two of one type.
     state_types: Vec<TypeId>,
 }
 

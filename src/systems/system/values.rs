@@ -1,6 +1,7 @@
 //! Parameters that borrow one value: a resource, or a system's own state.
 //!
-//! The invariant of the `param` module holds here.
+//! Invariant: each parameter borrows only the resource that its `bind` claimed, and borrows it
+//! mutably only if it claimed to write.
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, DerefMut};
@@ -70,7 +71,8 @@ macro_rules! borrow_mut {
 borrow!(Res ResMut Local Scratch);
 borrow_mut!(ResMut Local Scratch);
 
-/// Both forms of a resource parameter: the optional one, and the one that insists.
+/// Both forms of a resource parameter: the optional one, and the one that fails without the
+/// resource.
 macro_rules! resource_param {
     ($name:ident, $get:ident, writes: $writes:literal, $($bound:tt)+) => {
         impl<T> Sealed for Option<$name<'_, T>> {}

@@ -1,4 +1,7 @@
-//! Reaching single entities through a query. The invariant of the parent module holds here.
+//! Reaching single entities through a query.
+//!
+//! Invariant: an item is made only from a span that the query matched, and a mutable one keeps the
+//! query borrowed, so no two live items write the same row.
 #![allow(unsafe_code)]
 
 use super::{

@@ -71,7 +71,8 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
     tick: u64,
     batch_size: Option<usize>,
     in_system: bool,
-    /// Invariant, because a subtype of a component is another component.
+    /// Keeps `D` and `F` from being coerced to subtypes, which would be other components than the
+    /// plan's.
     types: PhantomData<fn(D, F) -> (D, F)>,
 }
 
@@ -259,7 +260,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         }
     }
 
-    /// For calls that take a filter but no tick, where a change filter would match everything.
+    /// Panics at `Changed` or `Added`. It is for calls that have no tick to compare with, where
+    /// those would match everything.
     #[track_caller]
     pub(crate) fn refuse_change_filters(self) -> Self {
         assert!(

@@ -14,6 +14,7 @@ use crate::{
     },
 };
 
+/// It walks a range of *candidate* rows: those of the matched archetypes, or of the plan's driver.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'w> {
     view: View<'w>,
@@ -181,7 +182,8 @@ impl<'w> Cursor<'w> {
         None
     }
 
-    /// Always moves on, but finds nothing if the next mask word is empty.
+    /// The next matching rows of the current archetype. It gives `None` after passing over some
+    /// rows that do not match, and must then be called again if any are left.
     fn next_matching_rows(&mut self) -> Option<Range<usize>> {
         if self.verdict == Verdict::SomeRows {
             if self.row >= self.mask_end {
@@ -231,7 +233,8 @@ impl<'w> Iterator for Cursor<'w> {
         if !self.view.plan.by_row {
             return self.next_chunk();
         }
-        // A copy takes the call, so that the caller's own state can stay in registers.
+        // The call is not inlined and takes an address. Giving it a copy lets the caller keep the
+        // cursor itself in registers.
         let mut copy = *self;
         let span = copy.next_by_row();
         *self = copy;

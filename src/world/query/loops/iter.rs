@@ -11,7 +11,7 @@ use super::{
 };
 use crate::world::query::terms::data::QueryData;
 
-/// A place between two rows.
+/// How far an iterator has come: its cursor, and its place in the current span.
 struct Walk<'w, D: QueryData> {
     cursor: Cursor<'w>,
     current: Option<(Span<'w>, D::Fetch)>,
@@ -48,7 +48,7 @@ impl<'w, D: QueryData> Walk<'w, D> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        // On a copy, so that the iterator's address is never taken.
+        // On a copy, since taking the iterator's address would keep it out of registers.
         let cursor = self.cursor;
         let (in_span, later) = (self.len - self.row, cursor.candidates_left());
         let certain = if cursor.view().plan.by_row { 0 } else { later };

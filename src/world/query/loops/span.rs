@@ -48,7 +48,7 @@ impl<'w> View<'w> {
     /// The `len` rows from `row` meet the invariant of a span.
     #[inline(always)]
     pub unsafe fn span(&self, rows: Rows<'w>, row: usize, len: usize) -> Span<'w> {
-        // SAFETY: clearing `in_table` lifts the demand that no data is sparse.
+        // SAFETY: `plain_span` needs no data to be sparse only because it sets `in_table`.
         Span {
             in_table: false,
             ..unsafe { self.plain_span(rows, row, rows.table.position(row), len) }
@@ -91,8 +91,8 @@ impl<'w> View<'w> {
         }
     }
 
-    /// [`find`](Self::find) in a page that the plan has learnt. For data that only reads, all but
-    /// the shortcut folds away.
+    /// [`find`](Self::find), if the plan has a shortcut to the entity's page. Data that only reads
+    /// uses nothing of the span but the shortcut, so the compiler leaves the rest out.
     ///
     /// # Safety
     /// The query has this many data terms, and `lookup` is that of this view.
@@ -105,7 +105,8 @@ impl<'w> View<'w> {
     ) -> Option<Span<'w>> {
         debug_assert_eq!(terms, self.plan.shape.data_terms);
         let address = lookup.slots.address(entity)?;
-        // SAFETY: the address is live. A current plan has an entry for each archetype, and with a shortcut it is plain.
+        // SAFETY: the address is live, and a current plan has an entry for each archetype. Where
+        // there is a shortcut, every row matches and no data is sparse.
         unsafe {
             let route = Route::Shortcut(lookup.shortcut(address, terms)?);
             let at = self.storage.locations().location(address);
@@ -114,7 +115,8 @@ impl<'w> View<'w> {
         }
     }
 
-    /// Makes a shortcut to the page of `entity`, if it could use one and its archetype is plain.
+    /// Makes a shortcut to the page of `entity`, unless its generation does not fit in its slot or
+    /// its archetype's match is not [`plain`](Match::plain).
     pub fn learn(&self, entity: Entity) {
         let has_address = self.storage.locations().slots().address(entity).is_some();
         let Some(at) = has_address.then(|| self.storage.locate(entity)).flatten() else { return };
@@ -175,6 +177,7 @@ pub(crate) struct Rows<'w> {
     pub sources: &'w [Source],
 }
 
+/// Matching rows that are adjacent in every column that the query uses.
 #[derive(Clone, Copy)]
 pub struct Span<'w> {
     storage: &'w Storage,
@@ -183,12 +186,14 @@ pub struct Span<'w> {
     row: usize,
     pub(crate) len: usize,
     pub(crate) tick: u64,
-    /// No data is sparse. Where this is a constant, the code for sparse data folds away.
+    /// No data is sparse. Where this is a constant, the compiler leaves out the code for sparse
+    /// data.
     in_table: bool,
     route: Route<'w>,
 }
 
-/// How a span finds its arrays. It is always a constant, so the other ways fold away.
+/// How a span finds its arrays. It is a constant wherever a span is made, so after inlining only
+/// that one way is compiled.
 #[derive(Clone, Copy)]
 enum Route<'w> {
     Table,

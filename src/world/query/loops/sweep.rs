@@ -6,6 +6,9 @@
 //! A loop vectorises reliably only if the compiler knows that the arrays it writes overlap
 //! nothing else, such as a captured `&dt`. It learns that from `&mut` parameters alone, so each
 //! span passes through `kernel`, which takes the written arrays as slices.
+//!
+//! Invariant: each span is opened once, and while the kernel holds its slices, the written arrays
+//! are reached only through them. The AVX2 copy runs only on a processor that has its features.
 #![allow(unsafe_code)]
 
 use std::{mem::MaybeUninit, ptr::NonNull};
@@ -139,7 +142,8 @@ unsafe fn open_next<'w, D: QueryData>(
 
 type Array<'a> = &'a mut [MaybeUninit<u8>];
 
-/// The first four arrays that `fetch` writes. Any others are merely not known to be apart.
+/// The first four arrays that `fetch` writes. Further ones work too, but the compiler is not told
+/// that they overlap nothing.
 ///
 /// # Safety
 /// The fetch is of a span of `len` rows that the caller alone may use.
@@ -158,7 +162,7 @@ unsafe fn written_arrays<'a, D: QueryData>(mut fetch: D::Fetch, len: usize) -> [
     arrays
 }
 
-/// Makes `fetch` reach its written arrays through `arrays`.
+/// Makes `fetch` reach its written arrays through `starts`, the kernel's own slices.
 #[inline(always)]
 fn reborrow<D: QueryData>(
     mut fetch: D::Fetch,
@@ -199,7 +203,7 @@ macro_rules! sweep {
                             next.0
                         }
                     };
-                    // It spares the compiled loop a test.
+                    // The compiled loop then has no test for an empty span.
                     std::hint::assert_unchecked(len > 0);
                     (fetch, len, written_arrays::<D>(fetch, len))
                 };

@@ -39,7 +39,7 @@ impl Source {
     }
 }
 
-/// How much of an archetype a predicate takes.
+/// Which of an archetype's rows can match, as far as its components tell.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Verdict {
     NoRow,
@@ -55,13 +55,18 @@ pub(crate) struct Match {
     pub verdict: Verdict,
     /// Every row matches, and no data is sparse.
     pub plain: bool,
-    /// Every row that is in the plan's driving set matches, and no data is in another set.
+    /// Every row that is in the plan's [`driver`](Plan::driver) matches, and no data is in another
+    /// sparse set.
     pub takes_all_driven: bool,
 }
 
-/// What a sweep of small tables reads comes first, to share a cache line.
+/// A shape, with the archetypes that it matches in one world and where their columns are.
+///
+/// The fields are in a fixed order so that `version` and `small`, which are all that a loop over
+/// small tables reads, share a cache line.
 #[repr(C)]
 pub(crate) struct Plan {
+    /// The storage's version when the plan was last refreshed.
     version: u64,
     pub small: SmallTables,
     pub shape: Shape,
@@ -78,7 +83,8 @@ pub(crate) struct Plan {
     pub driver: Option<usize>,
     /// Some data is sparse, so rows that are adjacent in an archetype need not be in the set.
     pub single_rows: bool,
-    /// Rows have to be looked at one by one, for any of the reasons above or for a filter.
+    /// Whole chunks cannot be handed out: there is a driver, sparse data, or a filter that tests
+    /// rows.
     pub by_row: bool,
     /// It writes a component that has ticks.
     pub writes_ticks: bool,
@@ -109,8 +115,8 @@ impl Plan {
         self.version == world.storage().version().matches()
     }
 
-    /// Catches up with the world that it has always been used with, within one epoch. Only new
-    /// archetypes are matched.
+    /// Makes the plan current. Only new archetypes are matched, so `world` must be the one that it
+    /// was last refreshed for, with no restore or load in between.
     #[cold]
     pub fn refresh(&mut self, world: WorldCell<'_>) -> Result<(), Misuse> {
         let (catalog, storage) = (world.catalog(), world.storage());
@@ -166,7 +172,8 @@ impl Plan {
                 _ => {}
             }
             *known = Some(id);
-            // If it is sparse, entities of old archetypes may have it too.
+            // The component is new to the plan. If it is sparse, entities of the archetypes that
+            // are matched already may have it, so all are matched again.
             self.by_archetype.clear();
             self.sources.clear();
             self.matched.clear();
@@ -205,7 +212,8 @@ impl Plan {
     }
 }
 
-/// With `held`, it judges only the rows that are in that sparse set.
+/// Which of the archetype's rows can pass `node`. With `held`, only the rows that are in that
+/// sparse set are considered.
 fn judge(node: &Node, sources: &[Source], archetype: &Archetype, held: Option<usize>) -> Verdict {
     let judge = |part| judge(part, sources, archetype, held);
     let (test, source) = match *node {

@@ -1,10 +1,12 @@
 //! Shortcuts from an entity's address straight to its data, for random access.
 //!
-//! How many lookups overlap their cache misses depends on how few instructions each has, so a
-//! plan remembers where the arrays of each page are, once it has found one entity there.
+//! A processor overlaps the cache misses of as many lookups as fit in its instruction window, so
+//! shorter lookups are much faster. Once a plan has found one entity in an address page, it
+//! therefore remembers where that page's arrays are.
 //!
-//! Invariant: a page's first entry is non-null only if the page's archetype is plain for the
-//! plan. Then entry `term`, advanced by an address times the component's size, is that row's value.
+//! Invariant: a page's first entry is non-null only if every row of the page's archetype matches
+//! and no data is sparse. A term's entry, plus an address times the component's size, then points
+//! at that row's value.
 #![allow(unsafe_code)]
 
 use std::{
@@ -48,7 +50,8 @@ impl Shortcuts {
         }
     }
 
-    /// Remembers the page of `address`. `value` gives that row's value in a term and its size, if any.
+    /// Remembers the page of `address`. For each term, `value` gives a pointer to that row's value
+    /// and its size, or `None` if the row lacks the component.
     pub fn learn(
         &self,
         locations: &Locations,
@@ -59,7 +62,7 @@ impl Shortcuts {
         let page = locations.slots().page(address);
         self.is_used.store(true, Relaxed);
         let stride = terms.max(1);
-        // The first entry goes last, since it publishes the others.
+        // The first entry is stored last, since a reader that sees it goes on to trust the others.
         for term in (0..stride).rev() {
             let known = (term < terms).then(|| value(term)).flatten();
             let (value, size) = known.unwrap_or((NonNull::dangling(), 0));

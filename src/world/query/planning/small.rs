@@ -19,7 +19,7 @@ use crate::{
     world::query::loops::span::Rows,
 };
 
-/// One flat list keeps a tiny system's data in few cache lines.
+/// Heads and arrays share one list, so that a small system's plan takes few cache lines.
 #[derive(Clone, Copy)]
 union Entry {
     head: Head,
@@ -45,7 +45,7 @@ pub(crate) struct SmallTables {
     /// For each occupied archetype, a head and then an array per data term. It is empty if the plan
     /// goes row by row.
     entries: Vec<Entry>,
-    /// There is no other table to visit.
+    /// Every occupied archetype is small, so a loop needs no cursor.
     pub are_all: bool,
 }
 
@@ -93,7 +93,8 @@ impl SmallTables {
         Group(self.entries.iter())
     }
 
-    /// The small tables from the `first` occupied one on, while `takes` their lengths.
+    /// The occupied archetypes from the `first` on, for as long as they are small and `takes`
+    /// accepts their length.
     ///
     /// # Safety
     /// The plan is current, is not `by_row`, and has this many data terms.
@@ -104,12 +105,14 @@ impl SmallTables {
         terms: usize,
         mut takes: impl FnMut(usize) -> bool,
     ) -> Group<'_> {
-        /// Their lengths are read here, and should still be in the cache for the sweep.
+        /// Each table's header is read here for its length. So few are still cached when the loop
+        /// reads them again.
         const MOST_TABLES: usize = 32;
         let entries = &self.entries[first * (1 + terms)..];
         let mut end = 0;
         while let Some(entry) = entries.get(end).filter(|_| end < MOST_TABLES * (1 + terms))
-            // SAFETY: each stride starts with a head, whose archetype is there.
+            // SAFETY: each table's entries start with a head, whose pointer is good in a current
+            // plan.
             && unsafe { entry.head.is_small && takes(entry.head.archetype.as_ref().table().len()) }
         {
             end += 1 + terms;
@@ -132,7 +135,7 @@ impl<'w> Group<'w> {
         terms: usize,
     ) -> Option<(Rows<'w>, Arrays<'w>)> {
         let first = self.0.next()?;
-        // SAFETY: a group is whole strides, each a head and its arrays.
+        // SAFETY: a group holds a head and all the arrays of each of its tables.
         unsafe {
             let arrays = self.0.as_slice().get_unchecked(..terms);
             for _ in 0..terms {
@@ -161,7 +164,8 @@ impl Arrays<'_> {
         self.array(term).start
     }
 
-    /// It needs no test first, since one thread sweeps the whole table.
+    /// Unlike `Table::set_dirty` it does not read the flag first: one thread visits all of a small
+    /// table, so no other competes for the cache line.
     ///
     /// # Safety
     /// The table has the term's component.

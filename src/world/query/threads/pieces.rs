@@ -15,10 +15,11 @@ use crate::world::query::loops::{cursor::Cursor, span::View};
 
 /// About this many pieces, unless that would make them longer than `MOST_ROWS`.
 const PIECES: usize = 64;
-/// Where nobody sees the cuts, threads take many pieces at a time, and fewer towards the end.
+/// The same where the user's code cannot see the cuts. Threads then take many pieces at a time, and
+/// fewer towards the end, so that they finish together.
 const UNSEEN_PIECES: usize = 512;
 const MOST_ROWS: usize = 8192;
-/// No loop is faster than this, so a long enough one needs no timing.
+/// No loop is faster than this. One that would be worth the pool even at this speed is not timed.
 const MOST_ROWS_PER_MICROSECOND: u128 = 4000;
 
 /// Whether the user's code can tell where one piece ends and the next begins.
@@ -69,8 +70,8 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     }
 }
 
-/// A caller from outside the pool sleeps meanwhile. If it worked too, the thread that it woke
-/// would often be queued behind it on the same core.
+/// Runs the pieces on the pool. A caller from outside the pool sleeps meanwhile. If it worked too,
+/// the thread that it woke would often be queued behind it on the same core.
 fn share_out<'w>(
     cursor: Cursor<'w>,
     piece_rows: usize,
@@ -143,7 +144,8 @@ impl Choice {
             Self::Timing { start, pieces, inline_below } => {
                 let spent = start.elapsed();
                 let left = spent.as_nanos() * (pieces - done) as u128 / done as u128;
-                // Too short a sample is mostly cold caches. Two threads save half of what is left.
+                // A very short sample mostly measures cold caches, so it is not trusted. The pool
+                // has two threads at least, which would save half of the time that is left.
                 spent >= inline_below / 16 && left / 2 >= inline_below.as_nanos()
             }
         }
