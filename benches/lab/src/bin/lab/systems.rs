@@ -64,7 +64,9 @@ pub fn attribute(profile: &Profile) -> Result<Systems> {
 }
 
 fn system_name(function: &str) -> Option<&str> {
-    let name = if let Some(rest) = function.strip_prefix("<shoal_ecs::systems::system::function::Bound<") {
+    let name = if let Some(rest) =
+        function.strip_prefix("<shoal_ecs::systems::system::function::Bound<")
+    {
         first_type(rest.strip_suffix("::Function>::run")?)
     } else if function.contains("::Exclusive,") && function.ends_with("::into_system::{closure#0}")
     {
