@@ -12,6 +12,7 @@ mod edits;
 mod images;
 mod memory;
 mod tables;
+mod usage;
 mod version;
 
 use parking_lot::Mutex;

@@ -134,7 +134,7 @@ impl World {
     /// The number of live entities.
     #[inline]
     pub fn len(&self) -> usize {
-        self.storage.len
+        self.storage.len()
     }
 
     /// Whether no entity is alive.

@@ -1,6 +1,7 @@
 //! The plan for taking a row from one archetype to another, worked out once per edge.
 
 use crate::{
+    Entity,
     storage::{ArchetypeId, Storage, tables::table::ENTITY_COLUMN},
     types::{
         component::{Catalog, ComponentId, DropValues},
@@ -25,7 +26,7 @@ pub(in crate::storage) struct Kept {
 
 impl Kept {
     pub const ENTITIES: Self =
-        Self { from: ENTITY_COLUMN, to: ENTITY_COLUMN, size: size_of::<crate::Entity>() };
+        Self { from: ENTITY_COLUMN, to: ENTITY_COLUMN, size: size_of::<Entity>() };
 }
 
 /// A source column whose value is removed or replaced.
@@ -59,15 +60,12 @@ pub(crate) struct Transition {
     pub inserted: Box<[Field]>,
     /// A removed table component that the source lacks.
     pub missing: Option<ComponentId>,
-    /// A hook or a removal feed watches one of the components.
     pub observed: bool,
-    /// Only table rows move: nothing is observed or sparse.
     pub plain: bool,
     /// It is plain and changes the archetype, the source has every removed component, and no
     /// inserted one replaces a value. Only such a transition can take the typed path of
     /// `move_simply`.
     pub(in crate::storage) simple: bool,
-    /// The sparse set of the edit's only component, if it is sparse and not observed.
     pub lone_set: Option<usize>,
     pub sparse_removed: Box<[SparseField]>,
     pub(in crate::storage) sparse_inserted: Box<[SparseField]>,
@@ -166,6 +164,51 @@ impl Transition {
             removed,
             inserted,
         }
+    }
+
+    #[inline(always)]
+    pub fn source(&self) -> ArchetypeId {
+        self.source
+    }
+
+    #[inline(always)]
+    pub fn target(&self) -> ArchetypeId {
+        self.target
+    }
+
+    #[inline]
+    pub fn removed(&self) -> &[Field] {
+        &self.removed
+    }
+
+    #[inline]
+    pub fn inserted(&self) -> &[Field] {
+        &self.inserted
+    }
+
+    /// Whether a hook or a removal feed watches one of the components.
+    #[inline(always)]
+    pub fn is_observed(&self) -> bool {
+        self.observed
+    }
+
+    /// Whether only table rows move: nothing is observed or sparse.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.plain
+    }
+
+    /// The sparse set of the edit's only component, if it is sparse and not observed.
+    #[inline(always)]
+    pub fn lone_set(&self) -> Option<usize> {
+        self.lone_set
+    }
+
+    /// Whether `entity`, which is in the source, has every component that is removed.
+    #[inline(always)]
+    pub fn finds_all_removed(&self, entity: Entity, storage: &Storage) -> bool {
+        let is_in_set = |field: &SparseField| storage.sparse[field.set].row(entity).is_some();
+        self.missing.is_none() && self.sparse_removed.iter().all(is_in_set)
     }
 
     /// The target column of each inserted table component, in bundle order.

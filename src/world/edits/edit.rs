@@ -161,12 +161,7 @@ impl World {
 
     #[inline(always)]
     fn has_all_removed<R: Bundle>(&self, entity: Entity, edge: Edge) -> bool {
-        if R::LEN == 0 {
-            return true;
-        }
-        let plan = &self.edges[edge];
-        let in_set = |set: usize| self.storage.sparse[set].row(entity).is_some();
-        plan.missing.is_none() && plan.sparse_removed.iter().all(|field| in_set(field.set))
+        R::LEN == 0 || self.edges[edge].finds_all_removed(entity, &self.storage)
     }
 
     /// Looks for a missing component first, so that a failed call creates no archetype.

@@ -15,7 +15,7 @@ pub struct WorldStats {
     pub chunks: usize,
     /// The share of those chunks' rows that is in use; 1 for an empty world.
     pub fill: f64,
-    /// Bytes of slabs, pooled memory, entity locations, ticks and table headers. Cached edges and
+    /// Bytes of slabs, spare memory, entity locations, ticks and table headers. Cached edges and
     /// query plans, resources, events and links are not counted.
     pub bytes: usize,
     /// Bytes of live component values.
@@ -46,18 +46,11 @@ impl World {
     /// Counts archetypes, chunks and bytes. It takes time in proportion to the archetypes.
     pub fn stats(&self) -> WorldStats {
         let storage = &self.storage;
-        let archetypes: Vec<_> = storage.archetypes.iter().map(|one| self.stats_of(one)).collect();
+        let archetypes: Vec<_> =
+            storage.archetypes().iter().map(|one| self.stats_of(one)).collect();
         let open_rows: usize =
             archetypes.iter().map(|one| one.capacity.min(one.chunks * one.chunk_rows)).sum();
-        let pool = &storage.ledger.stock;
-        let tables = || storage.tables().map(|(table, _)| table);
-        let recycled = storage.recycler.as_ref().map_or(0, |recycler| recycler.lock().bytes);
-        let pooled_bytes = pool.spare_bytes() + recycled;
-        let bookkeeping = storage.ledger.locations.bytes()
-            + storage.allocator.lock().bytes()
-            + storage.archetypes.allocated_bytes()
-            + storage.sparse.iter().map(|set| set.index_bytes()).sum::<usize>()
-            + tables().map(|table| table.overhead_bytes()).sum::<usize>();
+        let pooled_bytes = storage.spare_bytes();
         WorldStats {
             entities: self.len(),
             chunks: archetypes.iter().map(|one| one.chunks).sum(),
@@ -65,29 +58,28 @@ impl World {
                 0 => 1.0,
                 rows => self.len() as f64 / rows as f64,
             },
-            bytes: pool.lent_bytes() + pooled_bytes + bookkeeping,
-            component_bytes: tables().map(|table| table.component_bytes()).sum(),
+            bytes: storage.slab_bytes() + pooled_bytes + storage.bookkeeping_bytes(),
+            component_bytes: storage.tables().map(|(table, _)| table.component_bytes()).sum(),
             pooled_bytes,
             archetypes,
         }
     }
 
-    /// Returns pooled slabs and the blocks of dropped snapshots to the system. Emptied slabs beyond a bounded pool go back without it.
+    /// Returns spare slabs and the blocks of dropped snapshots to the system. Even without this
+    /// call, a world keeps only a bounded amount of them.
     pub fn shrink_to_fit(&mut self) {
-        self.storage.ledger.stock.release_down_to(0);
-        self.storage.recycler = None;
-        self.storage.allocator.get_mut().free.shrink_to_fit();
+        self.storage.release_spare_memory();
     }
 
     pub(crate) fn component_names(&self, archetype: &Archetype) -> Vec<String> {
-        let ids = archetype.components.iter();
+        let ids = archetype.components().iter();
         let mut names: Vec<_> = ids.map(|&id| self.catalog[id].value.short_name()).collect();
         sorting::sort(&mut names);
         names
     }
 
     fn stats_of(&self, archetype: &Archetype) -> ArchetypeStats {
-        let table = &archetype.table;
+        let table = archetype.table();
         ArchetypeStats {
             components: self.component_names(archetype),
             entities: table.len(),
