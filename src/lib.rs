@@ -43,6 +43,8 @@ pub mod random;
 #[cfg(feature = "space")]
 pub mod space;
 
+mod assembly;
+
 pub use interactions::{
     events::{EventBatch, EventReader, EventWriter, Removed},
     relations::{ChildOf, OnTargetDespawn, Relation, Relations},

@@ -54,7 +54,7 @@ impl<T: Component> Registration<'_, T> {
             stage_read: |reader| T::deserialize(reader).map(staged),
             remove: |world, entity| _ = world.remove_one::<T>(entity),
         };
-        self.clone().serde().with(|entry| entry.prefab = Some(codec))
+        self.clone().serde().with(|entry| _ = entry.extensions.get_or_insert_with(|| codec))
     }
 }
 
@@ -74,11 +74,15 @@ pub(super) struct Part {
 /// The registered name and the codec of the component that `name` stands for.
 pub(super) fn look_up<'r>(registry: &'r Registry, name: &str) -> Outcome<(&'r str, Codec)> {
     let Some(entry) = registry.named(name) else {
-        let usable = |name: &&str| registry.named(name).is_some_and(|entry| entry.prefab.is_some());
+        let usable = |name: &&str| {
+            registry.named(name).is_some_and(|entry| entry.extensions.get::<Codec>().is_some())
+        };
         return Err(Fault::unknown("component", name, registry.names().filter(usable)));
     };
-    let codec =
-        entry.prefab.ok_or_else(|| Fault::new(entry.lacks("in a prefab", "`.prefab()`").0))?;
+    let codec = *entry
+        .extensions
+        .get::<Codec>()
+        .ok_or_else(|| Fault::new(entry.lacks("in a prefab", "`.prefab()`").0))?;
     entry.value.check_spelling().map_err(|misuse| Fault::new(misuse.0))?;
     Ok((&entry.name, codec))
 }

@@ -54,15 +54,11 @@ mod unwritten;
 mod watch;
 mod write;
 
-pub(crate) use component::Codec;
 pub use error::PrefabError;
 pub use instance::Instance;
 pub use library::Prefabs;
 pub use reload::{Changes, Follows};
 pub use source::Source;
-pub(crate) use systems::Makers;
 pub use systems::run_schedule;
 #[cfg(feature = "watch")]
 pub use watch::Reload;
-#[cfg(feature = "watch")]
-pub(crate) use watch::Watcher;

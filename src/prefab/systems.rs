@@ -13,7 +13,7 @@ use super::{
     tree::{Node, Pair},
 };
 use crate::{
-    Error, IntoSystem, Schedule, System, World,
+    Error, IntoSystem, Schedule, System, World, WorldOptions,
     types::{guarded::Guarded, registry::Registry},
 };
 
@@ -24,7 +24,11 @@ const PREFIX: &str = "prefab:";
 const MOST_STAGES: usize = 256;
 
 /// What makes each registered system afresh.
-pub(crate) type Makers = BTreeMap<String, Arc<dyn Fn() -> System + Send + Sync>>;
+type Makers = BTreeMap<String, Arc<dyn Fn() -> System + Send + Sync>>;
+
+fn registered_systems(registry: &Registry) -> impl Iterator<Item = &str> {
+    registry.extensions::<Makers>().flat_map(Makers::keys).map(String::as_str)
+}
 
 /// A schedule as a file gives it.
 #[derive(PartialEq, Eq, Hash)]
@@ -56,10 +60,10 @@ impl World {
         name: &str,
         make: impl Fn() -> S + Send + Sync + 'static,
     ) {
-        let taken = self.registry.systems.contains_key(name);
-        assert!(!taken, "two systems are registered as `{name}`; rename one");
+        let makers = self.registry.extension_mut::<Makers>();
+        assert!(!makers.contains_key(name), "two systems are registered as `{name}`; rename one");
         let make = Guarded::new(make);
-        self.registry.systems.insert(name.into(), Arc::new(move || make().into_system()));
+        makers.insert(name.into(), Arc::new(move || make().into_system()));
     }
 
     /// They can be switched before their schedule has run.
@@ -118,7 +122,8 @@ pub(super) fn read((key, body): &Pair, registry: &Registry) -> Outcome<(String, 
     let checked = Listing::read(body, registry).and_then(|listing| {
         // Systems that do nothing show a fault in the order, and need nothing of a world.
         let idle = |system: System| System { placement: system.placement, ..(|| {}).into_system() };
-        listing.build(name, registry, idle)?.prepare(&mut World::new()).map_err(Fault::new)?;
+        let mut blank = World::assemble(WorldOptions::new(), registry.built_in_only());
+        listing.build(name, registry, idle)?.prepare(&mut blank).map_err(Fault::new)?;
         Ok((name.into(), listing.into()))
     });
     checked.map_err(|fault| fault.at(key.at).in_field(name).in_field("schedules"))
@@ -135,7 +140,7 @@ impl Listing {
         if !stages.contains(&"default") {
             stages.insert(0, "default");
         }
-        let registered: Vec<_> = registry.systems.keys().map(String::as_str).collect();
+        let registered: Vec<_> = registered_systems(registry).collect();
         let (mut names, mut placements) = (Vec::new(), Vec::new());
         for system in one_or_more(systems) {
             let [name, placement @ ..] = match system.word() {
@@ -190,9 +195,9 @@ impl Listing {
             schedule.add_stage(stage);
         }
         for Listed { name, stage, priority, before, after } in &self.systems {
-            let unknown =
-                || Fault::unknown("system", name, registry.systems.keys().map(String::as_str));
-            let system = adapt(registry.systems.get(name).ok_or_else(unknown)?()).named(name);
+            let unknown = || Fault::unknown("system", name, registered_systems(registry));
+            let make = registry.extensions::<Makers>().find_map(|makers| makers.get(name));
+            let system = adapt(make.ok_or_else(unknown)?()).named(name);
             let system = stage.iter().fold(system, |system, stage| system.in_stage(stage));
             let system =
                 priority.iter().fold(system, |system, &priority| system.priority(priority));

@@ -72,7 +72,7 @@ impl Runner {
         thread.spawn(move || watch.run(Ok(texts), &signals)).map_err(cannot_watch)?;
         let watcher = Watcher { stop, _current: current };
         let changes = self.world_mut().replace_prefabs(prefabs)?;
-        self.watcher = Some(watcher);
+        self.keep(Box::new(watcher));
         Ok(changes)
     }
 }
@@ -82,7 +82,7 @@ fn cannot_watch(error: impl std::fmt::Display) -> Fault {
 }
 
 /// Dropping it ends the thread, and voids what that has posted.
-pub(crate) struct Watcher {
+struct Watcher {
     stop: Sender<Signal>,
     _current: Arc<()>,
 }

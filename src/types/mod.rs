@@ -6,6 +6,7 @@ pub(crate) mod describe;
 pub(crate) mod entity;
 pub(crate) mod error;
 pub(crate) mod exact;
+pub(crate) mod extensions;
 pub(crate) mod guarded;
 #[cfg(feature = "save")]
 pub(crate) mod memory;

@@ -10,6 +10,7 @@ mod inspection;
 #[cfg(test)]
 mod internal_tests;
 pub(crate) mod query;
+mod registration;
 mod resources;
 mod switches;
 
@@ -105,20 +106,15 @@ pub(crate) fn unique_number() -> u64 {
 }
 
 impl World {
-    /// An empty world with the default options.
-    pub fn new() -> Self {
-        Self::with_options(WorldOptions::new())
-    }
-
-    /// An empty world.
-    pub fn with_options(options: WorldOptions) -> Self {
+    /// An empty world. The public constructors give it the built-in registrations of all layers.
+    pub(crate) fn assemble(options: WorldOptions, registry: Registry) -> Self {
         Self {
             storage: Storage::new(&options),
             catalog: Catalog::default(),
             edges: edits::edges::Edges::default(),
             observers: edits::observers::Observers::default(),
             resources: Resources::default(),
-            registry: Registry::default(),
+            registry,
             relations: RelationStore::default(),
             switches: Switches::default(),
             former_systems: NameSet::default(),
@@ -129,6 +125,11 @@ impl World {
             instructions: Instructions::detect(options.portable),
             options,
         }
+    }
+
+    /// An empty world with the same options, and only the built-in registrations.
+    pub(crate) fn blank(&self) -> Self {
+        Self::assemble(self.options, self.registry.built_in_only())
     }
 
     /// The number of live entities.
@@ -167,12 +168,6 @@ impl World {
     pub(crate) fn settle(&mut self) {
         self.flush_hook_commands();
         self.storage.panic.resume();
-    }
-}
-
-impl Default for World {
-    fn default() -> Self {
-        Self::new()
     }
 }
 

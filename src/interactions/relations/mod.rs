@@ -1,6 +1,7 @@
 //! Links between entities. They live outside the archetypes, so linking moves no row.
 
 mod graph;
+mod names;
 mod store;
 
 use std::{any::TypeId, fmt, marker::PhantomData, sync::Arc};

@@ -89,7 +89,7 @@ impl<'a> Output<'a> {
         let count = values.iter().map(|slice| slice.len()).sum();
         let size = entry.value.layout.size();
         self.count(count, size);
-        let written = match (entry.bytes, entry.schema.encoders) {
+        let written = match (entry.bytes, entry.schema().encoders) {
             (Some(bytes), serde) if self.format.prefers_bytes() || serde.is_none() => {
                 let pieces: Vec<_> = values.iter().map(|&slice| bytes(slice)).collect();
                 self.format.bytes(&pieces, count, size)

@@ -27,7 +27,6 @@ use std::{
 };
 
 pub use fault::SaveError;
-pub(crate) use schema::Schema;
 #[cfg(feature = "prefab")]
 pub(crate) use {
     crate::types::serial::TOO_LARGE, fault::nearest, fault::write_place,

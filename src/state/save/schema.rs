@@ -1,6 +1,6 @@
 //! What a registration says about saving a type, across its versions.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bytemuck::Pod;
 use serde::{Serialize, de::DeserializeOwned};
@@ -41,10 +41,6 @@ impl Schema {
         self.add_decoder(None, true, decode_pod::<T>);
     }
 
-    pub fn hash(&self, values: Slice<'_>, hasher: &mut StableHasher) -> Option<Result<(), String>> {
-        Some(hash(self.encoders?, &self.plain_signatures, values, hasher))
-    }
-
     fn add_decoder<T: Send + Sync + 'static>(
         &mut self,
         version: Option<u32>,
@@ -74,11 +70,25 @@ fn upgraded<Old, T>(
 }
 
 impl Entry {
+    pub(super) fn schema(&self) -> &Schema {
+        static UNSAVED: LazyLock<Schema> = LazyLock::new(Schema::default);
+        self.extensions.get().unwrap_or_else(|| &UNSAVED)
+    }
+
+    pub(in crate::state) fn schema_mut(&mut self) -> &mut Schema {
+        self.extensions.get_or_insert_with(Schema::default)
+    }
+
+    fn hash_encoded(&self, values: Slice<'_>, hasher: &mut StableHasher) -> Result<(), String> {
+        let Schema { encoders, plain_signatures, .. } = self.schema();
+        hash(encoders.expect("`serde` sets both"), plain_signatures, values, hasher)
+    }
+
     /// A migration from the present version would never run, and old values would pass for new.
     pub(super) fn check_migrations(&self) -> Result<(), SaveError> {
-        let (name, present) = (&self.name, self.schema.version);
+        let (name, present) = (&self.name, self.schema().version);
         require!(
-            self.schema.decoders.iter().all(|&(version, ..)| version != Some(present)),
+            self.schema().decoders.iter().all(|&(version, ..)| version != Some(present)),
             "`{name}` has a migration from version {present}, which is its present one; raise its \
              `.version(..)`"
         );
@@ -91,12 +101,12 @@ impl Entry {
         version: u32,
         allowance: Allowance,
     ) -> Result<Box<dyn Values>, SaveError> {
-        let (name, present) = (&self.name, self.schema.version);
+        let (name, present) = (&self.name, self.schema().version);
         let raw = matches!(encoded, Encoded::Bytes { .. });
         let wanted = (version != present).then_some(version);
         let migrate = if raw { "migrate_pod" } else { "migrate" };
         let Some((.., decode)) =
-            self.schema.decoders.iter().find(|one| (one.0, one.1) == (wanted, raw))
+            self.schema().decoders.iter().find(|one| (one.0, one.1) == (wanted, raw))
         else {
             require!(
                 version <= present,
@@ -134,8 +144,9 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         T: Serialize + DeserializeOwned,
     {
         self.with(|entry| {
-            entry.schema.encoders = Some(Encoders::of::<T>());
-            entry.schema.add_decoder(None, false, |encoded, allowance| {
+            entry.hash_by_serde = Some(Entry::hash_encoded);
+            entry.schema_mut().encoders = Some(Encoders::of::<T>());
+            entry.schema_mut().add_decoder(None, false, |encoded, allowance| {
                 decode_serde(Typed::<T>::also_written(), encoded, allowance)
             });
         })
@@ -144,7 +155,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     /// Sets the version of the type's schema, which starts at 0. Raise it when old saves need a
     /// [`migrate`](Self::migrate).
     pub fn version(self, version: u32) -> Self {
-        self.with(|entry| entry.schema.version = version)
+        self.with(|entry| entry.schema_mut().version = version)
     }
 
     /// Reads values that were saved through serde at `version` as `Old`, and upgrades them.
@@ -155,7 +166,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
         self.with(|entry| {
-            entry.schema.add_decoder(Some(version), false, move |encoded, allowance| {
+            entry.schema_mut().add_decoder(Some(version), false, move |encoded, allowance| {
                 upgraded(decode_serde(Typed::only_read(), encoded, allowance)?, &upgrade, allowance)
             });
         })
@@ -168,7 +179,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         upgrade: impl Fn(Old) -> T + Send + Sync + 'static,
     ) -> Self {
         self.with(|entry| {
-            entry.schema.add_decoder(Some(version), true, move |encoded, allowance| {
+            entry.schema_mut().add_decoder(Some(version), true, move |encoded, allowance| {
                 upgraded(decode_pod(encoded, allowance)?, &upgrade, allowance)
             });
         })

@@ -72,7 +72,7 @@ fn table(
             |numbers: Vec<u64>| (!numbers.is_empty()).then(|| out.plain(&[&numbers])).transpose();
         table.columns.push(Column {
             name: column.entry.name.clone(),
-            version: column.entry.schema.version,
+            version: column.entry.schema().version,
             values,
             disabled: numbers(named.disabled_rows(column).into_iter().map(u64::from).collect())?,
             ticks: numbers(ticks.collect())?,
@@ -92,7 +92,7 @@ fn state(world: &World, out: &mut Output<'_>) -> Result<State<Written>, SaveErro
         let values = out.values(&one.entry, &[one.values])?;
         held.push(Held {
             name: one.entry.name.clone(),
-            version: one.entry.schema.version,
+            version: one.entry.schema().version,
             role,
             values,
         });

@@ -124,7 +124,7 @@ impl World {
     /// from here. Transient values stay behind. It costs a snapshot and a full copy.
     pub fn fork(&mut self) -> Result<World, Error> {
         let snapshot = self.snapshot()?;
-        let mut fork = World::with_options(self.options);
+        let mut fork = self.blank();
         fork.catalog = self.catalog.clone();
         fork.storage.open_sparse_sets(&fork.catalog);
         fork.observers = self.observers.same_hooks();

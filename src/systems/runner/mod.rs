@@ -64,8 +64,9 @@ pub struct Runner {
     collected: VecDeque<inbox::Work>,
     on_error: Box<dyn FnMut(&Error) -> ControlFlow<()> + Send>,
     on_step: Option<Box<dyn FnMut(&mut World, Duration) + Send>>,
+    /// A higher layer's guard that must end with the runner, such as that of a watch on files.
     #[cfg(feature = "watch")]
-    pub(crate) watcher: Option<crate::prefab::Watcher>,
+    kept: Option<Box<dyn Send>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,7 +99,7 @@ impl Runner {
             on_error: Box::new(|_| ControlFlow::Break(())),
             on_step: None,
             #[cfg(feature = "watch")]
-            watcher: None,
+            kept: None,
         };
         runner.startup.set_ends_step(false);
         runner.world.insert_resource(runner.inbox.clone());
@@ -118,7 +119,14 @@ impl Runner {
 
     /// Gives up the runner for its world, without running the shutdown schedule.
     pub fn into_world(mut self) -> World {
-        std::mem::take(&mut self.world)
+        let blank = self.world.blank();
+        std::mem::replace(&mut self.world, blank)
+    }
+
+    /// Holds `guard` until the runner is dropped or is given another.
+    #[cfg(feature = "watch")]
+    pub(crate) fn keep(&mut self, guard: Box<dyn Send>) {
+        self.kept = Some(guard);
     }
 
     /// The schedule that runs once in a world's history, before its first step.

@@ -6,6 +6,7 @@ use super::StableHasher;
 use crate::types::{
     component::{Slice, ValueType, Values},
     error::Misuse,
+    extensions::Extensions,
 };
 
 /// Whether a chunk that was not written can be taken to equal its last snapshot.
@@ -29,10 +30,10 @@ pub(crate) struct Entry {
     pub bytes: Option<fn(Slice<'_>) -> &[u8]>,
     /// Views a resource.
     pub view: fn(&dyn Any) -> Option<Slice<'_>>,
-    #[cfg(feature = "save")]
-    pub schema: crate::state::save::Schema,
-    #[cfg(feature = "prefab")]
-    pub prefab: Option<crate::prefab::Codec>,
+    /// Hashes values that have no faster way, or gives the reason why it cannot.
+    pub hash_by_serde: Option<fn(&Entry, Slice<'_>, &mut StableHasher) -> Result<(), String>>,
+    /// The abilities that higher layers define, such as a save's schema and a prefab's codec.
+    pub extensions: Extensions,
 }
 
 impl Entry {
@@ -43,7 +44,7 @@ impl Entry {
         }
     }
 
-    pub(super) fn run_time(value: &ValueType) -> Self {
+    pub fn run_time(value: &ValueType) -> Self {
         Self {
             sharing: Sharing::Bitwise,
             bytes: Some(|values| values.untyped_bytes()),
@@ -60,20 +61,16 @@ impl Entry {
             hash: None,
             bytes: None,
             view: |_| None,
-            #[cfg(feature = "save")]
-            schema: crate::state::save::Schema::default(),
-            #[cfg(feature = "prefab")]
-            prefab: None,
+            hash_by_serde: None,
+            extensions: Extensions::default(),
         }
     }
 
-    pub(super) fn grant_pod<T: Pod + Send + Sync>(&mut self) {
+    pub fn grant_pod<T: Pod + Send + Sync>(&mut self) {
         self.bytes = Some(|values| match size_of::<T>() {
             0 => &[],
             _ => bytemuck::cast_slice(values.typed::<T>()),
         });
-        #[cfg(feature = "save")]
-        self.schema.grant_pod::<T>();
     }
 
     pub fn lacks(&self, task: &str, abilities: &str) -> Misuse {
@@ -91,13 +88,10 @@ impl Entry {
             (None, Some(hash)) => hash(values, hasher),
             (None, None) if self.value.layout.size() == 0 => {}
             (None, None) => {
-                #[cfg(feature = "save")]
-                if let Some(hashed) = self.schema.hash(values, hasher) {
-                    return hashed.map_err(|cause| {
-                        Misuse(format!("`{}` cannot be hashed: {cause}", self.name))
-                    });
-                }
-                return Err(self.lacks("hashed", "`.pod()`, `.hash()` or `.serde()`"));
+                let lacking = || self.lacks("hashed", "`.pod()`, `.hash()` or `.serde()`");
+                self.hash_by_serde.ok_or_else(lacking)?(self, values, hasher).map_err(|cause| {
+                    Misuse(format!("`{}` cannot be hashed: {cause}", self.name))
+                })?;
             }
         }
         Ok(())

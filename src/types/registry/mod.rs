@@ -1,6 +1,5 @@
 //! Stable names for types, and what the engine may do with their values.
 
-mod built_in;
 mod entry;
 mod hasher;
 
@@ -9,25 +8,20 @@ use std::{
     fmt,
     hash::Hash,
     marker::PhantomData,
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
-use bytemuck::Pod;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use entry::{Entry, Sharing};
 pub(crate) use hasher::StableHasher;
 
-use self::built_in::{BUILT_IN, refuse_reserved_name};
-use crate::{
-    ComponentId, Relation, World,
-    interactions::relations::Kind,
-    types::{
-        component::{Owned, Slice, ValueType},
-        error::{Misuse, OrRaise},
-        names,
-        names::short,
-    },
+use crate::types::{
+    component::{Owned, Slice},
+    error::{Misuse, OrRaise},
+    extensions::Extensions,
+    names,
+    names::short,
 };
 
 #[derive(Clone, Default)]
@@ -35,23 +29,38 @@ pub(crate) struct Registry {
     entries: FxHashMap<TypeId, Arc<Entry>>,
     /// Names and aliases.
     names: FxHashMap<String, TypeId>,
-    relations: Vec<(String, Kind)>,
     transient: FxHashSet<TypeId>,
-    #[cfg(feature = "prefab")]
-    pub systems: crate::prefab::Makers,
+    /// What higher layers register besides types, such as relations and systems.
+    extensions: Extensions,
+    /// The engine's own registrations, which all worlds share. Lookups try them second.
+    built_in: Option<&'static LazyLock<Registry>>,
 }
 
 impl Registry {
+    pub fn on_top_of(built_in: &'static LazyLock<Self>) -> Self {
+        Self { built_in: Some(built_in), ..Self::default() }
+    }
+
+    /// A registry without what the user registered.
+    pub fn built_in_only(&self) -> Self {
+        Self { built_in: self.built_in, ..Self::default() }
+    }
+
     #[track_caller]
-    fn add<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
+    pub fn add<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
         self.add_entry(TypeId::of::<T>(), name, Entry::of::<T>);
         Registration { registry: self, value: PhantomData }
+    }
+
+    pub fn add_transient(&mut self, id: TypeId) {
+        self.transient.insert(id);
     }
 
     /// Out of line, like `entry_mut`, so that each registered type adds little code.
     #[inline(never)]
     #[track_caller]
     fn add_entry(&mut self, id: TypeId, name: &str, new: fn(&str) -> Entry) {
+        self.refuse_reserved_name(name, id);
         if let Some(known) = self.entries.get(&id) {
             assert!(
                 known.name == name,
@@ -75,16 +84,42 @@ impl Registry {
         assert!(holder == id, "two types are registered as `{name}`; rename one");
     }
 
-    fn layers(&self) -> impl Iterator<Item = &Self> {
-        [self, &*BUILT_IN].into_iter()
+    #[track_caller]
+    fn refuse_reserved_name(&self, name: &str, id: TypeId) {
+        // Only the built-in registry has none below it, and it may take any name.
+        let Some(built_in) = self.built_in else { return };
+        match built_in.names.get(name) {
+            Some(&holder) => {
+                assert!(holder == id, "`{name}` is the name of a built-in type; choose another")
+            }
+            None => names::check_stable(name).or_raise(),
+        }
+    }
+
+    fn with_built_in(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(self.built_in.map(|built_in| &**built_in))
+    }
+
+    /// The user's `T` and then the built-in one, where they exist.
+    pub fn extensions<T: 'static>(&self) -> impl Iterator<Item = &T> {
+        self.with_built_in().filter_map(|registry| registry.extensions.get())
+    }
+
+    pub fn extension_mut<T: Clone + Default + Send + Sync + 'static>(&mut self) -> &mut T {
+        self.extensions.get_or_insert_with(T::default)
     }
 
     pub fn is_transient(&self, id: TypeId) -> bool {
-        self.layers().any(|layer| layer.transient.contains(&id))
+        self.with_built_in().any(|registry| registry.transient.contains(&id))
     }
 
+    pub fn find(&self, id: TypeId) -> Option<&Arc<Entry>> {
+        self.with_built_in().find_map(|registry| registry.entries.get(&id))
+    }
+
+    /// [`find`](Self::find), with an error that says how to register the type.
     pub fn entry(&self, id: TypeId, type_name: &str) -> Result<&Arc<Entry>, Misuse> {
-        self.layers().find_map(|layer| layer.entries.get(&id)).ok_or_else(|| {
+        self.find(id).ok_or_else(|| {
             Misuse(format!(
                 "`{0}` is not registered; add `world.register::<{0}>(\"{0}\")` with abilities such as \
                  `.pod()` or `.clone().serde()`, or leave it out with \
@@ -94,34 +129,19 @@ impl Registry {
         })
     }
 
-    pub fn relation_name(&self, kind: &Kind) -> Result<&str, Misuse> {
-        let mut known = self.relations().filter(|(_, known)| known.id == kind.id);
-        known.next().map(|(name, _)| name.as_str()).ok_or_else(|| {
-            let name = short(kind.name);
-            Misuse(format!(
-                "`{name}` is not registered; add `world.register_relation::<{name}>(\"{name}\")`"
-            ))
-        })
-    }
-
-    pub fn relations(&self) -> impl Iterator<Item = &(String, Kind)> {
-        self.layers().flat_map(|layer| &layer.relations)
-    }
-
     /// Every name of a type gives the same entry, also when a built-in type is registered anew.
     /// Loading relies on that to tell types apart by their entries' names.
     pub fn named(&self, name: &str) -> Option<&Arc<Entry>> {
-        let id = self.layers().find_map(|layer| layer.names.get(name))?;
-        self.layers().find_map(|layer| layer.entries.get(id))
+        self.find(*self.with_built_in().find_map(|registry| registry.names.get(name))?)
     }
 
     #[cfg(feature = "save")]
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.layers().flat_map(|layer| layer.names.keys().map(String::as_str))
+        self.with_built_in().flat_map(|registry| registry.names.keys().map(String::as_str))
     }
 }
 
-/// Grants a registered type its abilities; see [`World::register`].
+/// Grants a registered type its abilities; see [`World::register`](crate::World::register).
 ///
 /// | To | a type needs one of |
 /// |---|---|
@@ -138,14 +158,6 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     pub(crate) fn with(self, change: impl FnOnce(&mut Entry)) -> Self {
         change(self.registry.entry_mut(TypeId::of::<T>()));
         self
-    }
-
-    /// Plain bytes with no padding: every ability at once, and the fastest form of each.
-    pub fn pod(self) -> Self
-    where
-        T: Pod,
-    {
-        self.copy().with(Entry::grant_pod::<T>)
     }
 
     /// Snapshots copy it bitwise, and share the chunks that were not written.
@@ -190,7 +202,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     /// If another type has that name, or it is empty or starts with `shoal::`.
     #[track_caller]
     pub fn alias(self, name: &str) -> Self {
-        refuse_reserved_name(name, TypeId::of::<T>());
+        self.registry.refuse_reserved_name(name, TypeId::of::<T>());
         self.registry.claim_name(TypeId::of::<T>(), name);
         self
     }
@@ -199,87 +211,5 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
 impl<T> fmt::Debug for Registration<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Registration").field(&type_name::<T>()).finish()
-    }
-}
-
-impl World {
-    /// Gives a component, resource, event or `Local` type a stable name, for snapshots, hashes and
-    /// saves. Numbers, `bool`, `String`, `Entity` and the engine's resources are registered already.
-    ///
-    /// ```
-    /// # use shoal_ecs::prelude::*;
-    /// #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-    /// #[repr(C)]
-    /// struct Position([f32; 2]);
-    /// #[derive(Clone, Hash)]
-    /// struct Name(String);
-    ///
-    /// let mut world = World::new();
-    /// world.register::<Position>("Position").pod();
-    /// world.register::<Name>("Name").clone().frozen().hash();
-    /// world.register_transient::<std::net::TcpStream>();
-    /// ```
-    ///
-    /// # Panics
-    /// If another type has the name, it is empty or starts with `shoal::`, or this type has another name.
-    #[track_caller]
-    pub fn register<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
-        refuse_reserved_name(name, TypeId::of::<T>());
-        self.registry.add(name)
-    }
-
-    /// Gives a relation a stable name, for hashes and saves. Further names are aliases.
-    ///
-    /// # Panics
-    /// If another relation has the name, or it is empty or starts with `shoal::`.
-    #[track_caller]
-    pub fn register_relation<R: Relation>(&mut self, name: &str) {
-        let holder =
-            self.registry.relations().find(|(known, _)| known == name).map(|(_, kind)| kind.id);
-        match holder {
-            Some(id) => assert!(
-                id == TypeId::of::<R>(),
-                "two relations are registered as `{name}`; rename one"
-            ),
-            None => names::check_stable(name).or_raise(),
-        }
-        self.registry.relations.push((name.into(), Kind::of::<R>()));
-    }
-
-    /// Leaves a type out of snapshots, hashes and saves, as for a socket or a cache.
-    ///
-    /// A restore leaves such resources and events alone, and such components on the entities that
-    /// it keeps. The components are stored [sparse](crate::ComponentConfig::sparse), so that they
-    /// have no say in the order of rows.
-    ///
-    /// # Panics
-    /// If the world already uses `T` as a table component.
-    #[track_caller]
-    pub fn register_transient<T: 'static>(&mut self) {
-        if let Some(id) = self.catalog.id_of::<T>()
-            && self.catalog[id].sparse_set.is_none()
-        {
-            self.catalog[id]
-                .refuse("is in use as a table component; make it transient before its first use")
-                .raise();
-        }
-        self.catalog.always_sparse.insert(TypeId::of::<T>());
-        self.registry.transient.insert(TypeId::of::<T>());
-    }
-
-    pub(crate) fn is_transient(&self, component: ComponentId) -> bool {
-        self.catalog[component].value.id.is_some_and(|id| self.registry.is_transient(id))
-    }
-
-    pub(crate) fn entry_of(&self, component: ComponentId) -> Result<Arc<Entry>, Misuse> {
-        let value: &ValueType = &self.catalog[component].value;
-        match value.id {
-            Some(id) => self.registry.entry(id, &value.name).cloned(),
-            None if self.registry.named(&value.name).is_none() => {
-                Ok(Arc::new(Entry::run_time(value)))
-            }
-            None => Err(self.catalog[component]
-                .refuse("names both a run-time component and a registered type")),
-        }
     }
 }

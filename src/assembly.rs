@@ -1,17 +1,32 @@
-//! The types that every world knows by name.
+//! Above every layer: makes worlds, and tells them of the types that each layer brings.
 
 use std::{any::TypeId, sync::LazyLock};
 
-use super::Registry;
 use crate::{
-    ChildOf, Entity, Inbox, Tick, Time,
-    interactions::relations::Kind,
-    systems::system::param::LastRun,
-    types::{error::OrRaise, names},
+    ChildOf, Entity, Inbox, Tick, Time, World, WorldOptions, systems::system::param::LastRun,
+    types::registry::Registry,
 };
 
+impl World {
+    /// An empty world with the default options.
+    pub fn new() -> Self {
+        Self::with_options(WorldOptions::new())
+    }
+
+    /// An empty world.
+    pub fn with_options(options: WorldOptions) -> Self {
+        Self::assemble(options, Registry::on_top_of(&BUILT_IN))
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 /// The engine's own types, and the plain ones that a `Local` tends to be. It never changes.
-pub(super) static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
+static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
     let mut registry = Registry::default();
     macro_rules! add {
         ($($type:ty, $name:expr => $($ability:ident).+;)*) => {$(
@@ -37,8 +52,8 @@ pub(super) static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
     #[cfg(feature = "random")]
     add! { crate::random::Random, "shoal::Random" => copy.hash; }
     add!(u8 u16 u32 u64 i8 i16 i32 i64 f32 f64);
-    registry.relations.push(("shoal::ChildOf".into(), Kind::of::<ChildOf>()));
-    registry.transient.insert(TypeId::of::<Inbox>());
+    registry.add_relation::<ChildOf>("shoal::ChildOf");
+    registry.add_transient(TypeId::of::<Inbox>());
     #[cfg(feature = "prefab")]
     {
         use crate::prefab;
@@ -47,19 +62,9 @@ pub(super) static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
             prefab::Follows, "shoal::Follows" => clone.frozen.hash;
         }
         // These events report on files, whose paths differ between machines.
-        registry.transient.insert(TypeId::of::<prefab::PrefabError>());
+        registry.add_transient(TypeId::of::<prefab::PrefabError>());
         #[cfg(feature = "watch")]
-        registry.transient.insert(TypeId::of::<prefab::Reload>());
+        registry.add_transient(TypeId::of::<prefab::Reload>());
     }
     registry
 });
-
-#[track_caller]
-pub(super) fn refuse_reserved_name(name: &str, id: TypeId) {
-    match BUILT_IN.names.get(name) {
-        Some(&holder) => {
-            assert!(holder == id, "`{name}` is the name of a built-in type; choose another")
-        }
-        None => names::check_stable(name).or_raise(),
-    }
-}
