@@ -31,8 +31,13 @@ pub use terms::{
 pub use threads::sink::Sink;
 
 use self::{
-    loops::{cursor::Cursor, span::View, sweep::Sweep},
+    loops::{
+        cursor::Cursor,
+        span::View,
+        sweep::{Items, Sweep},
+    },
     planning::shortcuts::Lookup,
+    threads::pieces::{Cuts, run_pieces},
 };
 use crate::{
     Tick, World,
@@ -230,16 +235,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// twice, so the compiler does not inline them merely for having one caller.
     #[inline]
     pub fn for_each<'q>(&'q mut self, mut visit: impl FnMut(D::Item<'q>)) {
-        // SAFETY: the query stays borrowed for `'q`.
-        unsafe {
-            loops::sweep::fold_items::<D, ()>(
-                Sweep::whole(self.view()),
-                self.world.instructions(),
-                (),
-                #[inline(always)]
-                move |(), item| visit(item),
-            );
-        }
+        self.items().fold(
+            (),
+            #[inline(always)]
+            move |(), item| visit(item),
+        );
     }
 
     /// Calls `visit` with the column slices of each span of adjacent matches.
@@ -247,17 +247,31 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// A span is at most a chunk, and row filters and sparse terms cut it shorter. See
     /// [`PodColumn`](crate::PodColumn) to view a slice as plain numbers.
     #[inline]
-    pub fn chunks<'q>(&'q mut self, mut visit: impl FnMut(D::Slices<'q>)) {
-        // SAFETY: the query stays borrowed for `'q`, and each span is handed out once.
-        unsafe {
-            loops::sweep::fold_spans::<D, ()>(
-                Sweep::whole(self.view()),
-                self.world.instructions(),
-                (),
-                #[inline(always)]
-                move |(), fetch, len| visit(D::slices(fetch, len)),
-            );
-        }
+    pub fn chunks<'q>(&'q mut self, visit: impl FnMut(D::Slices<'q>)) {
+        self.items().for_each_span(visit);
+    }
+
+    #[inline(always)]
+    fn items(&mut self) -> Items<'_, D> {
+        // SAFETY: the query stays borrowed while its items live.
+        unsafe { Items::new(Sweep::whole(self.view()), self.world.instructions()) }
+    }
+
+    /// Calls `work` with the items of each piece of a parallel loop, and that piece's part of
+    /// `sink`.
+    #[inline]
+    fn in_pieces<'q, S: Sink>(
+        &'q mut self,
+        cuts: Cuts,
+        sink: S,
+        work: impl Fn(&mut S::Part, Items<'q, D>) + Sync,
+    ) {
+        let (instructions, inline_below) = (self.world.instructions(), self.world.inline_below());
+        run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, move |part, rows| {
+            // SAFETY: the query stays borrowed for `'q`, and pieces share no row. Components are
+            // `Send + Sync`, so any thread may borrow them.
+            work(part, unsafe { Items::new(rows.into(), instructions) });
+        });
     }
 
     /// Panics at `Changed` or `Added`. It is for calls that have no tick to compare with, where

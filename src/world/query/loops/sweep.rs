@@ -11,7 +11,7 @@
 //! are reached only through them. The AVX2 copy runs only on a processor that has its features.
 #![allow(unsafe_code)]
 
-use std::{mem::MaybeUninit, ptr::NonNull};
+use std::{marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 use super::{
     cursor::Cursor,
@@ -60,12 +60,62 @@ impl<'w> From<Cursor<'w>> for Sweep<'w> {
     }
 }
 
+/// The rows of a sweep, with the right to borrow the data `D` of each of them once, for `'q`.
+pub(in crate::world::query) struct Items<'q, D> {
+    rows: Sweep<'q>,
+    instructions: Instructions,
+    data: PhantomData<fn(D) -> D>,
+}
+
+impl<'q, D: QueryData> Items<'q, D> {
+    /// # Safety
+    /// The sweep's query has the data `D`, and the caller hands over that data's access to the
+    /// sweep's rows for `'q`.
+    #[inline(always)]
+    pub unsafe fn new(rows: Sweep<'q>, instructions: Instructions) -> Self {
+        Self { rows, instructions, data: PhantomData }
+    }
+
+    #[inline]
+    pub fn fold<A>(self, init: A, mut visit: impl FnMut(A, D::Item<'q>) -> A) -> A {
+        // SAFETY: `new` was given the access, and each row of each span is handed out once.
+        unsafe {
+            fold_spans::<D, A>(
+                self.rows,
+                self.instructions,
+                init,
+                #[inline(always)]
+                move |mut folded, fetch, len| {
+                    for row in 0..len {
+                        folded = visit(folded, D::item(fetch, row));
+                    }
+                    folded
+                },
+            )
+        }
+    }
+
+    #[inline]
+    pub fn for_each_span(self, mut visit: impl FnMut(D::Slices<'q>)) {
+        // SAFETY: `new` was given the access, and each span is handed out once.
+        unsafe {
+            fold_spans::<D, ()>(
+                self.rows,
+                self.instructions,
+                (),
+                #[inline(always)]
+                move |(), fetch, len| visit(D::slices(fetch, len)),
+            );
+        }
+    }
+}
+
 /// Folds `visit` over the sweep's spans, giving it each one's fetch and length.
 ///
 /// # Safety
 /// The sweep's query has the data `D`, and the caller has that data's access to its rows.
 #[inline]
-pub(in crate::world::query) unsafe fn fold_spans<D: QueryData, A>(
+unsafe fn fold_spans<D: QueryData, A>(
     rows: Sweep<'_>,
     instructions: Instructions,
     init: A,
@@ -79,34 +129,6 @@ pub(in crate::world::query) unsafe fn fold_spans<D: QueryData, A>(
     let _ = instructions;
     // SAFETY: passed on to the caller.
     unsafe { baseline::fold_spans::<D, A>(rows, init, visit) }
-}
-
-/// [`fold_spans`], an item at a time.
-///
-/// # Safety
-/// As for `fold_spans`, with the access lasting for `'a`.
-#[inline]
-pub(in crate::world::query) unsafe fn fold_items<'a, D: QueryData, A>(
-    rows: Sweep<'_>,
-    instructions: Instructions,
-    init: A,
-    mut visit: impl FnMut(A, D::Item<'a>) -> A,
-) -> A {
-    // SAFETY: each row of each span is handed out once.
-    unsafe {
-        fold_spans::<D, A>(
-            rows,
-            instructions,
-            init,
-            #[inline(always)]
-            move |mut folded, fetch, len| {
-                for row in 0..len {
-                    folded = visit(folded, D::item(fetch, row));
-                }
-                folded
-            },
-        )
-    }
 }
 
 /// Notes a span's writes, and gives its fetch and length.

@@ -1,23 +1,15 @@
 //! The parallel loops of a query.
-//!
-//! Invariant: pieces share no row, and components are `Send + Sync`, so each piece has the
-//! query's access to its own rows on whichever thread runs it.
-#![allow(unsafe_code)]
 
 use super::{
-    pieces::{Cuts, run_pieces},
+    pieces::Cuts,
     sink::{Reduction, Sink},
 };
-use crate::types::guarded::Guarded;
-use crate::world::query::{
-    Query, QueryData, QueryFilter,
-    loops::{
-        cursor::Cursor,
-        sweep::{fold_items, fold_spans},
-    },
+use crate::{
+    types::guarded::Guarded,
+    world::query::{Query, QueryData, QueryFilter},
 };
 
-impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// Sets how many rows make one piece of this query's parallel loops.
     ///
     /// By default a loop has about 64 pieces, of at most 8,192 rows. Rows that a filter rejects
@@ -70,34 +62,26 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         sink: S,
         visit: impl Fn(&mut S::Part, D::Item<'q>) + Sync,
     ) {
-        let (instructions, visit) = (self.world.instructions(), &visit);
+        let visit = &visit;
         let cuts = if size_of::<S::Part>() == 0 { Cuts::Invisible } else { Cuts::Visible };
-        self.in_pieces(cuts, sink, |part, rows| {
-            // SAFETY: the piece has its rows to itself for `'q`.
-            unsafe {
-                fold_items::<D, ()>(
-                    rows.into(),
-                    instructions,
-                    (),
-                    #[inline(always)]
-                    move |(), item| visit(part, item),
-                );
-            }
+        self.in_pieces(cuts, sink, |part, items| {
+            items.fold(
+                (),
+                #[inline(always)]
+                move |(), item| visit(part, item),
+            );
         });
     }
 
     /// [`chunks`](Self::chunks) on the current rayon pool. Slices also end where pieces do.
     #[inline]
+    #[expect(clippy::redundant_closure, reason = "it carries the inlining attribute")]
     pub fn par_chunks<'q>(&'q mut self, visit: impl Fn(D::Slices<'q>) + Sync) {
-        let (instructions, visit) = (self.world.instructions(), &visit);
-        // SAFETY: the piece has its rows to itself for `'q`.
-        self.in_pieces(Cuts::Visible, (), |(), rows| unsafe {
-            fold_spans::<D, ()>(
-                rows.into(),
-                instructions,
-                (),
+        let visit = &visit;
+        self.in_pieces(Cuts::Visible, (), |(), items| {
+            items.for_each_span(
                 #[inline(always)]
-                move |(), fetch, len| visit(D::slices(fetch, len)),
+                move |slices| visit(slices),
             );
         });
     }
@@ -123,14 +107,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         fold: impl Fn(A, D::Item<'q>) -> A + Sync,
         combine: impl Fn(A, A) -> A,
     ) -> A {
-        let (instructions, fold) = (self.world.instructions(), &fold);
+        let fold = &fold;
         let mut reduction = Reduction { identity, combine, result: Guarded::new(None) };
-        self.in_pieces(Cuts::Visible, &mut reduction, |part, rows| {
-            // SAFETY: the piece has its rows to itself for `'q`.
-            *part = part.take().map(|init| unsafe {
-                fold_items::<D, A>(
-                    rows.into(),
-                    instructions,
+        self.in_pieces(Cuts::Visible, &mut reduction, |part, items| {
+            *part = part.take().map(|init| {
+                items.fold(
                     init,
                     #[inline(always)]
                     move |folded, item| fold(folded, item),
@@ -138,16 +119,5 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             });
         });
         reduction.result.take().unwrap_or_else(reduction.identity)
-    }
-
-    #[inline]
-    fn in_pieces<S: Sink>(
-        &self,
-        cuts: Cuts,
-        sink: S,
-        work: impl Fn(&mut S::Part, Cursor<'w>) + Sync,
-    ) {
-        let inline_below = self.world.inline_below();
-        run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, work);
     }
 }

@@ -29,7 +29,8 @@ pub(in crate::world::query) enum Cuts {
     Invisible,
 }
 
-/// Runs `work` on each piece of the view, and joins the parts in order.
+/// Runs `work` once on each piece of the view, and joins the parts in order. Pieces share no row,
+/// which the `unsafe` code of its caller relies on.
 pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     view: View<'w>,
     batch_size: Option<usize>,
