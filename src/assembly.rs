@@ -35,16 +35,16 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
             _added.serde();
         )*};
         ($($number:ty)*) => {$(
-            let _added = registry.add::<$number>(stringify!($number)).pod();
+            let _added = registry.add::<$number>(stringify!($number)).pod().described();
             #[cfg(feature = "save")]
             _added.serde();
         )*};
     }
     add! {
-        bool, "bool" => copy.hash;
-        usize, "usize" => copy.hash;
+        bool, "bool" => described.hash;
+        usize, "usize" => described.hash;
         String, "String" => clone.frozen.hash;
-        Entity, "shoal::Entity" => copy.hash;
+        Entity, "shoal::Entity" => described.hash;
         Tick, "shoal::Tick" => copy.hash;
         Time, "shoal::Time" => copy.hash;
         LastRun, "shoal::LastRun" => copy;

@@ -28,6 +28,8 @@ mod types;
 
 mod storage;
 
+mod columns;
+
 mod world;
 
 mod systems;
@@ -45,6 +47,7 @@ pub mod space;
 
 mod assembly;
 
+pub use columns::{Chunk, ColumnView, ErasedType};
 pub use interactions::{
     events::{EventBatch, EventReader, EventWriter, Removed},
     relations::{ChildOf, OnTargetDespawn, Relation, Relations},

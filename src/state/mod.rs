@@ -1,5 +1,6 @@
 //! A world as a whole: snapshots, hashes, diffs and saves.
 
+mod describe;
 mod pod;
 #[cfg(feature = "save")]
 pub(crate) mod save;

@@ -112,6 +112,11 @@ impl Cell<'_> {
         }
     }
 
+    /// The value so many rows further on in the same column.
+    pub fn below(self, rows: usize) -> Self {
+        Self { row: self.row + rows, ..self }
+    }
+
     #[inline]
     pub fn is_enabled(self) -> bool {
         let bits = self.table.disabled_bits(self.column);

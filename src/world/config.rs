@@ -4,9 +4,10 @@ use std::{alloc::Layout, fmt, marker::PhantomData};
 
 use super::{World, edits::observers::Hooks};
 use crate::{
-    CommandBuffer, Component, Entity, Error, With,
+    CommandBuffer, Component, Description, Entity, Error, With,
     types::{
         component::{ComponentId, Descriptor, ValueType},
+        describe::Described,
         error::Misuse,
     },
 };
@@ -108,6 +109,14 @@ impl ComponentConfig<[u8]> {
     /// See [`DynamicQuery`](crate::DynamicQuery) for an example.
     pub fn run_time(name: impl Into<String>, layout: Layout) -> Self {
         Self::for_value(ValueType { id: None, name: name.into().into(), layout, drop: None })
+    }
+
+    /// A [`run_time`](Self::run_time) component with named fields, which has the description's
+    /// layout. It gains all that a [described](crate::Registration::described) type has.
+    pub fn described(name: impl Into<String>, description: Description) -> Self {
+        let mut config = Self::run_time(name, description.layout());
+        config.descriptor.described = Some(Described::of_bytes(description).into());
+        config
     }
 }
 

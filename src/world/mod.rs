@@ -6,6 +6,7 @@ mod cell;
 pub(crate) mod commands;
 mod config;
 mod edits;
+mod erased;
 mod inspection;
 #[cfg(test)]
 mod internal_tests;

@@ -5,7 +5,8 @@ use std::{any::TypeId, sync::Arc};
 use super::World;
 use crate::{
     ComponentId, Registration,
-    types::{component::ValueType, error::Misuse, registry::Entry},
+    columns::entry_of,
+    types::{error::Misuse, registry::Entry},
 };
 
 impl World {
@@ -59,14 +60,6 @@ impl World {
     }
 
     pub(crate) fn entry_of(&self, component: ComponentId) -> Result<Arc<Entry>, Misuse> {
-        let value: &ValueType = &self.catalog[component].value;
-        match value.id {
-            Some(id) => self.registry.entry(id, &value.name).cloned(),
-            None if self.registry.named(&value.name).is_none() => {
-                Ok(Arc::new(Entry::run_time(value)))
-            }
-            None => Err(self.catalog[component]
-                .refuse("names both a run-time component and a registered type")),
-        }
+        entry_of(component, &self.catalog, &self.registry)
     }
 }

@@ -8,10 +8,11 @@ use super::{
     decode::{Encoded, decode_pod, raw_values},
     encode::{self, Outgoing},
     fault::require,
+    layout::SavedLayout,
     text::{self, Style},
 };
 use crate::{
-    Entity,
+    DescribedKind, Description, Entity,
     types::{
         component::Slice,
         memory,
@@ -26,7 +27,13 @@ pub(super) type Written = Box<RawValue>;
 
 pub(super) trait ArrayWriter {
     /// Raw values: `count` of `size` bytes each, given in pieces.
-    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Written, SaveError>;
+    fn bytes(
+        &mut self,
+        pieces: &[&[u8]],
+        count: usize,
+        size: usize,
+        layout: Option<SavedLayout>,
+    ) -> Result<Written, SaveError>;
 
     /// A registered type's values, through serde.
     fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError>;
@@ -77,7 +84,7 @@ impl<'a> Output<'a> {
         self.count(count, size_of::<T>());
         if self.format.prefers_bytes() {
             let bytes: Vec<_> = pieces.iter().map(|piece| T::as_bytes(piece)).collect();
-            return self.format.bytes(&bytes, count, size_of::<T>());
+            return self.format.bytes(&bytes, count, size_of::<T>(), None);
         }
         require!(self.depth > 0, "the save would not load: {TOO_DEEP}");
         let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
@@ -89,10 +96,36 @@ impl<'a> Output<'a> {
         let count = values.iter().map(|slice| slice.len()).sum();
         let size = entry.value.layout.size();
         self.count(count, size);
-        let written = match (entry.bytes, entry.schema().encoders) {
-            (Some(bytes), serde) if self.format.prefers_bytes() || serde.is_none() => {
-                let pieces: Vec<_> = values.iter().map(|&slice| bytes(slice)).collect();
-                self.format.bytes(&pieces, count, size)
+        let encoders = entry.schema().encoders;
+        let is_raw = match encoders {
+            // Only as bytes can a merge find such handles.
+            Some(_)
+                if entry
+                    .described
+                    .as_ref()
+                    .is_some_and(|it| it.survey().has_disguised_entities) =>
+            {
+                true
+            }
+            Some(_) => entry.bytes.is_some() && self.format.prefers_bytes(),
+            None => entry.bytes.is_some() || entry.described.is_some(),
+        };
+        let written = match (is_raw, encoders) {
+            (true, _) => {
+                let owners: Vec<_> =
+                    values.iter().filter_map(|&slice| entry.bytes_of(slice)).collect();
+                let pieces: Vec<_> = owners.iter().map(|bytes| &**bytes).collect();
+                let description = entry.described.as_ref().map(|described| described.description());
+                // A bare number is a built-in type, whose name says all.
+                let has_parts = |it: &&Description| {
+                    !matches!(it.kind(), DescribedKind::Number(_)) || entry.value.id.is_none()
+                };
+                self.format.bytes(
+                    &pieces,
+                    count,
+                    size,
+                    description.filter(has_parts).map(SavedLayout::of),
+                )
             }
             (_, Some(encoders)) => {
                 let mut values = Outgoing::new(encoders, values, self.depth);
@@ -158,6 +191,7 @@ pub(super) fn raw<'a>(
     count: usize,
     size: usize,
     big_endian: bool,
+    layout: Option<SavedLayout>,
 ) -> Result<Encoded<'a>, SaveError> {
     let bytes = bytes.into();
     require!(
@@ -169,5 +203,5 @@ pub(super) fn raw<'a>(
         "{count} values of {size} bytes do not make the {} bytes that are there",
         bytes.len()
     );
-    Ok(Encoded::Bytes { bytes, count, size })
+    Ok(Encoded::Bytes { bytes, count, size, layout })
 }

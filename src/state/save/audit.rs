@@ -4,10 +4,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{column::Column, decode::Encoding, entity};
+use super::{column::Column, decode::Encoding};
 use crate::types::serial::{
     Allowance, Fault, Form, Input, Manner, Outcome, Outline, Recorder, Renumbering, TaggedWriter,
-    UNREADABLE, retag,
+    UNREADABLE, parse_entity, retag,
 };
 
 pub(super) struct Audit {
@@ -110,5 +110,5 @@ impl Audit {
 
 /// A merge changes the keys of a map that are handles, which loses no field.
 fn is_entity(field: &str) -> bool {
-    field.rsplit('.').next().and_then(entity::parse).is_some()
+    field.rsplit('.').next().and_then(parse_entity).is_some()
 }

@@ -12,6 +12,7 @@ use super::{
     decode::{Encoded, Encoding},
     encode::Outgoing,
     fault::require,
+    layout::SavedLayout,
     manifest::{Manifest, VERSION},
     text::{self, Style},
 };
@@ -32,6 +33,8 @@ enum Array {
         count: usize,
         size: usize,
         big_endian: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        layout: Option<SavedLayout>,
     },
     Shaped {
         section: usize,
@@ -114,12 +117,19 @@ impl ArrayWriter for BinaryWriter<'_> {
         true
     }
 
-    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Written, SaveError> {
+    fn bytes(
+        &mut self,
+        pieces: &[&[u8]],
+        count: usize,
+        size: usize,
+        layout: Option<SavedLayout>,
+    ) -> Result<Written, SaveError> {
         Array::written(Array::Bytes {
             section: self.section(pieces)?,
             count,
             size,
             big_endian: cfg!(target_endian = "big"),
+            layout,
         })
     }
 
@@ -187,8 +197,8 @@ impl ArrayReader for BinaryReader<'_> {
             Ok(Encoded::Binary { bytes: self.section(section)?.into(), count, encoding })
         };
         match array.into_rust().map_err(|error| malformed(error.code))? {
-            Array::Bytes { section, count, size, big_endian } => {
-                array::raw(self.section(section)?, count, size, big_endian)
+            Array::Bytes { section, count, size, big_endian, layout } => {
+                array::raw(self.section(section)?, count, size, big_endian, layout)
             }
             Array::Shaped { section, count, shape, by_position: false } => {
                 binary(section, count, Encoding::Shaped(shape))

@@ -12,9 +12,11 @@ use super::{
     bounded::Budget,
     column::{Column, Typed},
     fault::require,
+    layout::SavedLayout,
 };
 use crate::types::{
-    component::Owned,
+    component::{Owned, Values},
+    describe::Described,
     memory,
     serial::{Allowance, Form, Input, Outcome, OutermostNames, Shape, TOO_LARGE},
 };
@@ -22,7 +24,7 @@ use crate::types::{
 /// An array as a save holds it.
 pub(super) enum Encoded<'a> {
     /// `count` values of `size` bytes each, in this machine's byte order.
-    Bytes { bytes: Cow<'a, [u8]>, count: usize, size: usize },
+    Bytes { bytes: Cow<'a, [u8]>, count: usize, size: usize, layout: Option<SavedLayout> },
     /// `count` serde values in a binary form.
     Binary { bytes: Cow<'a, [u8]>, count: usize, encoding: Encoding },
     /// A RON list, and the extensions that it is written with.
@@ -57,7 +59,7 @@ pub(super) fn raw_values<'a>(
     wanted: usize,
     allowance: Allowance,
 ) -> Result<(&'a [u8], usize), SaveError> {
-    let &Encoded::Bytes { ref bytes, count, size } = encoded else {
+    let &Encoded::Bytes { ref bytes, count, size, .. } = encoded else {
         return Err(SaveError::new("expected raw bytes"));
     };
     require!(size == wanted, "a value takes {size} bytes in the save and {wanted} here");
@@ -73,6 +75,17 @@ pub(super) fn decode_pod<T: Pod>(encoded: &Encoded<'_>, allowance: Allowance) ->
     } else {
         memory::collect(count, bytes.chunks_exact(size).map(bytemuck::pod_read_unaligned))?
     }))
+}
+
+pub(super) fn decode_described(
+    described: &Described,
+    encoded: &Encoded<'_>,
+    allowance: Allowance,
+) -> Result<Box<dyn Values>, SaveError> {
+    let size = described.description().layout().size();
+    let (bytes, count) = raw_values(encoded, size, allowance)?;
+    memory::check_room(count, size)?;
+    Ok(described.values(bytes, count).expect("a run-time component is never decoded")?)
 }
 
 /// `column` is empty.

@@ -10,12 +10,12 @@ use std::{hash::Hasher, sync::Arc};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
-use super::{LoadLimits, encode::Encoders, entity::without_map};
+use super::{LoadLimits, encode::Encoders};
 use crate::types::{
     component::Slice,
     panic::HeldPanic,
     registry::StableHasher,
-    serial::{Form, Input, Manner, Signature, TaggedWriter, Value},
+    serial::{Form, Input, Manner, Signature, TaggedWriter, Value, without_map},
 };
 
 /// No length is this large, so a tagged value cannot be taken for another.

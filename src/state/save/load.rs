@@ -9,7 +9,6 @@ use super::{
     LoadLimits, SaveError,
     array::ArrayReader,
     binary::{BinaryReader, MAGIC},
-    entity::{EntityMap, without_map},
     fault::require,
     manifest::Manifest,
     read::Reader,
@@ -19,7 +18,12 @@ use super::{
 use crate::{
     Entity, World,
     interactions::relations::RelationStore,
-    types::{memory, memory::OutOfMemory, panic::HeldPanic, serial::Allowance},
+    types::{
+        memory,
+        memory::OutOfMemory,
+        panic::HeldPanic,
+        serial::{Allowance, EntityMap, without_map},
+    },
 };
 
 #[derive(Clone, Copy)]

@@ -9,16 +9,17 @@ mod column;
 mod commit;
 mod decode;
 mod encode;
-mod entity;
 mod fault;
 mod file;
 mod hash;
+mod layout;
 mod load;
 mod manifest;
 mod read;
 mod room;
 mod schema;
 mod text;
+mod trees;
 mod write;
 
 use std::{
@@ -34,11 +35,14 @@ pub(crate) use {
 };
 
 use self::{
-    array::Output, binary::BinaryWriter, entity::without_map, fault::require, load::Mode,
-    text::TextWriter, write::Extent,
+    array::Output, binary::BinaryWriter, fault::require, load::Mode, text::TextWriter,
+    write::Extent,
 };
 pub(crate) use crate::types::serial::Allowance;
-use crate::{Entity, Error, World, types::memory};
+use crate::{
+    Entity, Error, World,
+    types::{memory, serial::without_map},
+};
 
 /// How a save is written. Loading tells them apart by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

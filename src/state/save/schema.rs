@@ -8,10 +8,11 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     SaveError,
     column::Typed,
-    decode::{Decoded, Encoded, decode_pod, decode_serde},
+    decode::{Decoded, Encoded, decode_described, decode_pod, decode_serde},
     encode::Encoders,
     fault::require,
     hash::{PlainSignatures, hash},
+    trees,
 };
 use crate::{
     Registration,
@@ -39,6 +40,10 @@ pub(crate) struct Schema {
 impl Schema {
     pub fn grant_pod<T: Pod + Send + Sync>(&mut self) {
         self.add_decoder(None, true, decode_pod::<T>);
+    }
+
+    pub(super) fn decoder(&self, version: Option<u32>, raw: bool) -> Option<&Decode> {
+        self.decoders.iter().find(|one| (one.0, one.1) == (version, raw)).map(|one| &one.2)
     }
 
     fn add_decoder<T: Send + Sync + 'static>(
@@ -104,10 +109,12 @@ impl Entry {
         let (name, present) = (&self.name, self.schema().version);
         let raw = matches!(encoded, Encoded::Bytes { .. });
         let wanted = (version != present).then_some(version);
-        let migrate = if raw { "migrate_pod" } else { "migrate" };
-        let Some((.., decode)) =
-            self.schema().decoders.iter().find(|one| (one.0, one.1) == (wanted, raw))
-        else {
+        let migrate = migration(raw);
+        let Some(decode) = self.schema().decoder(wanted, raw) else {
+            if let Some(described) = self.described.as_ref().filter(|_| raw && wanted.is_none()) {
+                let values = decode_described(described, encoded, allowance);
+                return values.map_err(|error| self.misfit(error, version, raw));
+            }
             require!(
                 version <= present,
                 "`{name}` is at version {version} in the save, but this program knows only up to {present}"
@@ -121,17 +128,25 @@ impl Entry {
                 "`{name}` was saved through `.{ability}()`, which its registration lacks"
             )));
         };
-        decode(encoded, allowance).map_err(|error| {
-            let cause = match error.cause.as_str() {
-                limit @ (TOO_DEEP | TOO_LARGE | OUT_OF_MEMORY) => format!("`{name}`: {limit}"),
-                cause => format!(
-                    "`{name}`: {cause}. If the type has changed, raise its `.version(..)` and \
-                     register `.{migrate}({version}, ..)`"
-                ),
-            };
-            SaveError { cause, ..error }
-        })
+        decode(encoded, allowance).map_err(|error| self.misfit(error, version, raw))
     }
+
+    /// Names the type in an error about its saved values, and says how to migrate them.
+    pub(super) fn misfit(&self, error: SaveError, version: u32, raw: bool) -> SaveError {
+        let (name, migrate) = (&self.name, migration(raw));
+        let cause = match error.cause.as_str() {
+            limit @ (TOO_DEEP | TOO_LARGE | OUT_OF_MEMORY) => format!("`{name}`: {limit}"),
+            cause => format!(
+                "`{name}`: {cause}. If the type has changed, raise its `.version(..)` and \
+                 register `.{migrate}({version}, ..)`"
+            ),
+        };
+        SaveError { cause, ..error }
+    }
+}
+
+fn migration(raw: bool) -> &'static str {
+    if raw { "migrate_pod" } else { "migrate" }
 }
 
 impl<T: Send + Sync + 'static> Registration<'_, T> {
@@ -144,6 +159,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
         T: Serialize + DeserializeOwned,
     {
         self.with(|entry| {
+            entry.trees_by_serde = Some(trees::BY_SERDE);
             entry.hash_by_serde = Some(Entry::hash_encoded);
             entry.schema_mut().encoders = Some(Encoders::of::<T>());
             entry.schema_mut().add_decoder(None, false, |encoded, allowance| {

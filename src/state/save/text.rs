@@ -14,6 +14,7 @@ use super::{
     decode::{Encoded, Encoding},
     encode::Outgoing,
     fault::require,
+    layout::SavedLayout,
     manifest::{Manifest, VERSION},
 };
 use crate::types::{memory, serial::TOO_DEEP};
@@ -39,6 +40,8 @@ struct Hex<'a> {
     count: usize,
     size: usize,
     big_endian: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    layout: Option<SavedLayout>,
     #[serde(borrow)]
     hex: Cow<'a, str>,
 }
@@ -206,10 +209,16 @@ impl ArrayWriter for TextWriter {
         false
     }
 
-    fn bytes(&mut self, pieces: &[&[u8]], count: usize, size: usize) -> Result<Written, SaveError> {
+    fn bytes(
+        &mut self,
+        pieces: &[&[u8]],
+        count: usize,
+        size: usize,
+        layout: Option<SavedLayout>,
+    ) -> Result<Written, SaveError> {
         let hex = pieces.iter().map(hex::encode).collect();
         in_place(write_list(
-            &Hex { count, size, big_endian: cfg!(target_endian = "big"), hex },
+            &Hex { count, size, big_endian: cfg!(target_endian = "big"), layout, hex },
             Style::ONE_LINE,
         )?)
     }
@@ -276,8 +285,8 @@ impl ArrayReader for TextReader<'_> {
             return Ok(Encoded::Text(text, self.extensions));
         }
         if text.starts_with('(') {
-            let Hex { count, size, big_endian, hex } = read_record(text)?;
-            return array::raw(from_hex(&hex)?, count, size, big_endian);
+            let Hex { count, size, big_endian, layout, hex } = read_record(text)?;
+            return array::raw(from_hex(&hex)?, count, size, big_endian, layout);
         }
         let is_special = ["Unwrapped", "Tagged"].iter().any(|kind| text.starts_with(kind));
         require!(is_special, "expected a list in `[` and `]`");

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::hash::digest;
 use crate::{
     Entity, Error, World,
     types::{error::Misuse, sorting},
@@ -125,10 +126,9 @@ impl World {
         let Ok(components) = self.components(entity) else { return Ok(None) };
         let mut hashed = Vec::new();
         for id in components.into_iter().filter(|&id| !self.is_transient(id)) {
-            let entry = self.entry_of(id)?;
-            if let Some(cell) = self.cell_of(entity, id) {
-                let hash = self.hash_cell(cell, id, &entry)?;
-                hashed.push((entry.name.clone(), (hash, cell.is_enabled())));
+            if let Some(view) = self.stored().value(entity, id)? {
+                let hash = digest(|hasher| view.erased.0.hash_into(view.values, hasher))?;
+                hashed.push((view.erased.name().into(), (hash, view.is_enabled(0))));
             }
         }
         Ok(Some(hashed))

@@ -1,5 +1,4 @@
 //! One number for a world's whole state.
-#![allow(unsafe_code)]
 
 use std::{
     any::TypeId,
@@ -43,7 +42,9 @@ impl NamedTable<'_> {
     }
 }
 
-fn digest(write: impl FnOnce(&mut StableHasher) -> Result<(), Misuse>) -> Result<u64, Misuse> {
+pub(super) fn digest(
+    write: impl FnOnce(&mut StableHasher) -> Result<(), Misuse>,
+) -> Result<u64, Misuse> {
     let mut hasher = StableHasher::default();
     write(&mut hasher)?;
     Ok(hasher.finish())
@@ -102,16 +103,19 @@ impl World {
         with_empty_archetypes: bool,
     ) -> Result<Vec<NamedTable<'_>>, Misuse> {
         let mut tables = Vec::new();
-        for (index, (table, components)) in self.storage.tables().enumerate() {
-            let sparse = index >= self.storage.archetypes.len();
+        for stored in self.stored().tables() {
+            let (table, components, sparse) =
+                (stored.table(), stored.components(), stored.is_sparse());
             let skipped_empty = table.len() == 0 && (sparse || !with_empty_archetypes);
             if skipped_empty || (sparse && self.is_transient(components[0])) {
                 continue;
             }
             let column = |(index, &id): (usize, &ComponentId)| {
-                // SAFETY: it is this component's column, and the world is shared.
-                let values = unsafe { table.slices(index, &self.catalog[id].value) };
-                Ok(NamedColumn { entry: self.entry_of(id)?, index, values })
+                Ok(NamedColumn {
+                    entry: self.entry_of(id)?,
+                    index,
+                    values: stored.slices(index - 1),
+                })
             };
             let mut columns =
                 (1..).zip(components).map(column).collect::<Result<Vec<_>, Misuse>>()?;
@@ -123,17 +127,6 @@ impl World {
             a.columns[0].entry.name.cmp(&b.columns[0].entry.name)
         });
         Ok(tables)
-    }
-
-    pub(super) fn hash_cell(
-        &self,
-        cell: Cell<'_>,
-        id: ComponentId,
-        entry: &Entry,
-    ) -> Result<u64, Misuse> {
-        // SAFETY: it is one live value of this component, and the world is shared.
-        let value = unsafe { Slice::new(cell.address(), 1, &self.catalog[id].value) };
-        digest(|hasher| entry.hash_into(value, hasher))
     }
 
     /// Everything but the tables, as labelled hashes in the order of their labels.

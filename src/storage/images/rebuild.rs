@@ -15,7 +15,7 @@ use crate::{
         tables::{marks::RowMarks, table::Table},
     },
     types::{
-        component::{Catalog, ComponentId, Slice},
+        component::{Catalog, ComponentId},
         error::Misuse,
     },
 };
@@ -240,21 +240,5 @@ impl Table {
             )
         };
         rows
-    }
-
-    /// A column's live values, a chunk at a time.
-    ///
-    /// # Safety
-    /// The column holds the type `value`, and nothing writes it while the slices live.
-    pub unsafe fn slices<'a>(
-        &'a self,
-        column: usize,
-        value: &crate::types::component::ValueType,
-    ) -> Vec<Slice<'a>> {
-        // SAFETY: each span is live and adjacent, and components are `Sync`.
-        let slice = |rows: std::ops::Range<usize>| unsafe {
-            Slice::new(self.value(rows.start, column), rows.len(), value)
-        };
-        self.spans(0..self.len()).map(slice).collect()
     }
 }

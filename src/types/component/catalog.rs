@@ -1,9 +1,9 @@
-use std::{any::TypeId, ops::Index};
+use std::{any::TypeId, ops::Index, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ComponentId, ValueType};
-use crate::types::error::Misuse;
+use crate::types::{describe::Described, error::Misuse};
 
 /// What a world knows about one component type. Only `tracked` changes after its first use.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub(crate) struct Descriptor {
     pub immutable: bool,
     /// Has no padding and no invalid bit pattern, so its bytes may be lent out.
     pub plain_bytes: bool,
+    /// The fields of a run-time component. Those of a Rust type are in the registry.
+    pub described: Option<Arc<Described>>,
     /// Has row ticks.
     pub tracked: bool,
 }
@@ -29,6 +31,7 @@ impl Descriptor {
             sparse_set: None,
             switchable: false,
             immutable: false,
+            described: None,
             tracked: false,
         }
     }

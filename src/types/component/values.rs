@@ -134,6 +134,11 @@ impl<'a> Slice<'a> {
         (self.id, self.size) == (id, size)
     }
 
+    pub fn rows(self, rows: std::ops::Range<usize>) -> Self {
+        assert!(rows.start <= rows.end && rows.end <= self.len);
+        Self { len: rows.len(), ..self.skip(rows.start) }
+    }
+
     pub fn skip(self, count: usize) -> Self {
         assert!(count <= self.len);
         // SAFETY: the new start is within the array, or at its end.

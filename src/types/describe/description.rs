@@ -102,6 +102,19 @@ impl Description {
         Self { layout: Layout::new::<T>(), kind, is_plain_bytes: false }
     }
 
+    #[cfg(feature = "save")]
+    pub(crate) fn of_number(number: NumberKind) -> Self {
+        use NumberKind::*;
+        let of_size = match number {
+            U8 | I8 => Self::of_primitive::<u8>,
+            U16 | I16 => Self::of_primitive::<u16>,
+            U32 | I32 | F32 => Self::of_primitive::<u32>,
+            U64 | I64 | F64 => Self::of_primitive::<u64>,
+            U128 | I128 => Self::of_primitive::<u128>,
+        };
+        of_size(DescribedKind::Number(number))
+    }
+
     /// A struct with these fields, each given by name, offset and type. O(fields log fields).
     ///
     /// # Errors

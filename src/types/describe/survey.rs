@@ -12,6 +12,8 @@ pub(crate) struct Survey {
     checks: Vec<Check>,
     /// The offset of each `Entity`.
     entities: Vec<usize>,
+    /// Whether one of those is a number to Rust, and so to serde.
+    pub has_disguised_entities: bool,
 }
 
 /// A field that not all bytes are valid for.
@@ -21,6 +23,7 @@ struct Check {
     rule: Rule,
 }
 
+#[derive(Clone)]
 enum Rule {
     /// In order.
     OneOf(Vec<u64>),
@@ -50,13 +53,30 @@ impl Survey {
     pub fn of(description: &Description) -> Self {
         let mut survey = Self::default();
         survey.add(description, 0, "", false);
-        survey.covered.sort_by_key(|range| range.start);
-        survey.covered.dedup_by(|later, earlier| {
+        survey.join_covered();
+        survey
+    }
+
+    fn join_covered(&mut self) {
+        self.covered.sort_by_key(|range| range.start);
+        self.covered.dedup_by(|later, earlier| {
             let touches = later.start <= earlier.end;
             earlier.end = if touches { later.end.max(earlier.end) } else { earlier.end };
             touches
         });
-        survey
+    }
+
+    /// Adds the survey of one item of an array.
+    fn repeat(&mut self, item: &Self, offset: usize, path: &dyn Fn() -> String) {
+        let moved = |range: &Range<usize>| range.start + offset..range.end + offset;
+        self.covered.extend(item.covered.iter().map(moved));
+        self.has_disguised_entities |= item.has_disguised_entities;
+        self.entities.extend(item.entities.iter().map(|inner| inner + offset));
+        self.checks.extend(item.checks.iter().map(|check| Check {
+            path: if check.path.is_empty() { path() } else { join(&path(), &check.path) },
+            bytes: moved(&check.bytes),
+            rule: check.rule.clone(),
+        }));
     }
 
     fn add(&mut self, part: &Description, offset: usize, path: &str, in_plain_bytes: bool) {
@@ -73,13 +93,12 @@ impl Survey {
                 return self.covered.push(bytes);
             }
             DescribedKind::Array(item, len) => {
+                let mut one = Self::default();
+                one.add(item, 0, "", is_plain);
+                one.join_covered();
+                let size = item.layout().size();
                 return (0..*len).for_each(|index| {
-                    self.add(
-                        item,
-                        offset + index * item.layout().size(),
-                        &join(path, index),
-                        is_plain,
-                    )
+                    self.repeat(&one, offset + index * size, &|| join(path, index))
                 });
             }
             DescribedKind::Struct(fields) => {
@@ -100,6 +119,7 @@ impl Survey {
             }
             DescribedKind::Entity => {
                 self.entities.push(offset);
+                self.has_disguised_entities |= is_plain;
                 Rule::Generation
             }
         };

@@ -1,10 +1,12 @@
-use std::{any::Any, hash::Hasher};
+use std::{any::Any, hash::Hasher, sync::Arc};
 
 use bytemuck::Pod;
 
 use super::StableHasher;
+use crate::Tree;
 use crate::types::{
-    component::{Slice, ValueType, Values},
+    component::{Descriptor, Slice, ValueType, Values},
+    describe::Described,
     error::Misuse,
     extensions::Extensions,
 };
@@ -16,6 +18,13 @@ pub(crate) enum Sharing {
     Frozen,
     /// The type is `Copy`, or plain bytes.
     Bitwise,
+}
+
+/// Trees for a type that has serde. The errors are causes, to follow the type's name.
+#[derive(Clone, Copy)]
+pub(crate) struct TreesBySerde {
+    pub read: fn(&Entry, Slice<'_>, usize) -> Result<Tree, String>,
+    pub write: fn(&Entry, &[Tree]) -> Result<Box<dyn Values>, String>,
 }
 
 /// One registered type. Every function here was made for the type `value`.
@@ -32,6 +41,8 @@ pub(crate) struct Entry {
     pub view: fn(&dyn Any) -> Option<Slice<'_>>,
     /// Hashes values that have no faster way, or gives the reason why it cannot.
     pub hash_by_serde: Option<fn(&Entry, Slice<'_>, &mut StableHasher) -> Result<(), String>>,
+    pub trees_by_serde: Option<TreesBySerde>,
+    pub described: Option<Arc<Described>>,
     /// The abilities that higher layers define, such as a save's schema and a prefab's codec.
     pub extensions: Extensions,
 }
@@ -44,8 +55,9 @@ impl Entry {
         }
     }
 
-    pub fn run_time(value: &ValueType) -> Self {
+    pub fn run_time(Descriptor { value, described, .. }: &Descriptor) -> Self {
         Self {
+            described: described.clone(),
             sharing: Sharing::Bitwise,
             bytes: Some(|values| values.untyped_bytes()),
             ..Self::without_abilities(&value.name, value.clone())
@@ -62,6 +74,8 @@ impl Entry {
             bytes: None,
             view: |_| None,
             hash_by_serde: None,
+            trees_by_serde: None,
+            described: None,
             extensions: Extensions::default(),
         }
     }
@@ -87,6 +101,11 @@ impl Entry {
             (Some(bytes), _) => hasher.write(bytes(values)),
             (None, Some(hash)) => hash(values, hasher),
             (None, None) if self.value.layout.size() == 0 => {}
+            (None, None) if let (Some(described), None) = (&self.described, self.hash_by_serde) => {
+                let mut bytes = Vec::new();
+                described.copy_out(values, &mut bytes);
+                hasher.write(&bytes);
+            }
             (None, None) => {
                 let lacking = || self.lacks("hashed", "`.pod()`, `.hash()` or `.serde()`");
                 self.hash_by_serde.ok_or_else(lacking)?(self, values, hasher).map_err(|cause| {

@@ -13,16 +13,18 @@ use std::{
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use entry::{Entry, Sharing};
+pub(crate) use entry::{Entry, Sharing, TreesBySerde};
 pub(crate) use hasher::StableHasher;
 
 use crate::types::{
     component::{Owned, Slice},
+    describe::Described,
     error::{Misuse, OrRaise},
     extensions::Extensions,
     names,
     names::short,
 };
+use crate::{Describe, Description};
 
 #[derive(Clone, Default)]
 pub(crate) struct Registry {
@@ -145,9 +147,10 @@ impl Registry {
 ///
 /// | To | a type needs one of |
 /// |---|---|
-/// | snapshot or fork | [`pod`](Self::pod), [`copy`](Self::copy), [`clone`](Self::clone) |
-/// | hash or diff | `pod`, [`hash`](Self::hash), `serde`; the first that it has is used |
-/// | save | `pod`, `serde` |
+/// | snapshot or fork | [`pod`](Self::pod), [`copy`](Self::copy), [`clone`](Self::clone), [`described`](Self::described) |
+/// | hash or diff | `pod`, [`hash`](Self::hash), `serde`, `described`; the first that it has is used |
+/// | save | `pod`, `serde`, `described` |
+/// | be read and written as a [`Tree`](crate::Tree) | `described`, `serde`, `pod`; likewise |
 /// | be named in a prefab | `prefab` |
 pub struct Registration<'w, T> {
     registry: &'w mut Registry,
@@ -158,6 +161,30 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     pub(crate) fn with(self, change: impl FnOnce(&mut Entry)) -> Self {
         change(self.registry.entry_mut(TypeId::of::<T>()));
         self
+    }
+
+    /// Lets tools reach its fields by name. It includes [`copy`](Self::copy), and is enough to hash
+    /// and save the type. Where a save holds its bytes it records the layout too, so a changed field
+    /// is an error, and a merge redirects its `Entity` fields.
+    pub fn described(self) -> Self
+    where
+        T: Describe,
+    {
+        self.copy().with(|entry| entry.described = Some(Described::of::<T>().into()))
+    }
+
+    /// [`described`](Self::described) for a `Pod` type that cannot derive it, such as another
+    /// crate's vector.
+    ///
+    /// # Panics
+    /// If the description has another size than the type.
+    #[track_caller]
+    pub fn described_as(self, description: Description) -> Self
+    where
+        T: bytemuck::Pod,
+    {
+        let described = Described::of_pod::<T>(description);
+        self.copy().with(|entry| entry.described = Some(described.into()))
     }
 
     /// Snapshots copy it bitwise, and share the chunks that were not written.

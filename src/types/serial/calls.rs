@@ -12,6 +12,8 @@ pub(super) type Name = &'static str;
 #[derive(Clone, Copy)]
 pub(crate) enum Call<'a> {
     Leaf(Leaf<'a>),
+    /// A handle in its human-readable form. To every format it is only text.
+    Entity(&'a str),
     None,
     /// A value follows.
     Some,
@@ -135,6 +137,16 @@ impl<L: Listener + ?Sized> Serializer for Teller<'_, L> {
     #[inline]
     fn is_human_readable(&self) -> bool {
         self.manner.human_readable
+    }
+
+    fn collect_str<T: std::fmt::Display + ?Sized>(self, value: &T) -> Outcome<()> {
+        let (text, is_entity) =
+            (value.to_string(), type_name::<T>() == type_name::<crate::Entity>());
+        self.listener.hear(if is_entity {
+            Call::Entity(&text)
+        } else {
+            Call::Leaf(Leaf::Str(&text))
+        })
     }
 
     #[inline]

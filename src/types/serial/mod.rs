@@ -8,6 +8,7 @@
 //! compiled for each of a program's types.
 
 mod calls;
+mod entity;
 mod fault;
 mod leaf;
 mod outline;
@@ -16,12 +17,14 @@ mod renumbering;
 mod shape;
 mod signature;
 mod tagged;
+mod trees;
 
 use serde::Serialize;
 
 use self::calls::{Listener, tell};
 pub(crate) use self::{
     calls::Manner,
+    entity::{EntityMap, parse as parse_entity, with_map, without_map},
     fault::{Fault, Outcome, TOO_DEEP, TOO_LARGE},
     outline::{Outline, first_difference},
     reader::{Form, Input, OutermostNames, Reader, retag},
@@ -29,6 +32,7 @@ pub(crate) use self::{
     shape::{Recorder, Shape},
     signature::Signature,
     tagged::{TaggedWriter, UNREADABLE},
+    trees::tree_of,
 };
 
 /// What decoding may still use.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Fault, Manner, Outcome, Value,
     calls::{Call, Listener, Name},
-    leaf::LeafKind,
+    leaf::{Leaf, LeafKind},
 };
 
 /// Stands for a part that no value had, such as the items of lists that were all empty.
@@ -184,6 +184,7 @@ impl Listener for Recorder {
     fn hear(&mut self, call: Call<'_>) -> Outcome<()> {
         match call {
             Call::Leaf(leaf) => self.enter(Node::Leaf(leaf.kind())).map(|_| self.leave()),
+            Call::Entity(text) => self.hear(Call::Leaf(Leaf::Str(text))),
             Call::None => self.enter(Node::Option(UNSEEN)).map(|_| self.leave()),
             Call::Some => self.descend(Node::Option(UNSEEN)),
             Call::Named { name, rust_type } => {

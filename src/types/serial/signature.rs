@@ -83,6 +83,7 @@ impl Listener for Signature {
     fn hear(&mut self, call: Call<'_>) -> Outcome<()> {
         match call {
             Call::Leaf(leaf) => self.add(2, leaf.kind() as usize),
+            Call::Entity(_) => self.add(14, 0),
             Call::None => self.add(3, 0),
             Call::Some => self.add(4, 0),
             Call::Named { name, .. } => self.add_name(5, name),

@@ -85,7 +85,7 @@ impl TaggedWriter {
         put((VARIANT, index, name), &mut self.bytes);
     }
 
-    pub(super) fn into_bytes(self) -> Vec<u8> {
+    pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
 }
@@ -98,6 +98,7 @@ impl Listener for TaggedWriter {
                 bytes.push(leaf.kind() as u8);
                 leaf.put(bytes);
             }
+            Call::Entity(text) => put((LeafKind::Str as u8, text), bytes),
             Call::Field(name) => put((LeafKind::Str as u8, name), bytes),
             Call::Variant(index, name) => self.variant(index, name),
             Call::Named { name, .. } if self.has_labels => put((NAMED, name), bytes),

@@ -17,15 +17,17 @@ use super::{
     array::{ArrayReader, Plain},
     column::Typed,
     decode::{Encoded, decode_serde},
-    entity::{EntityMap, with_map},
     fault::require,
+    layout::require_same,
 };
 use crate::{
-    World,
+    Entity, World,
     types::{
         component::{Descriptor, Values},
+        describe::Survey,
+        memory,
         registry::Entry,
-        serial::{Allowance, TOO_LARGE},
+        serial::{Allowance, EntityMap, TOO_LARGE, with_map},
     },
 };
 
@@ -37,7 +39,39 @@ pub(super) struct Reader<'w, 'a> {
     pub map: Option<EntityMap>,
 }
 
-impl Reader<'_, '_> {
+impl<'a> Reader<'_, 'a> {
+    /// An array of `entry`'s values. Bytes whose layout is known are checked against the type's,
+    /// and in a merge their handles are redirected.
+    fn encoded(
+        &self,
+        entry: &Entry,
+        array: &'a RawValue,
+        version: u32,
+    ) -> Result<Encoded<'a>, SaveError> {
+        let mut encoded = self.arrays.encoded(array)?;
+        let Encoded::Bytes { bytes, size, layout, count: 1.. } = &mut encoded else {
+            return Ok(encoded);
+        };
+        let present = entry.described.as_deref().filter(|_| version == entry.schema().version);
+        let here = present.map(|described| described.description());
+        let saved = layout.as_ref().map(|layout| layout.description(*size)).transpose()?;
+        if let (Some(saved), Some(here)) = (&saved, here) {
+            require_same(saved, here, "").map_err(|error| entry.misfit(error, version, true))?;
+        }
+        let description = saved.as_ref().or(here.filter(|here| here.layout().size() == *size));
+        if let (Some(map), Some(description)) = (&self.map, description) {
+            let survey = Survey::of(&description.clone().over_plain_bytes());
+            if survey.has_entities() {
+                let mut copy = memory::collect(bytes.len(), bytes.iter().copied())?;
+                survey.map_entities(&mut copy, *size, &mut |old| {
+                    *map.get(&old).unwrap_or(&Entity::DEAD)
+                });
+                *bytes = copy.into();
+            }
+        }
+        Ok(encoded)
+    }
+
     /// Gives an error about `array` its place in the file.
     fn at<T>(
         &self,

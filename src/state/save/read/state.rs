@@ -94,7 +94,11 @@ impl Reader<'_, '_> {
 
     fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<Box<dyn Values>>, SaveError> {
         let entry = self.entry(&saved.name)?;
-        let values = self.decode(&entry, &self.arrays.encoded(saved.values)?, saved.version)?;
+        let values = self.decode(
+            &entry,
+            &self.encoded(&entry, saved.values, saved.version)?,
+            saved.version,
+        )?;
         let count = values.as_slice().len();
         let (owner, readership) = match &saved.role {
             Role::Resource => (Owner::World, None),

@@ -116,8 +116,8 @@ impl<'a> Reader<'_, 'a> {
         let name = &saved.name;
         let values = self.at(saved.values, || {
             let as_it_is = entry.bytes.is_some() && saved.version == entry.schema().version;
-            let (values, count) = match self.arrays.encoded(saved.values)? {
-                Encoded::Bytes { bytes, count, size }
+            let (values, count) = match self.encoded(&entry, saved.values, saved.version)? {
+                Encoded::Bytes { bytes, count, size, .. }
                     if as_it_is && size == entry.value.layout.size() =>
                 {
                     self.spend(count, size)?;

@@ -1,15 +1,14 @@
 //! Handles in serde: text like `7v2` where people read them, and redirected while a scene loads.
 
-use std::{any::type_name, cell::RefCell, panic::resume_unwind, sync::Arc, thread};
+use std::{any::type_name, cell::RefCell, io, panic::resume_unwind, sync::Arc, thread};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error as _};
 
-use super::SaveError;
 use crate::Entity;
 
 /// From saved handles to new ones. Those that it lacks become dead.
-pub(super) type EntityMap = Arc<FxHashMap<Entity, Entity>>;
+pub(crate) type EntityMap = Arc<FxHashMap<Entity, Entity>>;
 
 struct Redirection {
     map: EntityMap,
@@ -39,15 +38,15 @@ fn while_set<R>(redirection: &mut Option<Redirection>, read: impl FnOnce() -> R)
 }
 
 /// Anything that reads values starts here, since it may be running inside someone else's merge.
-pub(super) fn without_map<R>(read: impl FnOnce() -> R) -> R {
+pub(crate) fn without_map<R>(read: impl FnOnce() -> R) -> R {
     while_set(&mut None, read)
 }
 
 /// Each handle that `read` deserialises goes through `map`, and no other does. It may run twice.
-pub(super) fn with_map<R: Send>(
+pub(crate) fn with_map<R: Send, E: Send + From<io::Error>>(
     map: &EntityMap,
-    read: &(dyn Fn() -> Result<R, SaveError> + Sync),
-) -> Result<R, SaveError> {
+    read: &(dyn Fn() -> Result<R, E> + Sync),
+) -> Result<R, E> {
     let attempt = |shares_its_thread| {
         let mut redirection =
             Some(Redirection { map: map.clone(), shares_its_thread, met_a_stranger: false });
@@ -59,7 +58,7 @@ pub(super) fn with_map<R: Send>(
     }
     // A pool of its own has no other jobs. A plain thread waits for it, as that takes on none either.
     let pool = rayon_core::ThreadPoolBuilder::new().num_threads(1).stack_size(64 << 20);
-    let pool = pool.build().map_err(SaveError::new)?;
+    let pool = pool.build().map_err(io::Error::other)?;
     thread::scope(|scope| {
         let alone = || pool.install(|| attempt(false)).expect("no handle is a stranger there");
         thread::Builder::new()
@@ -110,7 +109,7 @@ impl<'de> Deserialize<'de> for Entity {
     }
 }
 
-pub(super) fn parse(text: &str) -> Option<Entity> {
+pub(crate) fn parse(text: &str) -> Option<Entity> {
     let (index, generation) = text.split_once('v')?;
     Some(Entity::new(index.parse().ok()?, generation.parse().ok()?))
 }
