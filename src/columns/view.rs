@@ -1,6 +1,6 @@
 //! Borrowed values of one type, for code that does not know the type.
 
-use std::{any::type_name, borrow::Cow, fmt};
+use std::{any::type_name, borrow::Cow, fmt, sync::Arc};
 
 use bytemuck::Pod;
 
@@ -8,7 +8,7 @@ use super::ErasedType;
 use crate::{
     Describe, Error, Tree,
     storage::Cell,
-    types::{component::Slice, error::Misuse},
+    types::{component::Slice, error::Misuse, registry::Entry},
 };
 
 /// Which of a view's values are switched on.
@@ -31,6 +31,10 @@ pub struct ColumnView<'w> {
 }
 
 impl<'w> ColumnView<'w> {
+    pub(crate) fn of(entry: Arc<Entry>, values: Slice<'w>) -> Self {
+        Self { erased: ErasedType(entry), values, bits: EnableBits::AllOn }
+    }
+
     /// The type of the values.
     pub fn erased_type(&self) -> &ErasedType {
         &self.erased

@@ -2,13 +2,18 @@
 
 use std::fmt;
 
-use super::hash::digest;
+use rustc_hash::FxHashMap;
+
+use super::{hash::digest, state::Held};
 use crate::{
-    Entity, Error, World,
+    ColumnView, Entity, Error, Tree, World,
     types::{error::Misuse, sorting},
 };
 
 /// One thing that two worlds disagree on, from [`World::diff`].
+///
+/// It prints as `0v1: Position differs`, and under `{:#}` with its values:
+/// `0v1: Position.y differs: 2.0 against 3.0`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Difference {
@@ -19,6 +24,47 @@ pub struct Difference {
     pub subject: String,
     /// How they disagree.
     pub kind: DifferenceKind,
+    /// The [path](Tree::field_mut) of the first field that differs, if the values have trees and
+    /// parts. It is `(enabled)` if only their enable bits differ.
+    pub field: Option<String>,
+    /// What the first world has in that field or subject, if that has a [tree](World::tree).
+    pub first: Option<Tree>,
+    /// Likewise for the second world.
+    pub second: Option<Tree>,
+}
+
+impl Difference {
+    fn new(entity: Option<Entity>, subject: String, kind: DifferenceKind) -> Self {
+        Self { entity, subject, kind, field: None, first: None, second: None }
+    }
+
+    /// `sides` are the subject's values in each world that has it. Several are a queue of events.
+    fn show(&mut self, sides: [Option<ColumnView<'_>>; 2]) {
+        let tree = |view: &ColumnView<'_>| {
+            let trees =
+                (0..view.len()).map(|row| view.tree(row).ok()).collect::<Option<Vec<_>>>()?;
+            let is_queue = self.subject.starts_with("events ") && self.entity.is_none();
+            if is_queue { Some(Tree::List(trees)) } else { trees.into_iter().next() }
+        };
+        let trees = sides.each_ref().map(|side| side.as_ref().and_then(tree));
+        let bits =
+            sides.map(|side| side.filter(|view| !view.is_empty()).map(|view| view.is_enabled(0)));
+        let parts = match &trees {
+            [Some(first), Some(second)] => first.differences(second),
+            _ => Vec::new(),
+        };
+        (self.field, [self.first, self.second]) = match (parts.into_iter().next(), bits) {
+            (Some((path, first, second)), _) => (
+                Some(path).filter(|path| !path.is_empty()),
+                [first, second].map(|it| Some(it.clone())),
+            ),
+            (None, [Some(first), Some(second)]) if first != second => {
+                (Some("(enabled)".into()), bits.map(|bit| bit.map(Tree::Bool)))
+            }
+            _ if self.kind == DifferenceKind::Value => return,
+            _ => (None, trees),
+        };
+    }
 }
 
 /// How two worlds disagree in a [`Difference`].
@@ -43,9 +89,16 @@ impl fmt::Display for Difference {
             DifferenceKind::Value => "differs",
             DifferenceKind::Order => "comes at another place in the order",
         };
-        match self.entity {
-            Some(entity) => write!(f, "{entity}: {} {verdict}", self.subject),
-            None => write!(f, "{} {verdict}", self.subject),
+        self.entity.map_or(Ok(()), |entity| write!(f, "{entity}: "))?;
+        if !f.alternate() {
+            return write!(f, "{} {verdict}", self.subject);
+        }
+        let field = self.field.as_ref().map_or(String::new(), |field| format!(".{field}"));
+        write!(f, "{}{field} {verdict}", self.subject)?;
+        match (&self.first, &self.second) {
+            (Some(first), Some(second)) => write!(f, ": {first} against {second}"),
+            (Some(only), None) | (None, Some(only)) => write!(f, ": {only}"),
+            (None, None) => Ok(()),
         }
     }
 }
@@ -70,7 +123,7 @@ fn compare(entity: Option<Entity>, sides: [Side; 2], found: &mut Vec<Difference>
             _ if first.iter().map(|one| one.1).eq(second.iter().map(|one| one.1)) => continue,
             _ => DifferenceKind::Value,
         };
-        found.push(Difference { entity, subject: subject.clone(), kind });
+        found.push(Difference::new(entity, subject.clone(), kind));
     }
 }
 
@@ -107,13 +160,24 @@ impl World {
                 .zip(other.stored_order()?)
                 .find(|(first, second)| first != second);
             let kind = DifferenceKind::Order;
-            found.extend(misplaced.map(|(entity, _)| Difference {
-                entity: Some(entity),
-                subject: "entity".into(),
-                kind,
-            }));
+            found.extend(
+                misplaced.map(|(entity, _)| Difference::new(Some(entity), "entity".into(), kind)),
+            );
         }
         found.truncate(most);
+        let held = [self.held()?, other.held()?].map(|held| {
+            let view = |one: Held<_>| (one.label(), ColumnView::of(one.entry, one.values));
+            FxHashMap::from_iter(held.into_iter().map(view))
+        });
+        for difference in found.iter_mut().filter(|it| it.kind != DifferenceKind::Order) {
+            let name = &difference.subject;
+            let sides = match difference.entity {
+                Some(entity) => [self, other]
+                    .map(|world| world.view(entity, world.component_id_by_name(name)?).ok()),
+                None => held.each_ref().map(|held| held.get(name).cloned()),
+            };
+            difference.show(sides);
+        }
         Ok(found)
     }
 
