@@ -56,7 +56,9 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
     registry.add_transient(TypeId::of::<Inbox>());
     #[cfg(feature = "prefab")]
     {
-        use crate::prefab;
+        use crate::{prefab, state::save::AfterLoad, systems::enabling::UnboundSystems};
+        registry.extension_mut::<AfterLoad>().0.push(World::build_saved_prefabs);
+        registry.extension_mut::<UnboundSystems>().0.push(World::listed_system_names);
         add! {
             prefab::Prefabs, "shoal::Prefabs" => clone.hash;
             prefab::Follows, "shoal::Follows" => clone.frozen.hash;

@@ -66,19 +66,19 @@ impl World {
         makers.insert(name.into(), Arc::new(move || make().into_system()));
     }
 
-    /// They can be switched before their schedule has run.
-    pub(crate) fn listed_system_names(&self) -> impl Iterator<Item = &str> {
+    /// They can be disabled before their schedule has run.
+    pub(crate) fn listed_system_names(&self) -> Vec<&str> {
         let listings = self.library().into_iter().flat_map(|library| library.schedules.values());
-        listings.flat_map(|listing| &listing.systems).map(|system| &*system.name)
+        listings.flat_map(|listing| &listing.systems).map(|system| &*system.name).collect()
     }
 
     /// Events would otherwise wait for ever for a reader that was taken off its list. Its name can
-    /// still be switched, whether or not it ran since the world was loaded.
+    /// still be enabled or disabled, whether or not it ran since the world was loaded.
     pub(super) fn forget_unlisted_systems(&mut self, old: &Library, new: &Library) {
         let (before, after) = (listed_systems(old), listed_systems(new));
         if !before.is_subset(&after) {
             for &(_, name) in before.difference(&after) {
-                self.switches.known.insert(&name.into());
+                self.note_system(&name.into());
             }
             self.forget_state(|key| {
                 let schedule = key.system.schedule.strip_prefix(PREFIX);

@@ -53,7 +53,7 @@ impl World {
     }
 
     fn named_links(&self) -> impl Iterator<Item = (String, &Kind)> {
-        self.relations.0.iter().map(|kind| {
+        self.relation_kinds().iter().map(|kind| {
             let name =
                 self.registry.relation_name(kind).map_or_else(|_| short(kind.name), str::to_owned);
             (name, kind)

@@ -1,6 +1,7 @@
 //! A world as a whole: snapshots, hashes, diffs and saves.
 
 mod describe;
+pub(crate) mod parts;
 mod pod;
 #[cfg(feature = "save")]
 pub(crate) mod save;

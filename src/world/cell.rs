@@ -8,7 +8,7 @@
 use std::{any::TypeId, fmt, time::Duration};
 
 use super::{
-    SlotId, World,
+    Attachments, ResourceId, World,
     query::{Instructions, Plan, Shape},
 };
 use crate::{
@@ -63,9 +63,10 @@ impl<'w> WorldCell<'w> {
         self.0.plan(key, shape)
     }
 
+    /// Attachments are changed only through `&mut World`.
     #[inline]
-    pub(crate) fn is_system_enabled(self, name: &str) -> bool {
-        self.0.switches.off.is_empty() || self.0.is_system_enabled(name)
+    pub(crate) fn attachments(self) -> &'w Attachments {
+        &self.0.attachments
     }
 
     /// An id that becomes a live entity at the next sync point. Racing callers would be sound, but
@@ -81,7 +82,7 @@ impl<'w> WorldCell<'w> {
     /// # Safety
     /// Nothing writes the resource during the call.
     #[inline]
-    pub(crate) unsafe fn has_resource(self, id: SlotId) -> bool {
+    pub(crate) unsafe fn has_resource(self, id: ResourceId) -> bool {
         // SAFETY: passed on to the caller.
         unsafe { self.0.resources.is_filled(id) }
     }
@@ -89,7 +90,7 @@ impl<'w> WorldCell<'w> {
     /// # Safety
     /// Nothing writes the resource during `'w`.
     #[inline]
-    pub(crate) unsafe fn resource<T: Sync + 'static>(self, id: SlotId) -> Option<&'w T> {
+    pub(crate) unsafe fn resource<T: Sync + 'static>(self, id: ResourceId) -> Option<&'w T> {
         // SAFETY: passed on to the caller.
         unsafe { self.0.resources.get(id) }
     }
@@ -97,7 +98,7 @@ impl<'w> WorldCell<'w> {
     /// # Safety
     /// Nothing else uses the resource during `'w`.
     #[inline]
-    pub(crate) unsafe fn resource_mut<T: 'static>(self, id: SlotId) -> Option<&'w mut T> {
+    pub(crate) unsafe fn resource_mut<T: 'static>(self, id: ResourceId) -> Option<&'w mut T> {
         // SAFETY: passed on to the caller.
         unsafe { self.0.resources.get_unique(id) }
     }
@@ -107,19 +108,10 @@ impl<'w> WorldCell<'w> {
     #[inline]
     pub(crate) unsafe fn resource_or_default<T: Default + Send + 'static>(
         self,
-        id: SlotId,
+        id: ResourceId,
     ) -> &'w mut T {
         // SAFETY: passed on to the caller.
         unsafe { self.0.resources.get_or_default(id) }
-    }
-
-    /// For the state that a higher layer keeps in the world and changes only at sync points.
-    ///
-    /// # Safety
-    /// The caller reaches no component value and no resource through the result.
-    #[inline]
-    pub(crate) unsafe fn structure(self) -> &'w World {
-        self.0
     }
 }
 

@@ -176,7 +176,7 @@ impl World {
         config: ComponentConfig<T>,
     ) -> Result<ComponentId, Error> {
         let id = self.add_component(config.descriptor, config.sparse, config.hooks)?;
-        self.end_of_step.extend(config.end_of_step);
+        self.one_frame.extend(config.end_of_step);
         Ok(id)
     }
 

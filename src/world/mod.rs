@@ -1,6 +1,7 @@
 //! The world: entities, their components, and resources.
 
 mod access;
+mod attachments;
 mod bytes;
 mod cell;
 pub(crate) mod commands;
@@ -13,7 +14,6 @@ mod internal_tests;
 pub(crate) mod query;
 mod registration;
 mod resources;
-mod switches;
 
 use std::{
     fmt,
@@ -23,20 +23,20 @@ use std::{
     },
 };
 
+pub(crate) use attachments::{ATTACHMENT_COUNT, Attachment, Attachments, Callbacks, Despawn};
 pub use cell::WorldCell;
 pub use config::ComponentConfig;
 #[cfg(feature = "prefab")]
 pub(crate) use edits::clones::Prototype;
 pub use edits::spawn::Spawned;
 pub use inspection::stats::{ArchetypeStats, WorldStats};
-pub(crate) use resources::{Owner, Resources, SlotId, StateKey, SystemKey};
-pub(crate) use switches::{NameSet, Switches};
+pub(crate) use inspection::validate::ensure;
+pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
 #[cfg(feature = "save")]
 pub(crate) use {edits::edges::EditFields, edits::edges::resolve_fields, edits::transfer::lay_out};
 
 use crate::{
     Entity, Error, WorldOptions,
-    interactions::relations::RelationStore,
     storage::{Location, Storage},
     types::{
         component::{Catalog, ComponentId, ValueType},
@@ -72,23 +72,19 @@ use crate::{
 pub struct World {
     pub(crate) storage: Storage,
     pub(crate) catalog: Catalog,
-    pub(crate) edges: edits::edges::Edges,
-    pub(crate) observers: edits::observers::Observers,
     pub(crate) resources: Resources,
     pub(crate) registry: Registry,
-    pub(crate) relations: RelationStore,
-    pub(crate) switches: Switches,
-    /// The systems that it knew before a restore or a load. They can still be switched, but like
-    /// registrations they are not state.
-    pub(crate) former_systems: NameSet,
+    pub(crate) attachments: Attachments,
+    edges: edits::edges::Edges,
+    observers: edits::observers::Observers,
     /// What clears each one-frame component, in the order that they were configured.
-    pub(crate) end_of_step: Vec<fn(&mut World)>,
-    pub(crate) plans: PlanCache,
+    one_frame: Vec<fn(&mut World)>,
+    plans: PlanCache,
     /// What the buffer that is running a closure has spawned so far.
-    pub(crate) pending: Option<Arc<PendingTable>>,
-    pub(crate) identity: Identity,
+    pending: Option<Arc<PendingTable>>,
+    identity: Identity,
     pub(crate) options: WorldOptions,
-    pub(crate) instructions: Instructions,
+    instructions: Instructions,
 }
 
 /// What a cache outside the world checks before it trusts itself.
@@ -116,10 +112,8 @@ impl World {
             observers: edits::observers::Observers::default(),
             resources: Resources::default(),
             registry,
-            relations: RelationStore::default(),
-            switches: Switches::default(),
-            former_systems: NameSet::default(),
-            end_of_step: Vec::new(),
+            attachments: Attachments::default(),
+            one_frame: Vec::new(),
             plans: PlanCache::default(),
             pending: None,
             identity: Identity { world: unique_number(), epoch: 0 },
@@ -131,6 +125,63 @@ impl World {
     /// An empty world with the same options, and only the built-in registrations.
     pub(crate) fn blank(&self) -> Self {
         Self::assemble(self.options, self.registry.built_in_only())
+    }
+
+    /// A world with the same settings and registrations, and no state.
+    pub(crate) fn with_same_settings(&self) -> Self {
+        // Every field is named, so that a new one has to be sorted into a group.
+        let Self {
+            // Settings.
+            catalog,
+            registry,
+            observers,
+            one_frame,
+            options,
+            // State, which a snapshot holds.
+            storage: _,
+            resources: _,
+            attachments: _,
+            // Caches, and what belongs to this one world.
+            edges: _,
+            plans: _,
+            pending: _,
+            identity: _,
+            instructions: _,
+        } = self;
+        let mut world = Self::assemble(*options, registry.clone());
+        world.catalog = catalog.clone();
+        world.storage.open_sparse_sets(catalog);
+        world.observers = observers.same_hooks();
+        world.one_frame = one_frame.clone();
+        world
+    }
+
+    #[inline]
+    pub(crate) fn identity(&self) -> Identity {
+        self.identity
+    }
+
+    /// Cached edges record which removals are watched.
+    pub(crate) fn forget_edges(&mut self) {
+        self.edges.clear();
+    }
+
+    /// Makes every cache start afresh, in the world and outside it.
+    pub(crate) fn forget_caches(&mut self) {
+        self.forget_edges();
+        self.plans = PlanCache::default();
+        self.identity.epoch += 1;
+    }
+
+    #[inline]
+    pub(crate) fn end_step(&mut self) {
+        // By index, since what a hook queues may configure another type or replace the world.
+        let mut cleared = 0;
+        while let Some(&clear) = self.one_frame.get(cleared) {
+            clear(self);
+            cleared += 1;
+        }
+        self.attachments.end_step(&mut self.resources);
     }
 
     /// The number of live entities.

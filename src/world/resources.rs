@@ -1,7 +1,7 @@
 //! Values that belong to the world as a whole: resources, and the state of systems.
 //!
 //! Invariants:
-//! - A slot is never removed, and only ever holds what its type and owner say.
+//! - A place is never removed, and only ever holds what its type and owner say.
 //! - A value is shared only if its type is `Sync`. Through `&Resources` it is written only by a
 //!   system that declared so, which the schedule keeps apart from its other users.
 #![allow(unsafe_code)]
@@ -15,7 +15,15 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use super::World;
-use crate::{Error, interactions::events::Channel, types::panic::HeldPanic};
+use crate::{
+    Error,
+    types::{
+        component::{Slice, Values},
+        panic::HeldPanic,
+        registry::Entry,
+        sorting,
+    },
+};
 
 /// Identifies a system across rebuilt schedules, forks and saves.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,23 +50,23 @@ impl std::fmt::Display for StateKey {
     }
 }
 
-/// What a slot for some type `T` is for.
+/// What a place for some type `T` is for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Owner {
     /// The resource `T`.
     World,
-    /// The `Channel` of events of type `T`.
+    /// The queue of events of type `T`.
     Events,
     /// A `T` that belongs to one system.
     System(StateKey),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SlotId(usize);
+pub struct ResourceId(usize);
 
 pub(crate) type BoxedValue = Box<dyn Any + Send>;
 
-pub(crate) struct Slot {
+pub(crate) struct Place {
     pub id: TypeId,
     pub owner: Owner,
     pub name: &'static str,
@@ -67,11 +75,9 @@ pub(crate) struct Slot {
 
 #[derive(Default)]
 pub(crate) struct Resources {
-    slots: Vec<Slot>,
-    resources: FxHashMap<TypeId, SlotId>,
-    others: FxHashMap<(TypeId, Owner), SlotId>,
-    /// The slots of events, which every step visits.
-    channels: Vec<SlotId>,
+    places: Vec<Place>,
+    resources: FxHashMap<TypeId, ResourceId>,
+    others: FxHashMap<(TypeId, Owner), ResourceId>,
 }
 
 // SAFETY: the invariants above keep a value that is not `Sync` to one thread at a time.
@@ -79,113 +85,110 @@ unsafe impl Sync for Resources {}
 
 impl Resources {
     #[inline]
-    pub fn find<T: 'static>(&self) -> Option<SlotId> {
+    pub fn find<T: 'static>(&self) -> Option<ResourceId> {
         self.resources.get(&TypeId::of::<T>()).copied()
     }
 
-    /// Makes an empty slot if there is none.
-    pub fn slot<T: 'static>(&mut self, owner: Owner) -> SlotId {
-        self.erased_slot(TypeId::of::<T>(), type_name::<T>(), owner)
+    /// Makes an empty place if there is none.
+    pub fn place<T: 'static>(&mut self, owner: Owner) -> ResourceId {
+        self.erased_place(TypeId::of::<T>(), type_name::<T>(), owner)
     }
 
-    pub fn erased_slot(&mut self, id: TypeId, name: &'static str, owner: Owner) -> SlotId {
-        let next = SlotId(self.slots.len());
-        let slot = match owner.clone() {
+    /// Where `values`, which are of the Rust type of `entry`, belong.
+    pub fn place_for(&mut self, entry: &Entry, values: &dyn Values, owner: Owner) -> ResourceId {
+        let value = &entry.value;
+        assert!(values.as_slice().holds(value.id, value.layout.size()), "they are of another type");
+        self.erased_place(value.id.expect("it is a Rust type"), value.static_name(), owner)
+    }
+
+    fn erased_place(&mut self, id: TypeId, name: &'static str, owner: Owner) -> ResourceId {
+        let next = ResourceId(self.places.len());
+        let place = match owner.clone() {
             Owner::World => *self.resources.entry(id).or_insert(next),
             owner => *self.others.entry((id, owner)).or_insert(next),
         };
-        if slot == next {
-            self.channels.extend((owner == Owner::Events).then_some(slot));
+        if place == next {
             let value = UnsafeCell::new(None);
-            self.slots.push(Slot { id, owner, name, value });
+            self.places.push(Place { id, owner, name, value });
         }
-        slot
+        place
     }
 
-    /// Each slot that holds a value. Only a value that is `Sync` may be looked into, which `Any`
+    /// Each place that holds a value. Only a value that is `Sync` may be looked into, which `Any`
     /// leaves to the caller: it downcasts to registered types alone.
-    pub fn filled(&self) -> impl Iterator<Item = (&Slot, &dyn Any)> {
+    pub fn filled(&self) -> impl Iterator<Item = (&Place, &dyn Any)> {
         // SAFETY: it is called through a user's `&World`, so no system is writing.
-        self.slots
-            .iter()
-            .filter_map(|slot| Some((slot, &**unsafe { &*slot.value.get() }.as_ref()? as &dyn Any)))
+        self.places.iter().filter_map(|place| {
+            Some((place, &**unsafe { &*place.value.get() }.as_ref()? as &dyn Any))
+        })
     }
 
-    #[inline]
-    pub fn for_each_channel(&mut self, mut visit: impl FnMut(&mut Channel)) {
-        for slot in &self.channels {
-            if let Some(channel) = self.slots[slot.0].value.get_mut() {
-                visit(channel.downcast_mut().expect("an event slot holds a channel"));
-            }
-        }
-    }
-
-    /// Empties the `wanted` slots.
-    pub fn take_all(&mut self, wanted: impl Fn(&Slot) -> bool) -> Vec<BoxedValue> {
-        self.slots
+    /// Empties the `wanted` places.
+    pub fn take_all(&mut self, wanted: impl Fn(&Place) -> bool) -> Vec<BoxedValue> {
+        self.places
             .iter_mut()
-            .filter(|slot| wanted(slot))
-            .filter_map(|slot| slot.value.get_mut().take())
+            .filter(|place| wanted(place))
+            .filter_map(|place| place.value.get_mut().take())
             .collect()
     }
 
-    pub fn name(&self, slot: SlotId) -> &'static str {
-        self.slots[slot.0].name
+    pub fn name(&self, place: ResourceId) -> &'static str {
+        self.places[place.0].name
     }
 
     /// # Safety
-    /// Nothing writes the slot meanwhile.
+    /// Nothing writes the place meanwhile.
     #[inline]
-    pub unsafe fn is_filled(&self, slot: SlotId) -> bool {
+    pub unsafe fn is_filled(&self, place: ResourceId) -> bool {
         // SAFETY: passed on to the caller. Only the box's pointer is read.
-        unsafe { (*self.slots[slot.0].value.get()).is_some() }
+        unsafe { (*self.places[place.0].value.get()).is_some() }
     }
 
     /// # Safety
-    /// Nothing writes the slot while the result lives.
+    /// Nothing writes the place while the result lives.
     #[inline]
-    pub unsafe fn get<T: Sync + 'static>(&self, slot: SlotId) -> Option<&T> {
+    pub unsafe fn get<T: Sync + 'static>(&self, place: ResourceId) -> Option<&T> {
         // SAFETY: passed on to the caller.
-        unsafe { (*self.slots[slot.0].value.get()).as_ref()?.downcast_ref() }
+        unsafe { (*self.places[place.0].value.get()).as_ref()?.downcast_ref() }
     }
 
     /// # Safety
-    /// Nothing else uses the slot while the result lives.
+    /// Nothing else uses the place while the result lives.
     #[inline]
     #[expect(clippy::mut_from_ref, reason = "the caller proves exclusive access")]
-    unsafe fn entry(&self, slot: SlotId) -> &mut Option<BoxedValue> {
+    unsafe fn entry(&self, place: ResourceId) -> &mut Option<BoxedValue> {
         // SAFETY: passed on to the caller.
-        unsafe { &mut *self.slots[slot.0].value.get() }
+        unsafe { &mut *self.places[place.0].value.get() }
     }
 
     /// # Safety
-    /// Nothing else uses the slot while the result lives.
+    /// Nothing else uses the place while the result lives.
     #[inline]
     #[expect(clippy::mut_from_ref, reason = "the caller proves exclusive access")]
-    pub unsafe fn get_unique<T: 'static>(&self, slot: SlotId) -> Option<&mut T> {
+    pub unsafe fn get_unique<T: 'static>(&self, place: ResourceId) -> Option<&mut T> {
         // SAFETY: passed on to the caller.
-        unsafe { self.entry(slot) }.as_mut()?.downcast_mut()
+        unsafe { self.entry(place) }.as_mut()?.downcast_mut()
     }
 
     /// # Safety
-    /// The slot is one of `T`, and nothing else uses it while the result lives.
+    /// The place is one of `T`, and nothing else uses it while the result lives.
     #[inline]
     #[expect(clippy::mut_from_ref, reason = "the caller proves exclusive access")]
-    pub unsafe fn get_or_default<T: Default + Send + 'static>(&self, slot: SlotId) -> &mut T {
+    pub unsafe fn get_or_default<T: Default + Send + 'static>(&self, place: ResourceId) -> &mut T {
         // SAFETY: passed on to the caller.
-        let value = unsafe { self.entry(slot) }.get_or_insert_with(|| Box::new(T::default()));
-        value.downcast_mut().expect("a slot holds its own type")
+        let value = unsafe { self.entry(place) }.get_or_insert_with(|| Box::new(T::default()));
+        value.downcast_mut().expect("a place holds its own type")
     }
 
     #[inline]
-    pub fn value_mut(&mut self, slot: SlotId) -> &mut Option<BoxedValue> {
-        self.slots[slot.0].value.get_mut()
+    pub fn value_mut(&mut self, place: ResourceId) -> &mut Option<BoxedValue> {
+        self.places[place.0].value.get_mut()
     }
 
     fn replace<T: Send + 'static>(&mut self, value: Option<Box<T>>) -> Option<Box<T>> {
-        let slot = self.slot::<T>(Owner::World);
+        let place = self.place::<T>(Owner::World);
         let value = value.map(|value| value as BoxedValue);
-        let old = std::mem::replace(self.value_mut(slot), value);
+        let old = std::mem::replace(self.value_mut(place), value);
         old?.downcast().ok()
     }
 }
@@ -193,14 +196,50 @@ impl Resources {
 impl Drop for Resources {
     fn drop(&mut self) {
         let mut panic = HeldPanic::default();
-        for slot in self.slots.drain(..) {
-            panic.catch(|| drop(slot));
+        for place in self.places.drain(..) {
+            panic.catch(|| drop(place));
         }
         panic.resume();
     }
 }
 
 impl World {
+    /// Drops the state of the system parameters that `is_gone` accepts.
+    pub(crate) fn forget_state(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
+        for attachment in self.attachments.iter_mut() {
+            attachment.forget_parameters(&mut self.resources, &is_gone);
+        }
+        // Schedules know their readers by position, so they must bind again.
+        self.identity.epoch += 1;
+        let is_gone = |owner: &Owner| matches!(owner, Owner::System(key) if is_gone(key));
+        for state in self.resources.take_all(|place| is_gone(&place.owner)) {
+            self.storage.panic.catch(|| drop(state));
+        }
+        self.storage.panic.resume();
+    }
+
+    /// Each resource of a registered type, as one value, in the order of their names.
+    #[expect(dead_code, reason = "for the public column API")]
+    pub(crate) fn erased_resources(&self) -> Vec<(&Arc<Entry>, Slice<'_>)> {
+        let resources = self.resources.filled().filter(|(place, _)| place.owner == Owner::World);
+        let mut found: Vec<_> = resources
+            .filter_map(|(place, value)| {
+                let entry = self.registry.find(place.id)?;
+                Some((entry, (entry.view)(value)?))
+            })
+            .collect();
+        sorting::sort_by(&mut found, |a, b| a.0.name.cmp(&b.0.name));
+        found
+    }
+
+    /// [`insert_resource`](Self::insert_resource) for one value of the Rust type of `entry`.
+    #[expect(dead_code, reason = "for the public column API")]
+    pub(crate) fn insert_erased_resource(&mut self, entry: &Entry, mut value: Box<dyn Values>) {
+        assert_eq!(value.as_slice().len(), 1, "a resource is one value");
+        let place = self.resources.place_for(entry, &*value, Owner::World);
+        drop(std::mem::replace(self.resources.value_mut(place), value.pop_boxed()));
+    }
+
     /// Stores the world's one value of type `T`, and returns the value that it replaces.
     ///
     /// A resource needs only be `Send`. One that is not `Sync`, such as a channel's receiver, is
@@ -224,8 +263,9 @@ impl World {
 
     /// Borrows a resource mutably. O(1).
     pub fn resource_mut<T: Send + 'static>(&mut self) -> Result<&mut T, Error> {
-        let slot = self.resources.find::<T>();
-        slot.and_then(|slot| self.resources.value_mut(slot).as_mut()?.downcast_mut())
+        let place = self.resources.find::<T>();
+        place
+            .and_then(|place| self.resources.value_mut(place).as_mut()?.downcast_mut())
             .ok_or_else(Error::missing_resource::<T>)
     }
 

@@ -36,8 +36,12 @@ pub(crate) struct Channel {
 
 impl Channel {
     pub fn new<T: Send + Sync + 'static>() -> Self {
+        Self::storing_in(Box::new(Owned::<T>::default()))
+    }
+
+    pub fn storing_in(empty: Box<dyn Values>) -> Self {
         Self {
-            stored: Box::new(Owned::<T>::default()),
+            stored: empty,
             first_stored: 0,
             end: 0,
             first_kept: 0,
@@ -81,8 +85,20 @@ impl Channel {
         let stored = stored.expect("a channel holds its own type");
 
         add(stored);
-        let is_due = stored.len() >= self.trim_at;
-        self.end = self.first_stored + stored.len() as u64;
+        let count = stored.len();
+        self.after_push(count);
+    }
+
+    /// Moves in `events`, which are of the channel's type.
+    pub fn append(&mut self, events: &mut dyn Values) {
+        self.stored.append_from(events);
+        self.after_push(self.stored.as_slice().len());
+    }
+
+    #[inline]
+    fn after_push(&mut self, stored: usize) {
+        let is_due = stored >= self.trim_at;
+        self.end = self.first_stored + stored as u64;
         if let Some(capacity) = self.capacity {
             self.push_out_before(self.end.saturating_sub(capacity as u64));
         }

@@ -1,7 +1,8 @@
 //! Events and removals: queues that every reader sees once, at its own pace.
 
 mod channel;
-mod params;
+mod queues;
+mod readership;
 mod removed;
 
 use std::{
@@ -12,13 +13,16 @@ use std::{
 pub(crate) use channel::Channel;
 #[cfg(feature = "save")]
 pub(crate) use channel::DEFAULT_CAPACITY;
+pub(crate) use queues::EventQueues;
+pub(crate) use readership::Readership;
+pub(crate) use removed::RemovalFeeds;
 pub use removed::Removed;
 
 use crate::{
     CommandBuffer, World,
     types::{component::Owned, panic::HeldPanic},
     world::{
-        Owner, SlotId, StateKey, SystemKey,
+        StateKey, SystemKey,
         query::threads::sink::{Sealed, Sink},
     },
 };
@@ -61,7 +65,7 @@ pub struct EventReader<'w, T> {
 }
 
 impl<'w, T: 'static> EventReader<'w, T> {
-    fn new(channel: &'w Channel, reader: usize) -> Self {
+    pub(super) fn new(channel: &'w Channel, reader: usize) -> Self {
         let cursor = &channel.readers[reader].1;
         let wanted = cursor.load(Relaxed);
         let first = wanted.max(channel.first_kept);
@@ -131,8 +135,8 @@ impl<'w, T: 'static> EventReader<'w, T> {
 ///
 /// Readers later in the schedule see the events in the same run, and earlier ones in the next.
 pub struct EventWriter<'w, T> {
-    channel: &'w mut Channel,
-    spare_batches: &'w mut Vec<EventBatch<T>>,
+    pub(super) channel: &'w mut Channel,
+    pub(super) spare_batches: &'w mut Vec<EventBatch<T>>,
 }
 
 impl<T: 'static> EventWriter<'_, T> {
@@ -217,29 +221,6 @@ impl World {
         self.forget_state(|key| *key == reader);
     }
 
-    /// Drops the `Local`s, cursors and last-run ticks of every system in the schedule `name`. Call it
-    /// for a schedule that will not run again, or events wait for its readers up to the capacity.
-    pub fn forget_schedule(&mut self, name: &str) {
-        self.forget_state(|key| *key.system.schedule == *name);
-    }
-
-    pub(crate) fn forget_state(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
-        self.for_each_channel(|channel| channel.forget_readers(&is_gone));
-        // Schedules know their readers by position, so they must bind again.
-        self.identity.epoch += 1;
-        let is_gone = |owner: &Owner| matches!(owner, Owner::System(key) if is_gone(key));
-        for state in self.resources.take_all(|slot| is_gone(&slot.owner)) {
-            self.storage.panic.catch(|| drop(state));
-        }
-        self.storage.panic.resume();
-    }
-
-    #[inline]
-    pub(crate) fn for_each_channel(&mut self, mut visit: impl FnMut(&mut Channel)) {
-        self.resources.for_each_channel(&mut visit);
-        self.observers.feeds.values_mut().for_each(visit);
-    }
-
     /// Sets how many unread events of type `T` may wait at any moment. Beyond that the oldest go,
     /// and [`EventReader::missed`] counts them.
     ///
@@ -249,13 +230,6 @@ impl World {
     /// call bounds a queue.
     pub fn set_event_capacity<T: Send + Sync + 'static>(&mut self, capacity: usize) {
         self.channel::<T>().1.set_capacity(capacity);
-    }
-
-    fn channel<T: Send + Sync + 'static>(&mut self) -> (SlotId, &mut Channel) {
-        let slot = self.resources.slot::<T>(Owner::Events);
-        let channel =
-            self.resources.value_mut(slot).get_or_insert_with(|| Box::new(Channel::new::<T>()));
-        (slot, channel.downcast_mut().expect("an event slot holds a channel"))
     }
 }
 

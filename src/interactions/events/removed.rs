@@ -2,10 +2,13 @@
 
 use std::{fmt, marker::PhantomData};
 
+use rustc_hash::FxHashMap;
+
 use super::{Channel, EventReader, outside_reader};
 use crate::{
-    Component, Entity, World,
+    Component, ComponentId, Entity, World,
     types::{component::ValueType, error::OrRaise},
+    world::{Attachment, Callbacks, Despawn, Resources, StateKey},
 };
 
 /// A system parameter that lists the entities which lost a `T`, by removal or by despawn.
@@ -27,7 +30,7 @@ use crate::{
 pub struct Removed<'w, T>(EventReader<'w, Entity>, PhantomData<fn() -> T>);
 
 impl<'w, T> Removed<'w, T> {
-    pub(super) fn new(feed: &'w Channel, reader: usize) -> Self {
+    pub(in crate::interactions) fn new(feed: &'w Channel, reader: usize) -> Self {
         Self(EventReader::new(feed, reader), PhantomData)
     }
 
@@ -63,7 +66,59 @@ impl<T> fmt::Debug for Removed<'_, T> {
     }
 }
 
+/// For each component that has readers, the entities that lost it. The map's order has no effect.
+#[derive(Default)]
+pub(crate) struct RemovalFeeds(pub FxHashMap<ComponentId, Channel>);
+
+impl Attachment for RemovalFeeds {
+    const INDEX: usize = 3;
+    const WATCHES_DESPAWNS: bool = true;
+    const WATCHES_STEPS: bool = true;
+}
+
+impl Callbacks for RemovalFeeds {
+    fn watches_removals_of(&self, component: ComponentId) -> bool {
+        self.0.contains_key(&component)
+    }
+
+    fn on_removal(&mut self, entity: Entity, component: ComponentId) {
+        if let Some(feed) = self.0.get_mut(&component) {
+            feed.push(|removed| removed.push(entity));
+        }
+    }
+
+    fn on_despawn(&mut self, despawn: &mut Despawn<'_>) {
+        for (&component, feed) in &mut self.0 {
+            if (despawn.has)(component) {
+                feed.push(|removed| removed.push(despawn.entity));
+            }
+        }
+    }
+
+    fn end_step(&mut self, _: &mut Resources) {
+        self.0.values_mut().for_each(Channel::end_step);
+    }
+
+    fn forget_parameters(&mut self, _: &mut Resources, is_gone: &dyn Fn(&StateKey) -> bool) {
+        self.0.values_mut().for_each(|feed| feed.forget_readers(is_gone));
+    }
+}
+
 impl World {
+    pub(crate) fn removal_feeds(&self) -> impl Iterator<Item = (ComponentId, &Channel)> {
+        let feeds = self.attachments.get::<RemovalFeeds>().into_iter().flat_map(|feeds| &feeds.0);
+        feeds.map(|(&component, feed)| (component, feed))
+    }
+
+    /// Starts to record the removals of `component`, if nothing has yet.
+    pub(in crate::interactions) fn removal_feed(&mut self, component: ComponentId) -> &mut Channel {
+        if !self.attachments.get_or_default::<RemovalFeeds>().watches_removals_of(component) {
+            self.forget_edges();
+        }
+        let RemovalFeeds(feeds) = self.attachments.get_or_default();
+        feeds.entry(component).or_insert_with(Channel::new::<Entity>)
+    }
+
     /// Reads the removals of `T` from outside a system, as [`events`](Self::events) does. They
     /// are recorded from the first call on.
     #[track_caller]

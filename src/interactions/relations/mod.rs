@@ -9,11 +9,7 @@ use std::{any::TypeId, fmt, marker::PhantomData, sync::Arc};
 pub(crate) use store::{Kind, RelationStore};
 
 use self::graph::Graph;
-use crate::{
-    CommandBuffer, CommandTarget, Entity, Error, World,
-    systems::system::param::{Binder, Sealed, SystemParam},
-    types::error::Misuse,
-};
+use crate::{CommandBuffer, CommandTarget, Entity, Error, World, world::Attachments};
 
 /// A kind of link from a *source* entity to a *target*. The type only names the kind:
 /// a link is no component, so filters such as `With` do not see it.
@@ -75,6 +71,12 @@ pub struct Relations<'w, R> {
 }
 
 impl<'w, R: Relation> Relations<'w, R> {
+    pub(super) fn new(attachments: &'w Attachments) -> Self {
+        let kind =
+            attachments.get::<RelationStore>().and_then(|store| store.find(TypeId::of::<R>()));
+        Self { graph: kind.map(|kind| &*kind.graph), relation: PhantomData }
+    }
+
     /// The first target of `source`. For [`ChildOf`], its parent.
     pub fn target(&self, source: Entity) -> Option<Entity> {
         self.graph?.targets.of(source).next()
@@ -137,44 +139,40 @@ impl<R: Relation> fmt::Debug for Relations<'_, R> {
     }
 }
 
-impl<R> Sealed for Relations<'_, R> {}
-
-#[allow(unsafe_code)]
-impl<R: Relation> SystemParam for Relations<'_, R> {
-    type Item<'w> = Relations<'w, R>;
-    type State = ();
-
-    fn bind((): &mut (), _: &mut Binder<'_>) -> Result<(), Misuse> {
-        Ok(())
-    }
-
-    unsafe fn fetch<'w>(
-        (): &'w mut (),
-        world: crate::world::WorldCell<'w>,
-        _: u64,
-    ) -> Relations<'w, R> {
-        // SAFETY: links are neither components nor resources.
-        unsafe { world.structure() }.relations()
-    }
-}
-
 impl World {
     /// Links two live entities. A link that is made again moves to the end of both orders, which
     /// is how children are reordered. O(1), plus the search for a cycle.
     pub fn link<R: Relation>(&mut self, source: Entity, target: Entity) -> Result<(), Error> {
+        self.link_as(TypeId::of::<R>(), Kind::of::<R>, source, target)
+    }
+
+    #[inline]
+    fn link_as(
+        &mut self,
+        id: TypeId,
+        new: impl FnOnce() -> Kind,
+        source: Entity,
+        target: Entity,
+    ) -> Result<(), Error> {
         self.locate(source)?;
         self.locate(target)?;
-        let kind = self.relations.kind_mut(TypeId::of::<R>(), Kind::of::<R>);
+        let kind = self.attachments.get_or_default::<RelationStore>().kind_mut(id, new);
         match kind.link(source, target) {
             true => Ok(()),
             false => Err(Error::RelationCycle { relation: kind.name.into(), source, target }),
         }
     }
 
+    /// Each relation that has been linked.
+    pub(crate) fn relation_kinds(&self) -> &[Kind] {
+        self.attachments.get::<RelationStore>().map_or(&[], |store| &store.0)
+    }
+
     /// Removes a link, and says whether it was there. Both entities stay.
     pub fn unlink<R: Relation>(&mut self, source: Entity, target: Entity) -> bool {
         self.relations::<R>().contains(source, target) && {
-            let kind = self.relations.kind_mut(TypeId::of::<R>(), Kind::of::<R>);
+            let store = self.attachments.get_or_default::<RelationStore>();
+            let kind = store.kind_mut(TypeId::of::<R>(), Kind::of::<R>);
             Arc::make_mut(&mut kind.graph).remove(source, target)
         }
     }
@@ -188,8 +186,7 @@ impl World {
 
     /// The links of the relation `R`.
     pub fn relations<R: Relation>(&self) -> Relations<'_, R> {
-        let graph = self.relations.find(TypeId::of::<R>()).map(|kind| &*kind.graph);
-        Relations { graph, relation: PhantomData }
+        Relations::new(&self.attachments)
     }
 }
 

@@ -4,11 +4,12 @@ use std::any::TypeId;
 
 use super::{Kind, Relation};
 use crate::{
-    World,
+    Entity, Error, World,
     types::{
         error::{Misuse, OrRaise},
         names::{check_stable, short},
         registry::Registry,
+        sorting,
     },
 };
 
@@ -23,6 +24,16 @@ impl Registry {
 
     pub fn relations(&self) -> impl Iterator<Item = &(String, Kind)> {
         self.extensions::<RelationNames>().flat_map(|names| &names.0)
+    }
+
+    fn relation_named(&self, name: &str) -> Result<&Kind, Misuse> {
+        let found = self.relations().find(|(known, _)| known == name);
+        found.map(|(_, kind)| kind).ok_or_else(|| {
+            Misuse(format!(
+                "no relation is registered as `{name}`; check the spelling, or call \
+                 `register_relation` first"
+            ))
+        })
     }
 
     pub fn relation_name(&self, kind: &Kind) -> Result<&str, Misuse> {
@@ -53,5 +64,50 @@ impl World {
             None => check_stable(name).or_raise(),
         }
         self.registry.add_relation::<R>(name);
+    }
+
+    /// The name that a save gives each [registered](Self::register_relation) relation, sorted.
+    /// Aliases are left out. [`ChildOf`](crate::ChildOf) is `shoal::ChildOf` unless you name it.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// let mut world = World::new();
+    /// let [child, parent] = [(); 2].map(|()| world.spawn(()));
+    /// assert_eq!(world.relation_names(), ["shoal::ChildOf"]);
+    /// world.link_by_name("shoal::ChildOf", child, parent)?;
+    /// assert_eq!(world.links_by_name("shoal::ChildOf")?, [(child, parent)]);
+    /// # Ok::<(), shoal_ecs::Error>(())
+    /// ```
+    pub fn relation_names(&self) -> Vec<&str> {
+        let first_name = |(_, kind): &(_, Kind)| self.registry.relation_name(kind).ok();
+        let mut names: Vec<_> = self.registry.relations().filter_map(first_name).collect();
+        sorting::sort(&mut names);
+        names.dedup();
+        names
+    }
+
+    /// Each link of the relation with this name or alias, as source and target, oldest first.
+    /// Linking them in this order reproduces the order at both ends. O(links log links).
+    ///
+    /// # Errors
+    /// If no relation has the name.
+    pub fn links_by_name(&self, name: &str) -> Result<Vec<(Entity, Entity)>, Error> {
+        let id = self.registry.relation_named(name)?.id;
+        let kind = self.relation_kinds().iter().find(|kind| kind.id == id);
+        Ok(kind.map(|kind| kind.graph.links()).unwrap_or_default())
+    }
+
+    /// [`link`](Self::link) for the relation with this name or alias.
+    ///
+    /// # Errors
+    /// If no relation has the name, or as `link` fails.
+    pub fn link_by_name(
+        &mut self,
+        name: &str,
+        source: Entity,
+        target: Entity,
+    ) -> Result<(), Error> {
+        let unlinked = self.registry.relation_named(name)?.clone();
+        self.link_as(unlinked.id, || unlinked, source, target)
     }
 }

@@ -1,11 +1,13 @@
 use std::{
     any::{TypeId, type_name},
-    collections::VecDeque,
     sync::Arc,
 };
 
 use super::{OnTargetDespawn, Relation, graph::Graph};
-use crate::Entity;
+use crate::{
+    Entity, Error, World,
+    world::{Attachment, Callbacks, Despawn, ensure},
+};
 
 /// One kind of relation, with its type erased.
 #[derive(Clone)]
@@ -76,12 +78,37 @@ impl RelationStore {
                 .for_each(|(source, target)| graph.insert(source, target));
         }
     }
+}
 
-    /// Removes every link of `entity`, and lists the entities that should die with it.
-    pub fn detach(&mut self, entity: Entity, doomed: &mut VecDeque<Entity>) {
+impl Attachment for RelationStore {
+    const INDEX: usize = 4;
+    const WATCHES_DESPAWNS: bool = true;
+}
+
+impl Callbacks for RelationStore {
+    fn validate(&self, world: &World) -> Result<(), Error> {
+        for kind in &self.0 {
+            let (name, graph) = (kind.name, &kind.graph);
+            ensure!(graph.is_consistent(), "a link is listed at both ends", "`{name}`");
+            let order = graph.targets_first();
+            let rank: rustc_hash::FxHashMap<_, usize> = order.into_iter().zip(0..).collect();
+            for (source, target) in graph.links() {
+                let alive = world.contains(source) && world.contains(target);
+                ensure!(alive, "links join live entities", "`{name}` from {source} to {target}");
+                let lawful = (kind.many_targets || graph.targets.of(source).nth(1).is_none())
+                    && (!kind.acyclic || rank[&target] < rank[&source]);
+                ensure!(lawful, "links obey their relation", "`{name}` from {source} to {target}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes every link of the entity, and lists the entities that should die with it.
+    fn on_despawn(&mut self, despawn: &mut Despawn<'_>) {
+        let entity = despawn.entity;
         for kind in self.0.iter_mut().filter(|kind| kind.graph.touches(entity)) {
             if kind.on_target_despawn == OnTargetDespawn::Despawn {
-                doomed.extend(kind.graph.sources.of(entity));
+                despawn.doomed.extend(kind.graph.sources.of(entity));
             }
             let graph = Arc::make_mut(&mut kind.graph);
             graph.remove_targets(entity);

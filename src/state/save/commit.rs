@@ -9,8 +9,6 @@ use std::ptr::NonNull;
 use super::read::{Column, ColumnValues, State, Table};
 use crate::{
     ComponentId, Entity, World,
-    interactions::relations::RelationStore,
-    state::snapshot::state::StateImage,
     storage::{ArchetypeId, Block, Bundles, RowMarks, VALUE_COLUMN},
     types::{error::OrRaise, registry::Entry},
     world::{EditFields, lay_out, resolve_fields},
@@ -70,7 +68,6 @@ impl World {
         &mut self,
         archetypes: Vec<Table<'_>>,
         sparse: Vec<Table<'_>>,
-        relations: RelationStore,
         state: State,
     ) {
         self.storage.discard_archetypes_from(0);
@@ -84,12 +81,7 @@ impl World {
         self.storage.len = archetypes.iter().map(|table| table.entities.len()).sum();
         archetypes.into_iter().for_each(|table| self.fill_archetype(table));
         sparse.into_iter().for_each(|table| self.fill_sparse_set(table));
-        let feeds = state
-            .feeds
-            .into_iter()
-            .map(|(entry, removed, readers)| (self.component_of(&entry), removed, readers))
-            .collect();
-        self.install(StateImage { held: state.held, feeds, relations, switches: state.switches });
+        state.parts.install(self);
     }
 
     fn fill_archetype(&mut self, Table { entities, columns }: Table<'_>) {

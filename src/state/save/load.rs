@@ -11,13 +11,13 @@ use super::{
     binary::{BinaryReader, MAGIC},
     fault::require,
     manifest::Manifest,
+    parts::{LoadedParts, Saved},
     read::Reader,
     room,
     text::{self, TextReader},
 };
 use crate::{
     Entity, World,
-    interactions::relations::RelationStore,
     types::{
         memory,
         memory::OutOfMemory,
@@ -25,6 +25,10 @@ use crate::{
         serial::{Allowance, EntityMap, without_map},
     },
 };
+
+/// A registry extension: what higher layers do once a load has replaced the state.
+#[derive(Clone, Default)]
+pub(crate) struct AfterLoad(pub Vec<fn(&mut World)>);
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
@@ -88,15 +92,22 @@ fn replace(
     };
     let archetypes = reader.tables(&manifest.archetypes, entities, Some(false), state.tick)?;
     let sparse = reader.tables(&manifest.sparse, holders, Some(true), state.tick)?;
-    let mut relations = RelationStore::default();
-    reader.link(&manifest.relations, &live, |entity| entity, &mut relations)?;
-    let state = reader.state(state, live)?;
+    let saved = Saved {
+        relations: &manifest.relations,
+        held: &state.held,
+        switched_off: &state.switched_off,
+        systems: &state.systems,
+    };
+    let parts = LoadedParts::read(&reader, saved, &live)?;
+    let state = reader.state(state, live, parts)?;
     room::to_replace(world, &archetypes, &sparse, &state)?;
     // An old value's destructor may panic, once the new contents are in place.
     let mut panic = HeldPanic::default();
-    panic.catch(|| world.replace_contents(archetypes, sparse, relations, state));
-    #[cfg(feature = "prefab")]
-    panic.catch(|| world.build_saved_prefabs());
+    panic.catch(|| world.replace_contents(archetypes, sparse, state));
+    let tasks = world.registry.extensions::<AfterLoad>().flat_map(|tasks| tasks.0.clone());
+    for task in tasks.collect::<Vec<_>>() {
+        panic.catch(|| task(world));
+    }
     panic.resume();
     Ok(())
 }
@@ -121,12 +132,12 @@ fn merge(
     let reader = Reader { map: Some(map.clone()), ..reader };
     let archetypes = reader.tables(&manifest.archetypes, entities, None, u64::MAX)?;
     let sparse = reader.tables(&manifest.sparse, holders, None, u64::MAX)?;
-    let mut links = RelationStore::default();
-    reader.link(&manifest.relations, &live, |saved| map[&saved], &mut links)?;
-    room::to_merge(world, &archetypes, &sparse, &links)?;
+    let saved = Saved { relations: &manifest.relations, ..Saved::default() };
+    let parts = LoadedParts::read(&reader, saved, &live)?;
+    room::to_merge(world, &archetypes, &sparse, &parts.links)?;
     archetypes.into_iter().for_each(|table| world.add_rows(table, None));
     sparse.into_iter().for_each(|table| world.add_rows(table, Some(&|saved| map[&saved])));
-    world.relations.absorb(links);
+    parts.merge(world);
     world.settle();
     Ok(pairs)
 }

@@ -85,28 +85,29 @@ pub(super) struct State<A> {
     pub tracked: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub switched_off: Vec<String>,
-    /// The systems that can be switched, but for those that [`implied_systems`](Self::implied_systems) gives.
+    /// The systems that the world knows by name, but for those that [`implied_systems`] gives.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub systems: Vec<String>,
     #[serde(default)]
     pub held: Vec<Held<A>>,
 }
 
-impl<A> State<A> {
-    /// The systems that are switched off or keep state, some more than once.
-    pub fn implied_systems(&self) -> impl Iterator<Item = &str> {
-        let parameters = self.held.iter().flat_map(|held| {
-            let (local, readers) = match &held.role {
-                Role::Resource => (None, &[][..]),
-                Role::Local(parameter) => (Some(parameter), &[][..]),
-                Role::Events(queue) | Role::Removals(queue) => (None, &queue.readers[..]),
-            };
-            local.into_iter().chain(readers.iter().map(|(reader, _)| reader))
-        });
-        // A reader with no schedule is outside any system.
-        let stateful = parameters.filter(|one| !one.schedule.is_empty()).map(|one| &one.system);
-        self.switched_off.iter().chain(stateful).map(String::as_str)
-    }
+/// The systems that are disabled or keep state, some more than once.
+pub(super) fn implied_systems<'m, A>(
+    disabled: &'m [String],
+    held: &'m [Held<A>],
+) -> impl Iterator<Item = &'m str> {
+    let parameters = held.iter().flat_map(|held| {
+        let (local, readers) = match &held.role {
+            Role::Resource => (None, &[][..]),
+            Role::Local(parameter) => (Some(parameter), &[][..]),
+            Role::Events(queue) | Role::Removals(queue) => (None, &queue.readers[..]),
+        };
+        local.into_iter().chain(readers.iter().map(|(reader, _)| reader))
+    });
+    // A reader with no schedule is outside any system.
+    let stateful = parameters.filter(|one| !one.schedule.is_empty()).map(|one| &one.system);
+    disabled.iter().chain(stateful).map(String::as_str)
 }
 
 #[derive(Serialize, Deserialize)]

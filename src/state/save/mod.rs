@@ -15,6 +15,7 @@ mod hash;
 mod layout;
 mod load;
 mod manifest;
+mod parts;
 mod read;
 mod room;
 mod schema;
@@ -28,6 +29,8 @@ use std::{
 };
 
 pub use fault::SaveError;
+#[cfg(feature = "prefab")]
+pub(crate) use load::AfterLoad;
 #[cfg(feature = "prefab")]
 pub(crate) use {
     crate::types::serial::TOO_LARGE, fault::nearest, fault::write_place,

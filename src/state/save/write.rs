@@ -4,13 +4,24 @@ use super::{
     SaveError,
     array::{Output, Written},
     fault::require,
-    manifest::{Column, Held, Links, Manifest, Parameter, Queue, Role, State, Table, VERSION},
+    manifest::{
+        Column, Held, Links, Manifest, Parameter, Queue, Role, State, Table, VERSION,
+        implied_systems,
+    },
+    parts::{Draft, WritePart},
 };
 use crate::{
     Entity, World,
-    interactions::events::DEFAULT_CAPACITY,
-    state::snapshot::{NamedTable, state::Readership},
-    world::{NameSet, Owner, StateKey},
+    interactions::{
+        events::{DEFAULT_CAPACITY, Readership},
+        relations::RelationStore,
+    },
+    state::{
+        parts::{FeedsImage, HeldImage, Part, SystemsImage},
+        snapshot::NamedTable,
+    },
+    systems::enabling::NameSet,
+    world::{Owner, StateKey},
 };
 
 /// How much of a world is written.
@@ -36,18 +47,10 @@ pub(super) fn manifest(
         let list = if named.sparse { &mut manifest.sparse } else { &mut manifest.archetypes };
         list.push(table(&named, extent, out)?);
     }
-    let linked = world.relations.0.iter().filter(|kind| kind.graph.len() > 0);
-    for kind in linked {
-        let (sources, targets): (Vec<_>, Vec<_>) = kind.graph.links().into_iter().unzip();
-        let name = world.registry.relation_name(kind)?.into();
-        manifest.relations.push(Links {
-            name,
-            sources: out.plain(&[&sources])?,
-            targets: out.plain(&[&targets])?,
-        });
-    }
+    let mut draft = Draft::of(world, extent, out)?;
+    manifest.relations = std::mem::take(&mut draft.relations);
     if extent == Extent::Whole {
-        manifest.state = Some(state(world, out)?);
+        manifest.state = Some(state(world, draft, out)?);
     }
     Ok(manifest)
 }
@@ -58,7 +61,7 @@ fn table(
     out: &mut Output<'_>,
 ) -> Result<Table<Written>, SaveError> {
     let rows = named.table;
-    let entities: Vec<_> = rows.spans(0..rows.len()).map(|run| rows.entities(run)).collect();
+    let entities: Vec<_> = rows.spans(0..rows.len()).map(|span| rows.entities(span)).collect();
     let mut table = Table { entities: out.plain(&entities)?, columns: Vec::new() };
     for column in &named.columns {
         let values = out.values(&column.entry, &column.values)?;
@@ -81,36 +84,7 @@ fn table(
     Ok(table)
 }
 
-fn state(world: &World, out: &mut Output<'_>) -> Result<State<Written>, SaveError> {
-    let mut held = Vec::new();
-    for one in world.held()? {
-        let role = match (&one.owner, &one.readership) {
-            (_, Some(readership)) => Role::Events(queue(readership)?),
-            (Owner::System(key), None) => Role::Local(parameter(key)?),
-            (_, None) => Role::Resource,
-        };
-        let values = out.values(&one.entry, &[one.values])?;
-        held.push(Held {
-            name: one.entry.name.clone(),
-            version: one.entry.schema().version,
-            role,
-            values,
-        });
-    }
-    let feeds = world.observers.feeds.iter().filter(|&(&id, _)| !world.is_transient(id));
-    let mut feeds = feeds
-        .map(|(&id, feed)| Ok((world.entry_of(id)?.name.clone(), feed)))
-        .collect::<Result<Vec<_>, SaveError>>()?;
-    feeds.sort_by(|a, b| a.0.cmp(&b.0));
-    for (name, feed) in feeds {
-        let values = out.plain(&[feed.waiting().typed::<Entity>()])?;
-        held.push(Held {
-            name,
-            version: 0,
-            role: Role::Removals(queue(&feed.readership())?),
-            values,
-        });
-    }
+fn state(world: &World, draft: Draft, out: &mut Output<'_>) -> Result<State<Written>, SaveError> {
     // A tracked type without a name has no rows, and the system that filters on it tracks it anew.
     let tracked = world.catalog.iter().filter(|(_, descriptor)| descriptor.tracked);
     let mut tracked: Vec<_> =
@@ -121,19 +95,84 @@ fn state(world: &World, out: &mut Output<'_>) -> Result<State<Written>, SaveErro
         let allocator = world.storage.allocator.lock();
         (allocator.free.clone(), allocator.retired.clone())
     };
-    let mut state = State {
-        tick: world.storage.tick,
-        free: out.plain(&[&free])?,
-        retired,
-        tracked,
-        switched_off: world.switches.off.iter().map(|name| name.to_string()).collect(),
-        systems: Vec::new(),
-        held,
-    };
-    let implied: NameSet = state.implied_systems().map(Into::into).collect();
-    let others = world.switches.known.iter().filter(|name| !implied.contains(name));
-    state.systems = others.map(|name| name.to_string()).collect();
-    Ok(state)
+    let Draft { relations: _, held, switched_off, systems } = draft;
+    let (tick, free) = (world.storage.tick, out.plain(&[&free])?);
+    Ok(State { tick, free, retired, tracked, switched_off, systems, held })
+}
+
+impl WritePart for RelationStore {
+    const IN_SCENES: bool = true;
+
+    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+        for kind in world.relation_kinds().iter().filter(|kind| kind.graph.len() > 0) {
+            let (sources, targets): (Vec<_>, Vec<_>) = kind.graph.links().into_iter().unzip();
+            draft.relations.push(Links {
+                name: world.registry.relation_name(kind)?.into(),
+                sources: out.plain(&[&sources])?,
+                targets: out.plain(&[&targets])?,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl WritePart for HeldImage {
+    const IN_SCENES: bool = false;
+
+    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+        for one in world.held()? {
+            let role = match (&one.owner, &one.readership) {
+                (_, Some(readership)) => Role::Events(queue(readership)?),
+                (Owner::System(key), None) => Role::Local(parameter(key)?),
+                (_, None) => Role::Resource,
+            };
+            let values = out.values(&one.entry, &[one.values])?;
+            draft.held.push(Held {
+                name: one.entry.name.clone(),
+                version: one.entry.schema().version,
+                role,
+                values,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl WritePart for FeedsImage {
+    const IN_SCENES: bool = false;
+
+    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+        let feeds = world.removal_feeds().filter(|&(id, _)| !world.is_transient(id));
+        let mut feeds = feeds
+            .map(|(id, feed)| Ok((world.entry_of(id)?.name.clone(), feed)))
+            .collect::<Result<Vec<_>, SaveError>>()?;
+        feeds.sort_by(|a, b| a.0.cmp(&b.0));
+        for (name, feed) in feeds {
+            let values = out.plain(&[feed.waiting().typed::<Entity>()])?;
+            draft.held.push(Held {
+                name,
+                version: 0,
+                role: Role::Removals(queue(&feed.readership())?),
+                values,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// It comes after the parts that fill `held`, since it leaves out the names that those imply.
+impl WritePart for SystemsImage {
+    const IN_SCENES: bool = false;
+
+    fn write(world: &World, draft: &mut Draft, _: &mut Output<'_>) -> Result<(), SaveError> {
+        let Self { disabled, known } = Self::capture(world)?;
+        draft.switched_off = disabled.iter().map(|name| name.to_string()).collect();
+        let implied: NameSet =
+            implied_systems(&draft.switched_off, &draft.held).map(Into::into).collect();
+        let others = known.iter().filter(|name| !implied.contains(name));
+        draft.systems = others.map(|name| name.to_string()).collect();
+        Ok(())
+    }
 }
 
 fn queue(readership: &Readership) -> Result<Queue, SaveError> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::{hash::digest, state::Held};
+use super::{super::parts::Held, hash::digest};
 use crate::{
     ColumnView, Entity, Error, Tree, World,
     types::{error::Misuse, sorting},

@@ -1,16 +1,14 @@
 //! One number for a world's whole state.
 
 use std::{
-    any::TypeId,
     hash::{Hash, Hasher},
     sync::Arc,
 };
 
-use super::state::Readership;
 use crate::{
     ComponentId, Entity, Error, World,
+    state::parts::{Hashes, Parts},
     storage::{Cell, Table},
-    systems::system::param::LastRun,
     types::{
         component::Slice,
         error::Misuse,
@@ -54,20 +52,9 @@ fn hash_entities(entities: &[Entity], hasher: &mut StableHasher) {
     hasher.write(Entity::as_bytes(entities));
 }
 
-/// Readers that are up to date leave no mark, so preparing a schedule does not change the hash.
-fn hash_backlog(readership: &Readership, hasher: &mut StableHasher) {
-    let behind = readership.readers.iter().filter(|&&(_, behind)| behind > 0);
-    let mut behind: Vec<_> = behind.map(|(key, behind)| (key.to_string(), *behind)).collect();
-    sorting::sort(&mut behind);
-    for (reader, behind) in behind {
-        hasher.write_name(&reader);
-        hasher.write_u64(behind);
-    }
-}
-
 impl World {
     /// A 64-bit hash of ids, row order, values, enable bits, resources, `Local`s, unread events,
-    /// links and switched-off systems. O(size of the world).
+    /// links and disabled systems. O(size of the world).
     ///
     /// It is the same in every process, build profile and thread count on machines of one byte
     /// order, and reads no padding. It ignores ticks, empty archetypes and transient types. It
@@ -131,48 +118,15 @@ impl World {
 
     /// Everything but the tables, as labelled hashes in the order of their labels.
     pub(super) fn hashed_parts(&self) -> Result<Vec<(String, u64)>, Misuse> {
-        let mut parts = Vec::new();
-        let mut add =
-            |label: String, write: &mut dyn FnMut(&mut StableHasher) -> Result<(), Misuse>| {
-                digest(write).map(|hash| parts.push((label, hash)))
-            };
-        let allocator = self.storage.allocator.lock();
-        add("the next entity ids".into(), &mut |hasher| {
+        let mut hashes = Hashes::default();
+        hashes.add("the next entity ids".into(), |hasher| {
+            let allocator = self.storage.allocator.lock();
             hasher.write_u32(allocator.slots);
             hash_entities(&allocator.free, hasher);
             Ok(())
         })?;
-        drop(allocator);
-        for held in self.held()? {
-            if held.values.len() > 0 && held.entry.value.id != Some(TypeId::of::<LastRun>()) {
-                add(held.label(), &mut |hasher| {
-                    hasher.write_usize(held.values.len());
-                    held.readership.iter().for_each(|readership| hash_backlog(readership, hasher));
-                    held.entry.hash_into(held.values, hasher)
-                })?;
-            }
-        }
-        for (&id, feed) in &self.observers.feeds {
-            if feed.waiting().len() > 0 && !self.is_transient(id) {
-                add(format!("removals of {}", self.entry_of(id)?.name), &mut |hasher| {
-                    hash_backlog(&feed.readership(), hasher);
-                    hash_entities(feed.waiting().typed(), hasher);
-                    Ok(())
-                })?;
-            }
-        }
-        for kind in self.relations.0.iter().filter(|kind| kind.graph.len() > 0) {
-            add(format!("relation {}", self.registry.relation_name(kind)?), &mut |hasher| {
-                for side in [&kind.graph.targets, &kind.graph.sources] {
-                    side.pairs().for_each(|pair| hash_entities(&pair, hasher));
-                }
-                Ok(())
-            })?;
-        }
-        for system in self.switches.off.iter() {
-            add(format!("the switch of system {system}"), &mut |_| Ok(()))?;
-        }
-        sorting::sort(&mut parts);
-        Ok(parts)
+        Parts::hash(self, &mut hashes)?;
+        sorting::sort(&mut hashes.0);
+        Ok(hashes.0)
     }
 }

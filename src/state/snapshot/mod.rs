@@ -6,7 +6,6 @@
 
 mod diff;
 mod hash;
-pub(crate) mod state;
 
 use std::{fmt, sync::Arc};
 
@@ -14,7 +13,7 @@ pub use diff::{Difference, DifferenceKind};
 #[cfg(feature = "save")]
 pub(crate) use hash::NamedTable;
 
-use self::state::StateImage;
+use super::parts::Parts;
 use crate::{
     Error, World,
     storage::{Copier, StorageImage, TableImage},
@@ -54,7 +53,7 @@ struct Image {
     chunk_shift: u32,
     descriptors: Vec<Descriptor>,
     storage: StorageImage,
-    state: StateImage,
+    state: Parts,
 }
 
 impl fmt::Debug for Snapshot {
@@ -70,7 +69,7 @@ impl World {
     /// shares the rest with that snapshot if it is still held. Resources, `Local`s and unread
     /// events are cloned each time. Every type in use must be [registered](Self::register).
     pub fn snapshot(&mut self) -> Result<Snapshot, Error> {
-        let state = StateImage::of(self)?;
+        let state = Parts::capture(self)?;
         let transient = self.transient_components();
         let (catalog, registry) = (&self.catalog, &self.registry);
         let copier = |id: ComponentId| {
@@ -110,13 +109,13 @@ impl World {
         let image = &*snapshot.0;
         self.adopt_descriptors(image)?;
         let (state, empty, transient) =
-            (image.state.thaw(), TableImage::default(), self.transient_components());
+            (image.state.duplicate(), TableImage::default(), self.transient_components());
         let plan = self
             .storage
             .plan_restore(&image.storage, &empty, &self.catalog, |id| transient.contains(&id));
         // SAFETY: the descriptors were just compared, and the plan is fresh.
         unsafe { self.storage.restore(plan, &mut self.catalog) };
-        self.install(state);
+        state.install(self);
         Ok(())
     }
 
@@ -124,13 +123,8 @@ impl World {
     /// from here. Transient values stay behind. It costs a snapshot and a full copy.
     pub fn fork(&mut self) -> Result<World, Error> {
         let snapshot = self.snapshot()?;
-        let mut fork = self.blank();
-        fork.catalog = self.catalog.clone();
-        fork.storage.open_sparse_sets(&fork.catalog);
-        fork.observers = self.observers.same_hooks();
-        fork.registry = self.registry.clone();
-        fork.end_of_step = self.end_of_step.clone();
-        fork.former_systems = self.former_systems.clone();
+        let mut fork = self.with_same_settings();
+        Parts::fork_settings(self, &mut fork);
         fork.restore(&snapshot)?;
         // If a destructor panicked after the return value was set, the fork would be leaked.
         drop(snapshot);

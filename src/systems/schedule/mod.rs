@@ -25,7 +25,6 @@ use self::{
 };
 use crate::{
     Error, IntoSystem, System, SystemFailure, World,
-    interactions::events::Channel,
     types::{error::OrRaise, names, names::short, panic::Payload},
     world::{Identity, SystemKey},
 };
@@ -194,7 +193,7 @@ impl Schedule {
     /// and from then on events and removals wait for this schedule's readers.
     #[inline]
     pub fn prepare(&mut self, world: &mut World) -> Result<(), Error> {
-        match self.bound == Some(world.identity) {
+        match self.bound == Some(world.identity()) {
             true => Ok(()),
             false => self.bind(world),
         }
@@ -203,7 +202,7 @@ impl Schedule {
     #[cold]
     fn bind(&mut self, world: &mut World) -> Result<(), Error> {
         // Access depends on component ids and storage kinds, which a restore leaves alone.
-        let same_world = self.bound.take().is_some_and(|old| old.world == world.identity.world);
+        let same_world = self.bound.take().is_some_and(|old| old.world == world.identity().world);
         if !same_world {
             self.places = order::sort(&mut self.nodes, &self.stages)?;
         }
@@ -217,7 +216,7 @@ impl Schedule {
             self.segments =
                 ranges.map(|range| Segment::new(range, &self.nodes, &self.places)).collect();
         }
-        self.bound = Some(world.identity);
+        self.bound = Some(world.identity());
         Ok(())
     }
 
@@ -246,7 +245,7 @@ impl Schedule {
             }
         }
         if self.ends_step {
-            end_step(world);
+            world.end_step();
         }
         match failures.is_empty() {
             true => Ok(()),
@@ -280,14 +279,12 @@ impl Schedule {
     }
 }
 
-fn end_step(world: &mut World) {
-    // By index, since what a hook queues may configure another type or replace the world.
-    let mut cleared = 0;
-    while let Some(&clear) = world.end_of_step.get(cleared) {
-        clear(world);
-        cleared += 1;
+impl World {
+    /// Drops the `Local`s, cursors and last-run ticks of every system in the schedule `name`. Call it
+    /// for a schedule that will not run again, or events wait for its readers up to the capacity.
+    pub fn forget_schedule(&mut self, name: &str) {
+        self.forget_state(|key| *key.system.schedule == *name);
     }
-    world.for_each_channel(Channel::end_step);
 }
 
 #[cold]

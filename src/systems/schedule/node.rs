@@ -113,7 +113,7 @@ impl Node {
     }
 
     pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
-        world.switches.known.insert(&self.key.system);
+        world.note_system(&self.key.system);
         let mut binder = Binder::new(world, &self.detail.key);
         if let Body::Shared(function) = &mut *self.body {
             function.bind(&mut binder)?;
@@ -167,7 +167,7 @@ impl Node {
     /// As for [`run_shared`](Self::run_shared).
     #[inline]
     unsafe fn conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
-        if !world.is_system_enabled(self.name()) {
+        if !crate::systems::enabling::is_enabled(world.attachments(), self.name()) {
             return Ok(false);
         }
         for condition in &mut self.conditions {

@@ -4,7 +4,7 @@ use crate::{
     World,
     types::{component::ComponentId, error::Misuse, names::short},
     world::{
-        SlotId,
+        ResourceId,
         query::{Plan, Test, Usage},
     },
 };
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Subject {
     Component(ComponentId),
-    Resource(SlotId),
+    Resource(ResourceId),
     EntityIds,
 }
 

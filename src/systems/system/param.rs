@@ -10,7 +10,7 @@ use crate::{
     CommandBuffer, Error, Query, QueryData, QueryFilter, World,
     types::{error::Misuse, tuples::for_each_tuple},
     world::{
-        Owner, SlotId, StateKey, SystemKey, WorldCell,
+        Owner, ResourceId, StateKey, SystemKey, WorldCell,
         query::{Plan, Usage, shape_of},
     },
 };
@@ -96,9 +96,9 @@ impl<'a> Binder<'a> {
     }
 
     /// A slot in the world that belongs to this parameter.
-    pub(crate) fn own_slot<T: 'static>(&mut self) -> Result<SlotId, Misuse> {
+    pub(crate) fn own_slot<T: 'static>(&mut self) -> Result<ResourceId, Misuse> {
         let key = self.next_key::<T>();
-        let slot = self.world.resources.slot::<T>(Owner::System(key));
+        let slot = self.world.resources.place::<T>(Owner::System(key));
         self.claim::<T>(Subject::Resource(slot), true)?;
         Ok(slot)
     }
@@ -119,7 +119,7 @@ pub(crate) struct LastRun(pub u64);
 #[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
 #[repr(C)]
 pub struct QueryState {
-    last_run: Option<SlotId>,
+    last_run: Option<ResourceId>,
     plan: Option<Plan>,
 }
 

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Error,
     types::{error::Misuse, guarded::Guarded},
-    world::{Owner, SlotId, WorldCell},
+    world::{Owner, ResourceId, WorldCell},
 };
 
 /// A system parameter that reads the resource `T`.
@@ -79,15 +79,15 @@ macro_rules! resource_param {
 
         impl<T: $($bound)+> SystemParam for Option<$name<'_, T>> {
             type Item<'w> = Option<$name<'w, T>>;
-            type State = SlotId;
+            type State = ResourceId;
 
-            fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
-                *slot = binder.world.resources.slot::<T>(Owner::World);
+            fn bind(slot: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                *slot = binder.world.resources.place::<T>(Owner::World);
                 binder.claim::<$name<'_, T>>(Subject::Resource(*slot), $writes)
             }
 
             #[inline]
-            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(slot: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
                 // SAFETY: `bind` claimed the slot.
                 unsafe { world.$get(*slot) }.map($name)
             }
@@ -95,14 +95,14 @@ macro_rules! resource_param {
 
         impl<T: $($bound)+> SystemParam for $name<'_, T> {
             type Item<'w> = $name<'w, T>;
-            type State = SlotId;
+            type State = ResourceId;
 
-            fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+            fn bind(slot: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
                 <Option<Self>>::bind(slot, binder)
             }
 
             #[inline]
-            unsafe fn check(slot: &mut SlotId, world: WorldCell<'_>) -> Result<(), Error> {
+            unsafe fn check(slot: &mut ResourceId, world: WorldCell<'_>) -> Result<(), Error> {
                 // SAFETY: `bind` claimed the slot.
                 match unsafe { world.has_resource(*slot) } {
                     true => Ok(()),
@@ -111,7 +111,7 @@ macro_rules! resource_param {
             }
 
             #[inline]
-            unsafe fn fetch<'w>(slot: &'w mut SlotId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(slot: &'w mut ResourceId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
                 // SAFETY: it has the same state and claims.
                 unsafe { <Option<Self>>::fetch(slot, world, tick) }.expect("`check` saw the resource")
             }
@@ -124,15 +124,15 @@ resource_param!(ResMut, resource_mut, writes: true, Send + 'static);
 
 impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type Item<'w> = Local<'w, T>;
-    type State = SlotId;
+    type State = ResourceId;
 
-    fn bind(slot: &mut SlotId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+    fn bind(slot: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         *slot = binder.own_slot::<T>()?;
         Ok(())
     }
 
     #[inline]
-    unsafe fn fetch<'w>(slot: &'w mut SlotId, world: WorldCell<'w>, _: u64) -> Local<'w, T> {
+    unsafe fn fetch<'w>(slot: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Local<'w, T> {
         // SAFETY: `bind` claimed this slot of `T`.
         Local(unsafe { world.resource_or_default(*slot) })
     }

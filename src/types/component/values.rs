@@ -74,6 +74,10 @@ impl<T> Drop for Owned<T> {
 pub(crate) trait Values: Any + Send + Sync {
     fn as_slice(&self) -> Slice<'_>;
     fn drop_front(&mut self, count: usize);
+    /// An array of the same type with no values.
+    fn new_empty(&self) -> Box<dyn Values>;
+    /// Moves every value of `other`, which is of the same type, to the end.
+    fn append_from(&mut self, other: &mut dyn Values);
     /// Frees the array without dropping its values, which were moved out.
     fn forget_values(self: Box<Self>);
     /// The last value, boxed as a resource is.
@@ -83,6 +87,15 @@ pub(crate) trait Values: Any + Send + Sync {
 impl<T: Send + Sync + 'static> Values for Owned<T> {
     fn as_slice(&self) -> Slice<'_> {
         Slice::of(self)
+    }
+
+    fn new_empty(&self) -> Box<dyn Values> {
+        Box::new(Self::default())
+    }
+
+    fn append_from(&mut self, other: &mut dyn Values) {
+        let other = (other as &mut dyn Any).downcast_mut::<Self>();
+        self.0.append(other.expect("values were taken for another type"));
     }
 
     fn drop_front(&mut self, count: usize) {

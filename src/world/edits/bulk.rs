@@ -156,7 +156,7 @@ impl World {
     ) -> (Vec<Entity>, Vec<ArchetypeId>) {
         let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
         // Planning ahead would create archetypes before those that the hooks' commands create.
-        let observed = self.observers.watches_any(fields);
+        let observed = self.observers.watches_any(fields, &self.attachments);
         let archetypes = match selection {
             Selection::Archetypes(archetypes) if !observed => archetypes,
             selection => return (self.list(selection), Vec::new()),

@@ -195,7 +195,7 @@ impl World {
     }
 
     fn new_edge(&mut self, fields: EditFields, source: ArchetypeId) -> Edge {
-        let observed = self.observers.watches_any(&fields);
+        let observed = self.observers.watches_any(&fields, &self.attachments);
         let EditFields { removed, inserted } = fields;
         let (storage, catalog) = (&mut self.storage, &self.catalog);
         let transition = Transition::new(storage, catalog, source, removed, inserted, observed);

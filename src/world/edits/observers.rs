@@ -1,9 +1,10 @@
-//! Telling hooks and removal feeds about components that come and go.
+//! Telling hooks and attachments about components that come and go.
 //!
 //! Invariant: the hooks stored under a component's id were made for that component's type.
 #![allow(unsafe_code)]
 
 use std::{
+    collections::VecDeque,
     ptr::NonNull,
     sync::{Arc, Weak},
 };
@@ -14,10 +15,9 @@ use rustc_hash::FxHashMap;
 use super::edges::{Edge, EditFields};
 use crate::{
     CommandBuffer, Component, Entity,
-    interactions::events::Channel,
     storage::{Cell, Location},
     types::{component::ComponentId, guarded::Guarded},
-    world::World,
+    world::{Attachments, Despawn, World},
 };
 
 /// Takes the stored value, and for a replacement the incoming one.
@@ -52,8 +52,6 @@ impl Hooks {
 #[derive(Default)]
 pub(crate) struct Observers {
     hooks: FxHashMap<ComponentId, Hooks>,
-    /// Channels of the entities that lost each component. Their order has no effect.
-    pub feeds: FxHashMap<ComponentId, Channel>,
     /// The components with a removal hook, in the order that they were configured.
     on_despawn: Vec<ComponentId>,
     /// Reached only through `get_mut`; the lock is what makes the world `Sync`.
@@ -72,25 +70,25 @@ impl Observers {
         }
     }
 
+    /// Whether a hook or an attachment must hear of `edit`.
+    pub fn watches_any(&self, edit: &EditFields, attachments: &Attachments) -> bool {
+        edit.removed.iter().chain(&edit.inserted).any(|field| {
+            self.hooks.contains_key(&field.component)
+                || attachments.iter().any(|one| one.watches_removals_of(field.component))
+        })
+    }
+
     pub fn same_hooks(&self) -> Self {
         Self { hooks: self.hooks.clone(), on_despawn: self.on_despawn.clone(), ..Self::default() }
-    }
-
-    pub fn watches(&self, component: ComponentId) -> bool {
-        self.hooks.contains_key(&component) || self.feeds.contains_key(&component)
-    }
-
-    pub fn watches_any(&self, edit: &EditFields) -> bool {
-        edit.removed.iter().chain(&edit.inserted).any(|field| self.watches(field.component))
-    }
-
-    #[inline(always)]
-    pub fn watches_despawns(&self) -> bool {
-        !self.on_despawn.is_empty() || !self.feeds.is_empty()
     }
 }
 
 impl World {
+    #[inline(always)]
+    pub(in crate::world) fn despawns_are_observed(&self) -> bool {
+        !self.observers.on_despawn.is_empty() || self.attachments.watch_despawns()
+    }
+
     pub(crate) fn cell_of(&self, entity: Entity, component: ComponentId) -> Option<Cell<'_>> {
         let at = self.storage.locate(entity)?;
         self.storage.cell(entity, at, component, &self.catalog)
@@ -118,37 +116,29 @@ impl World {
         true
     }
 
-    /// Starts to record the removals of `component`, if nothing has yet.
-    pub(crate) fn removal_feed(&mut self, component: ComponentId) -> &mut Channel {
-        self.observers.feeds.entry(component).or_insert_with(|| {
-            // Cached edges say that nothing watches it.
-            self.edges.clear();
-            Channel::new::<Entity>()
-        })
-    }
-
     fn call_removal_hooks(&mut self, entity: Entity, component: ComponentId) -> bool {
         // SAFETY: there is no incoming value.
         unsafe { self.call_hooks(|hooks| &hooks.on_remove, entity, component, None) }
     }
 
     fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
-        if self.call_removal_hooks(entity, component)
-            && let Some(feed) = self.observers.feeds.get_mut(&component)
-        {
-            feed.push(|removed| removed.push(entity));
+        if self.call_removal_hooks(entity, component) {
+            self.attachments.iter_mut().for_each(|one| one.on_removal(entity, component));
         }
     }
 
-    pub(in crate::world) fn announce_despawn(&mut self, entity: Entity, at: Location) {
+    /// Adds to `doomed` the entities that should die with this one.
+    pub(in crate::world) fn announce_despawn(
+        &mut self,
+        entity: Entity,
+        at: Location,
+        doomed: &mut VecDeque<Entity>,
+    ) {
         for index in 0..self.observers.on_despawn.len() {
             self.call_removal_hooks(entity, self.observers.on_despawn[index]);
         }
-        for (&component, feed) in &mut self.observers.feeds {
-            if self.storage.cell(entity, at, component, &self.catalog).is_some() {
-                feed.push(|removed| removed.push(entity));
-            }
-        }
+        let has = |component| self.storage.cell(entity, at, component, &self.catalog).is_some();
+        self.attachments.on_despawn(&mut Despawn { entity, has: &has, doomed });
     }
 
     /// Announces what an edit is about to remove or replace, and returns what it replaces.

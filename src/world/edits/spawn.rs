@@ -147,9 +147,7 @@ impl World {
     /// Whether a despawn does nothing but remove a row.
     #[inline(always)]
     pub(crate) fn despawns_plainly(&self) -> bool {
-        self.storage.sparse.is_empty()
-            && self.relations.0.is_empty()
-            && !self.observers.watches_despawns()
+        self.storage.sparse.is_empty() && !self.despawns_are_observed()
     }
 
     /// Returns whether the entity was alive.
@@ -169,16 +167,21 @@ impl World {
         }
         let (mut next, mut doomed) = (Some(entity), VecDeque::new());
         while let Some(entity) = next {
-            // A cascade can reach one entity by two paths.
-            if let Some(at) = self.storage.locate(entity) {
-                self.announce_despawn(entity, at);
-                self.relations.detach(entity, &mut doomed);
-                self.storage.drop_sparse(entity);
-                self.storage.despawn(entity);
-            }
+            self.despawn_one(entity, &mut doomed);
             next = doomed.pop_front();
         }
         true
+    }
+
+    /// Despawns only this entity, and adds to `doomed` those that should die with it.
+    #[inline]
+    pub(in crate::world) fn despawn_one(&mut self, entity: Entity, doomed: &mut VecDeque<Entity>) {
+        // A cascade can reach one entity by two paths.
+        if let Some(at) = self.storage.locate(entity) {
+            self.announce_despawn(entity, at, doomed);
+            self.storage.drop_sparse(entity);
+            self.storage.despawn(entity);
+        }
     }
 }
 

@@ -116,8 +116,7 @@ impl World {
             self.edit_unsettled(entity, at, leaving, values);
             other.spawn_unsettled(arriving, bundle.start(), 1)
         };
-        self.relations.detach(entity, &mut Default::default());
-        self.despawn_unsettled(entity);
+        self.despawn_one(entity, &mut Default::default());
         for id in switched_off {
             if let Some(cell) = other.cell_of(arrived, id) {
                 cell.set_enabled(false);

@@ -15,6 +15,7 @@ macro_rules! ensure {
         }
     };
 }
+pub(crate) use ensure;
 
 impl World {
     /// Checks every internal invariant, and names the first that is broken.
@@ -30,7 +31,7 @@ impl World {
         }
         self.validate_slots()?;
         self.validate_sparse_sets()?;
-        self.validate_relations()?;
+        self.attachments.iter().try_for_each(|attachment| attachment.validate(self))?;
         self.validate_memory()?;
         self.validate_edges()
     }
@@ -133,27 +134,10 @@ impl World {
         Ok(())
     }
 
-    fn validate_relations(&self) -> Result<(), Error> {
-        for kind in &self.relations.0 {
-            let (name, graph) = (kind.name, &kind.graph);
-            ensure!(graph.is_consistent(), "a link is listed at both ends", "`{name}`");
-            let order = graph.targets_first();
-            let rank: rustc_hash::FxHashMap<_, usize> = order.into_iter().zip(0..).collect();
-            for (source, target) in graph.links() {
-                let alive = self.contains(source) && self.contains(target);
-                ensure!(alive, "links join live entities", "`{name}` from {source} to {target}");
-                let lawful = (kind.many_targets || graph.targets.of(source).nth(1).is_none())
-                    && (!kind.acyclic || rank[&target] < rank[&source]);
-                ensure!(lawful, "links obey their relation", "`{name}` from {source} to {target}");
-            }
-        }
-        Ok(())
-    }
-
     fn validate_memory(&self) -> Result<(), Error> {
         let held: usize = self.storage.tables().map(|(table, _)| table.slab_bytes()).sum();
         let lent = self.storage.ledger.stock.lent_bytes();
-        ensure!(held == lent, "tables hold what the pool lent", "{held} bytes held, {lent} lent");
+        ensure!(held == lent, "tables hold what the stock lent", "{held} bytes held, {lent} lent");
         Ok(())
     }
 

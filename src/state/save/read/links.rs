@@ -4,18 +4,49 @@ use ron::value::RawValue;
 
 use super::Reader;
 use crate::{
-    Entity,
+    Entity, World,
     interactions::relations::RelationStore,
-    state::save::{SaveError, census::Census, fault::require, manifest},
+    state::save::{
+        SaveError,
+        census::Census,
+        fault::require,
+        manifest,
+        parts::{ReadPart, Saved},
+    },
     types::memory,
 };
 
 /// The most memory that a link takes, while the tables that hold it are growing.
 pub(in crate::state::save) const LINK_BYTES: usize = 256;
 
+impl ReadPart for RelationStore {
+    type Loaded = Self;
+
+    fn read(
+        reader: &Reader<'_, '_>,
+        saved: Saved<'_, '_>,
+        live: &Census,
+    ) -> Result<Self, SaveError> {
+        let mut store = Self::default();
+        let map = |saved| reader.map.as_ref().map_or(saved, |map| map[&saved]);
+        reader.link(saved.relations, live, map, &mut store)?;
+        Ok(store)
+    }
+
+    fn resolve(loaded: Self, _: &mut World) -> Self {
+        loaded
+    }
+
+    fn merge(loaded: Self, world: &mut World) {
+        if !loaded.0.is_empty() {
+            world.attachments.get_or_default::<Self>().absorb(loaded);
+        }
+    }
+}
+
 impl Reader<'_, '_> {
     /// Adds the saved links to `store`, with each end passed through `map`.
-    pub fn link(
+    fn link(
         &self,
         saved: &[manifest::Links<&RawValue>],
         live: &Census,

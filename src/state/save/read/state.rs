@@ -6,20 +6,21 @@ use ron::value::RawValue;
 
 use super::Reader;
 use crate::{
-    Entity,
-    interactions::events::DEFAULT_CAPACITY,
+    Entity, World,
+    interactions::events::{DEFAULT_CAPACITY, Readership},
     state::{
+        parts::{FeedsImage, Held, HeldImage, SystemsImage},
         save::{
             SaveError,
             census::Census,
             fault::require,
             manifest,
-            manifest::{Parameter, Queue, Role},
+            manifest::{Parameter, Queue, Role, implied_systems},
+            parts::{LoadedParts, ReadPart, Saved},
         },
-        snapshot::state::{Held, Readership},
     },
-    types::{component::Values, entity::Allocator, registry::Entry},
-    world::{Owner, StateKey, Switches, SystemKey},
+    types::{component::Values, entity::Allocator, error::OrRaise, registry::Entry},
+    world::{Owner, StateKey, SystemKey},
 };
 
 /// Ticks and event numbers stay far from overflow.
@@ -29,9 +30,7 @@ pub(in crate::state::save) struct State {
     pub tick: u64,
     pub allocator: Allocator,
     pub tracked: Vec<Arc<Entry>>,
-    pub switches: Switches,
-    pub held: Vec<Held<Box<dyn Values>>>,
-    pub feeds: Vec<(Arc<Entry>, Vec<Entity>, Readership)>,
+    pub parts: LoadedParts,
 }
 
 impl Reader<'_, '_> {
@@ -39,6 +38,7 @@ impl Reader<'_, '_> {
         &self,
         saved: &manifest::State<&RawValue>,
         mut slots: Census,
+        parts: LoadedParts,
     ) -> Result<State, SaveError> {
         require!(
             (1..LARGEST_COUNTER).contains(&saved.tick),
@@ -51,8 +51,7 @@ impl Reader<'_, '_> {
             free.iter().copied().chain(retired).try_for_each(|entity| slots.add(entity))?;
             slots.require_dense()
         })?;
-        let systems = saved.implied_systems().chain(saved.systems.iter().map(String::as_str));
-        let mut state = State {
+        Ok(State {
             tick: saved.tick,
             allocator: Allocator {
                 free,
@@ -65,31 +64,20 @@ impl Reader<'_, '_> {
                 .iter()
                 .map(|name| Ok(self.component(name)?.0))
                 .collect::<Result<_, SaveError>>()?,
-            switches: Switches {
-                off: saved.switched_off.iter().map(|name| name.as_str().into()).collect(),
-                known: systems.map(Into::into).collect(),
-            },
-            held: Vec::new(),
-            feeds: Vec::new(),
-        };
-        let mut seen = BTreeSet::new();
-        for held in &saved.held {
-            let label = if let Role::Removals(queue) = &held.role {
-                let entry = self.at(held.values, || Ok(self.component(&held.name)?.0))?;
-                let removed: Vec<Entity> = self.plain(held.values, |_| Ok(()))?;
-                let readers = self.at(held.values, || readership(queue, removed.len()))?;
-                let label = format!("removals of {}", entry.name);
-                state.feeds.push((entry, removed, readers));
-                label
-            } else {
-                state.held.push_mut(self.at(held.values, || self.held(held))?).label()
-            };
-            self.at(held.values, || {
-                require!(seen.insert(label.clone()), "the save has the {label} twice");
-                Ok(())
-            })?;
-        }
-        Ok(state)
+            parts,
+        })
+    }
+
+    fn refuse_repeat(
+        &self,
+        saved: &manifest::Held<&RawValue>,
+        label: String,
+        seen: &mut BTreeSet<String>,
+    ) -> Result<(), SaveError> {
+        self.at(saved.values, || {
+            require!(seen.insert(label.clone()), "the save has the {label} twice");
+            Ok(())
+        })
     }
 
     fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<Box<dyn Values>>, SaveError> {
@@ -114,6 +102,84 @@ impl Reader<'_, '_> {
         );
         Ok(Held { entry, owner, values, readership })
     }
+}
+
+impl ReadPart for HeldImage {
+    type Loaded = Self;
+
+    fn read(
+        reader: &Reader<'_, '_>,
+        saved: Saved<'_, '_>,
+        _: &Census,
+    ) -> Result<Self::Loaded, SaveError> {
+        let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
+        for held in saved.held.iter().filter(|held| !matches!(held.role, Role::Removals(_))) {
+            let label = all.push_mut(reader.at(held.values, || reader.held(held))?).label();
+            reader.refuse_repeat(held, label, &mut seen)?;
+        }
+        Ok(Self(all))
+    }
+
+    fn resolve(loaded: Self::Loaded, _: &mut World) -> Self {
+        loaded
+    }
+
+    fn merge(_: Self::Loaded, _: &mut World) {}
+}
+
+impl ReadPart for FeedsImage {
+    type Loaded = Vec<(Arc<Entry>, Vec<Entity>, Readership)>;
+
+    fn read(
+        reader: &Reader<'_, '_>,
+        saved: Saved<'_, '_>,
+        _: &Census,
+    ) -> Result<Self::Loaded, SaveError> {
+        let (mut feeds, mut seen) = (Vec::new(), BTreeSet::new());
+        for held in saved.held {
+            let Role::Removals(queue) = &held.role else { continue };
+            let entry = reader.at(held.values, || Ok(reader.component(&held.name)?.0))?;
+            let removed: Vec<Entity> = reader.plain(held.values, |_| Ok(()))?;
+            let readers = reader.at(held.values, || readership(queue, removed.len()))?;
+            reader.refuse_repeat(held, format!("removals of {}", entry.name), &mut seen)?;
+            feeds.push((entry, removed, readers));
+        }
+        Ok(feeds)
+    }
+
+    fn resolve(loaded: Self::Loaded, world: &mut World) -> Self {
+        let feeds = loaded.into_iter().map(|(entry, removed, readers)| {
+            (world.meet(&entry.value).or_raise(), removed, readers)
+        });
+        Self(feeds.collect())
+    }
+
+    fn merge(_: Self::Loaded, _: &mut World) {}
+}
+
+impl ReadPart for SystemsImage {
+    type Loaded = Self;
+
+    fn read(
+        _: &Reader<'_, '_>,
+        saved: Saved<'_, '_>,
+        _: &Census,
+    ) -> Result<Self::Loaded, SaveError> {
+        let implied = implied_systems(saved.switched_off, saved.held);
+        Ok(Self {
+            disabled: saved.switched_off.iter().map(|name| name.as_str().into()).collect(),
+            known: implied
+                .chain(saved.systems.iter().map(String::as_str))
+                .map(Into::into)
+                .collect(),
+        })
+    }
+
+    fn resolve(loaded: Self::Loaded, _: &mut World) -> Self {
+        loaded
+    }
+
+    fn merge(_: Self::Loaded, _: &mut World) {}
 }
 
 fn state_key(parameter: &Parameter) -> StateKey {

@@ -1,7 +1,13 @@
-//! Events as system parameters. The invariant of `system::param` holds here.
+//! Events, removals and links as system parameters.
+//!
+//! Invariant: `fetch` reaches only the channel that `bind` claimed, or an attachment, which no
+//! system can change.
 #![allow(unsafe_code)]
 
-use super::{Channel, EventBatch, EventReader, EventWriter, Removed};
+use super::{
+    events::{Channel, EventBatch, EventReader, EventWriter, RemovalFeeds, Removed},
+    relations::{Relation, Relations},
+};
 use crate::{
     Component, ComponentId,
     systems::system::{
@@ -9,7 +15,7 @@ use crate::{
         param::{Binder, Sealed, SystemParam},
     },
     types::{component::ValueType, error::Misuse},
-    world::{SlotId, WorldCell},
+    world::{ResourceId, WorldCell},
 };
 
 const BOUND: &str = "binding opened the channel";
@@ -18,13 +24,13 @@ impl<T> Sealed for EventReader<'_, T> {}
 
 impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
     type Item<'w> = EventReader<'w, T>;
-    type State = (SlotId, usize);
+    type State = (ResourceId, usize);
 
     fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         let key = binder.next_key::<EventReader<'static, T>>();
-        let (slot, channel) = binder.world.channel::<T>();
-        *state = (slot, channel.reader(key));
-        binder.claim::<Self>(Subject::Resource(slot), false)
+        let (place, channel) = binder.world.channel::<T>();
+        *state = (place, channel.reader(key));
+        binder.claim::<Self>(Subject::Resource(place), false)
     }
 
     #[inline]
@@ -33,7 +39,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
         world: WorldCell<'w>,
         _: u64,
     ) -> Self::Item<'w> {
-        // SAFETY: `bind` claimed the slot.
+        // SAFETY: `bind` claimed the channel.
         EventReader::new(unsafe { world.resource::<Channel>(state.0) }.expect(BOUND), state.1)
     }
 }
@@ -42,7 +48,7 @@ impl<T> Sealed for EventWriter<'_, T> {}
 
 impl<T: Send + Sync + 'static> SystemParam for EventWriter<'_, T> {
     type Item<'w> = EventWriter<'w, T>;
-    type State = (SlotId, Vec<EventBatch<T>>);
+    type State = (ResourceId, Vec<EventBatch<T>>);
 
     fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         state.0 = binder.world.channel::<T>().0;
@@ -55,7 +61,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventWriter<'_, T> {
         world: WorldCell<'w>,
         _: u64,
     ) -> Self::Item<'w> {
-        // SAFETY: `bind` claimed the slot.
+        // SAFETY: `bind` claimed the channel.
         let channel = unsafe { world.resource_mut::<Channel>(state.0) }.expect(BOUND);
         channel.trim();
         EventWriter { channel, spare_batches: &mut state.1 }
@@ -83,7 +89,22 @@ impl<T: Component> SystemParam for Removed<'_, T> {
         _: u64,
     ) -> Self::Item<'w> {
         let (component, reader) = state.expect(BOUND);
-        // SAFETY: a feed is neither a component nor a resource.
-        Removed::new(&unsafe { world.structure() }.observers.feeds[&component], reader)
+        let RemovalFeeds(feeds) = world.attachments().get().expect(BOUND);
+        Removed::new(&feeds[&component], reader)
+    }
+}
+
+impl<R> Sealed for Relations<'_, R> {}
+
+impl<R: Relation> SystemParam for Relations<'_, R> {
+    type Item<'w> = Relations<'w, R>;
+    type State = ();
+
+    fn bind((): &mut (), _: &mut Binder<'_>) -> Result<(), Misuse> {
+        Ok(())
+    }
+
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Relations<'w, R> {
+        Relations::new(world.attachments())
     }
 }

@@ -1,0 +1,91 @@
+//! The world's event channels. They lie among its resources, so that systems can claim them.
+
+use std::sync::Arc;
+
+use super::Channel;
+use crate::{
+    World,
+    types::{
+        component::{Slice, Values},
+        registry::Entry,
+        sorting,
+    },
+    world::{Attachment, Callbacks, Owner, ResourceId, Resources, StateKey},
+};
+
+const HOLDS_A_CHANNEL: &str = "the place of an event type holds a channel";
+
+/// Every place that has held a channel. A restore may have emptied some.
+#[derive(Default)]
+pub(crate) struct EventQueues(Vec<ResourceId>);
+
+impl EventQueues {
+    fn for_each(&self, resources: &mut Resources, mut visit: impl FnMut(&mut Channel)) {
+        for &id in &self.0 {
+            if let Some(channel) = resources.value_mut(id) {
+                visit(channel.downcast_mut().expect(HOLDS_A_CHANNEL));
+            }
+        }
+    }
+
+    pub fn note(&mut self, id: ResourceId) {
+        if let Err(index) = self.0.binary_search(&id) {
+            self.0.insert(index, id);
+        }
+    }
+}
+
+impl Attachment for EventQueues {
+    const INDEX: usize = 2;
+    const WATCHES_STEPS: bool = true;
+}
+
+impl Callbacks for EventQueues {
+    fn end_step(&mut self, resources: &mut Resources) {
+        self.for_each(resources, Channel::end_step);
+    }
+
+    fn forget_parameters(
+        &mut self,
+        resources: &mut Resources,
+        is_gone: &dyn Fn(&StateKey) -> bool,
+    ) {
+        self.for_each(resources, |channel| channel.forget_readers(is_gone));
+    }
+}
+
+impl World {
+    pub(in crate::interactions) fn channel<T: Send + Sync + 'static>(
+        &mut self,
+    ) -> (ResourceId, &mut Channel) {
+        let id = self.resources.place::<T>(Owner::Events);
+        (id, self.channel_at(id, Channel::new::<T>))
+    }
+
+    #[inline]
+    fn channel_at(&mut self, id: ResourceId, new: impl FnOnce() -> Channel) -> &mut Channel {
+        let channel = self.resources.value_mut(id).get_or_insert_with(|| {
+            self.attachments.get_or_default::<EventQueues>().note(id);
+            Box::new(new())
+        });
+        channel.downcast_mut().expect(HOLDS_A_CHANNEL)
+    }
+
+    /// The waiting events of each registered type, in the order of their names. It enrols no reader.
+    #[expect(dead_code, reason = "for the public column API")]
+    pub(crate) fn erased_events(&self) -> Vec<(&Arc<Entry>, Slice<'_>)> {
+        let queues = self.resources.filled().filter_map(|(place, value)| {
+            Some((self.registry.find(place.id)?, value.downcast_ref::<Channel>()?.waiting()))
+        });
+        let mut queues: Vec<_> = queues.collect();
+        sorting::sort_by(&mut queues, |a, b| a.0.name.cmp(&b.0.name));
+        queues
+    }
+
+    /// [`send`](Self::send)s values of the Rust type of `entry`, in order.
+    #[expect(dead_code, reason = "for the public column API")]
+    pub(crate) fn send_erased(&mut self, entry: &Entry, mut events: Box<dyn Values>) {
+        let id = self.resources.place_for(entry, &*events, Owner::Events);
+        self.channel_at(id, || Channel::storing_in(events.new_empty())).append(&mut *events);
+    }
+}

@@ -1,0 +1,149 @@
+//! Enabling and disabling systems by name.
+
+use std::sync::Arc;
+
+use crate::{
+    Error, World,
+    types::sorting,
+    world::{Attachment, Attachments, Callbacks},
+};
+
+/// Names in sorted order. There are too few to be worth compiling a tree for.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct NameSet(Vec<Arc<str>>);
+
+impl NameSet {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.0.iter()
+    }
+
+    pub fn insert(&mut self, name: &Arc<str>) {
+        if let Err(place) = self.place(name) {
+            self.0.insert(place, name.clone());
+        }
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.place(name).is_ok()
+    }
+
+    fn place(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|known| (**known).cmp(name))
+    }
+}
+
+impl FromIterator<Arc<str>> for NameSet {
+    fn from_iter<I: IntoIterator<Item = Arc<str>>>(names: I) -> Self {
+        let mut names: Vec<_> = names.into_iter().collect();
+        sorting::sort(&mut names);
+        names.dedup();
+        Self(names)
+    }
+}
+
+/// Attached only while it has a name, so that the test before each system is one comparison.
+#[derive(Default)]
+pub(crate) struct DisabledSystems(NameSet);
+
+impl Callbacks for DisabledSystems {}
+
+impl Attachment for DisabledSystems {
+    const INDEX: usize = 0;
+}
+
+/// The names that [`World::set_system_enabled`] accepts.
+#[derive(Default)]
+pub(crate) struct KnownSystems {
+    /// Every system that was bound to the world, enabled or disabled.
+    pub present: NameSet,
+    /// Those that the world knew before a restore or a load. Like registrations, they are not state.
+    pub former: NameSet,
+}
+
+impl Callbacks for KnownSystems {}
+
+impl Attachment for KnownSystems {
+    const INDEX: usize = 1;
+}
+
+impl KnownSystems {
+    pub fn replace(&mut self, present: NameSet) {
+        let old = std::mem::replace(&mut self.present, present);
+        if old != self.present {
+            self.former = self.former.iter().cloned().chain(old.0).collect();
+        }
+    }
+}
+
+/// A registry extension: functions that name systems whose schedule has yet to be built.
+#[derive(Clone, Default)]
+pub(crate) struct UnboundSystems(pub Vec<fn(&World) -> Vec<&str>>);
+
+#[inline]
+pub(super) fn is_enabled(attachments: &Attachments, name: &str) -> bool {
+    attachments.get::<DisabledSystems>().is_none_or(|disabled| !disabled.0.contains(name))
+}
+
+impl World {
+    /// Enables or disables the systems of this name, in every schedule. A disabled system is
+    /// passed over, and finds its changes and events waiting when it is enabled again.
+    ///
+    /// From a system, call it in a [`run`](crate::CommandBuffer::run) command. It fails unless a
+    /// schedule with such a system has run on this world or was
+    /// [prepared](crate::Schedule::prepare) for it, or the world's prefabs list the system.
+    /// Snapshots and saves remember those names.
+    pub fn set_system_enabled(&mut self, name: &str, enabled: bool) -> Result<(), Error> {
+        let known = self.attachments.get::<KnownSystems>();
+        if !known.is_some_and(|known| known.present.contains(name))
+            && !self.system_names().any(|known| known == name)
+        {
+            let known: NameSet = self.system_names().map(Arc::from).collect();
+            return Err(Error::Misuse(format!(
+                "no system named `{name}` has met this world; it knows {:?}. Check the \
+                 spelling, or call `Schedule::prepare` first",
+                known.0
+            )));
+        }
+        let name = Arc::from(name);
+        self.note_system(&name);
+        let DisabledSystems(disabled) = self.attachments.get_or_default();
+        match enabled {
+            true => disabled.0.retain(|other| *other != name),
+            false => disabled.insert(&name),
+        }
+        if disabled.is_empty() {
+            self.attachments.set::<DisabledSystems>(None);
+        }
+        Ok(())
+    }
+
+    /// Whether systems of this name run, as all do at first.
+    pub fn is_system_enabled(&self, name: &str) -> bool {
+        is_enabled(&self.attachments, name)
+    }
+
+    pub(crate) fn note_system(&mut self, name: &Arc<str>) {
+        self.attachments.get_or_default::<KnownSystems>().present.insert(name);
+    }
+
+    pub(crate) fn disabled_systems(&self) -> NameSet {
+        self.attachments.get::<DisabledSystems>().map(|names| names.0.clone()).unwrap_or_default()
+    }
+
+    pub(crate) fn set_disabled_systems(&mut self, names: NameSet) {
+        self.attachments.set((!names.is_empty()).then_some(DisabledSystems(names)));
+    }
+
+    /// Every name that can be enabled or disabled, some more than once.
+    fn system_names(&self) -> impl Iterator<Item = &str> {
+        let known = self.attachments.get::<KnownSystems>().into_iter();
+        let met = known.flat_map(|known| known.present.iter().chain(known.former.iter()));
+        let listers = self.registry.extensions::<UnboundSystems>().flat_map(|listers| &listers.0);
+        met.map(|name| &**name).chain(listers.flat_map(|list| list(self)))
+    }
+}
