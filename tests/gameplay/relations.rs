@@ -258,3 +258,34 @@ fn a_queued_unlink_targets_frees_a_child_from_whichever_parent_it_has_by_then() 
     commands.apply(&mut world);
     assert_eq!(world.relations::<ChildOf>().parents_first(), [child, grandchild]);
 }
+
+#[test]
+fn relations_are_listed_read_and_linked_by_name() {
+    let mut world = World::new();
+    let [a, b, c] = [(); 3].map(|()| world.spawn(()));
+    world.register_relation::<Likes>("likes");
+    world.register_relation::<Likes>("adores");
+    world.register_relation::<Follows>("follows");
+    world.link::<Aims>(a, b).unwrap();
+    assert_eq!(world.relation_names(), ["follows", "likes", "shoal::ChildOf"]);
+    assert_eq!(world.links_by_name("likes").unwrap(), []);
+
+    world.link_by_name("likes", c, a).unwrap();
+    world.link::<Likes>(a, b).unwrap();
+    world.link_by_name("adores", c, b).unwrap();
+    world.link_by_name("likes", c, a).unwrap();
+    assert_eq!(world.links_by_name("adores").unwrap(), [(a, b), (c, b), (c, a)]);
+    assert!(world.relations::<Likes>().targets(c).eq([b, a]));
+
+    world.link_by_name("follows", a, b).unwrap();
+    assert!(matches!(world.link_by_name("follows", b, a), Err(Error::RelationCycle { .. })));
+    world.link_by_name("shoal::ChildOf", c, b).unwrap();
+    world.despawn(b).unwrap();
+    assert!(matches!(world.link_by_name("likes", a, c), Err(Error::DeadEntity(dead)) if dead == c));
+    assert_eq!(world.links_by_name("likes").unwrap(), []);
+
+    for refused in [world.link_by_name("like", a, a), world.links_by_name("like").map(drop)] {
+        assert!(refused.unwrap_err().to_string().contains("no relation is registered as `like`"));
+    }
+    world.validate().unwrap();
+}
