@@ -19,6 +19,7 @@
 //! | `prefab` | the module `prefab`: entities and schedules defined in RON |
 //! | `yaml` | prefabs in YAML |
 //! | `watch` | reloading prefab files as they are edited |
+//! | `derive` | derive macros for [`Bundle`], [`QueryData`], [`SystemParam`] and [`Describe`] |
 //! | `tracing` | a span around each system |
 //!
 //! Items that the documentation hides are not part of the API, and neither is the text of an error.
@@ -47,11 +48,18 @@ pub mod space;
 
 mod assembly;
 
+#[cfg(feature = "derive")]
+#[doc(hidden)]
+#[path = "derive_support.rs"]
+pub mod __derive;
+
 pub use columns::{Chunk, ColumnView, ErasedType};
 pub use interactions::{
     events::{EventBatch, EventReader, EventWriter, Removed},
     relations::{ChildOf, OnTargetDespawn, Relation, Relations},
 };
+#[cfg(feature = "derive")]
+pub use shoal_derive::{Bundle, Describe, QueryData, SystemParam};
 #[cfg(feature = "save")]
 pub use state::save::{LoadLimits, SaveError, SaveFormat};
 pub use state::snapshot::{Difference, DifferenceKind, Snapshot};
@@ -86,6 +94,10 @@ pub use world::{
 
 /// The names that most programs use.
 pub mod prelude {
+    // Only the macros, whose names cannot clash with a type or a trait of the user's.
+    #[cfg(feature = "derive")]
+    pub use shoal_derive::{Describe, QueryData, SystemParam};
+
     pub use crate::{
         Added, Bundle, Changed, ChildOf, CommandBuffer, Commands, Disabled, Enabled, Entity,
         EntityIds, EventReader, EventWriter, Has, IntoSystem, Local, Mut, Or, Pending, PodColumn,
@@ -94,7 +106,14 @@ pub mod prelude {
 }
 
 /// Compiles and runs the manual's examples.
-#[cfg(all(doctest, feature = "random", feature = "space", feature = "watch", feature = "yaml"))]
+#[cfg(all(
+    doctest,
+    feature = "derive",
+    feature = "random",
+    feature = "space",
+    feature = "watch",
+    feature = "yaml"
+))]
 mod manual {
     macro_rules! pages {
         ($($name:ident $path:literal)*) => {$(
@@ -107,6 +126,7 @@ mod manual {
         other_engines "../docs/other-engines.md"
         queries "../docs/queries.md"
         commands "../docs/commands.md"
+        derives "../docs/derives.md"
         scheduling "../docs/scheduling.md"
         changes_and_events "../docs/changes-and-events.md"
         relations "../docs/relations.md"

@@ -23,7 +23,8 @@ use crate::{
 
 pub trait Sealed {}
 
-/// A tuple of up to 16 components, or several such tuples joined with [`and`](Self::and).
+/// A tuple of up to 16 components, a struct that derives this trait (Cargo feature `derive`), or
+/// several bundles joined with [`and`](Self::and).
 ///
 /// ```
 /// use shoal_ecs::prelude::*;
@@ -85,6 +86,13 @@ pub struct Joined<A, B>(pub A, pub B);
 /// The type and byte offset of each field of a bundle.
 #[derive(Debug, Default)]
 pub struct Fields(pub(crate) Vec<(ValueType, usize)>);
+
+impl Fields {
+    /// Adds a field.
+    pub fn push<T: Component>(&mut self, offset: usize) {
+        self.0.push((ValueType::of::<T>(), offset));
+    }
+}
 
 /// "Remove bundle `R`, then insert bundle `I`", with the types erased. Spawning, inserting,
 /// removing and exchanging are all edits.
@@ -169,7 +177,7 @@ macro_rules! tuple_bundle {
             type Columns = ($(NonNull<$name>,)*);
 
             fn fields(base: usize, fields: &mut Fields) {
-                $(fields.0.push((ValueType::of::<$name>(), base + offset_of!(Self, $index)));)*
+                $(fields.push::<$name>(base + offset_of!(Self, $index));)*
             }
 
             #[inline]
@@ -227,5 +235,87 @@ impl<A: Bundle, B: Bundle> Bundle for Joined<A, B> {
     unsafe fn read(columns: Self::Columns, row: usize) -> Self {
         // SAFETY: the caller's promise covers both halves.
         unsafe { Self(A::read(columns.0, row), B::read(columns.1, row)) }
+    }
+}
+
+#[cfg(feature = "derive")]
+pub use derived::BundleParts;
+#[cfg(feature = "derive")]
+pub(crate) use derived::is_derived_bundle;
+
+#[cfg(feature = "derive")]
+mod derived {
+    use std::{iter::FusedIterator, marker::PhantomData, ptr::NonNull};
+
+    use super::{Bundle, Fields, Sealed};
+    use crate::{Component, types::derived::Derived};
+
+    /// What `#[derive(Bundle)]` implements.
+    ///
+    /// # Safety
+    /// `list` adds the types that `Parts` has, in its order. They are all the fields of `Self`, and
+    /// are aligned. `Self` has no destructor, and the conversions only move the fields.
+    pub unsafe trait BundleParts<Key> {
+        /// The same components, in tuples.
+        type Parts: Bundle;
+
+        /// Adds the fields of a `Self` that lies at the offset `base`.
+        fn list(base: usize, fields: &mut Fields);
+        /// Moves the fields out.
+        fn into_parts(self) -> Self::Parts;
+        /// Moves the fields in.
+        fn from_parts(parts: Self::Parts) -> Self;
+    }
+
+    impl<T: Derived + BundleParts<T::Key>> Sealed for T {}
+
+    #[diagnostic::do_not_recommend]
+    impl<T: Derived + BundleParts<T::Key> + Component> Bundle for T {
+        const LEN: usize = T::Parts::LEN;
+        type Columns = <T::Parts as Bundle>::Columns;
+
+        fn fields(base: usize, fields: &mut Fields) {
+            T::list(base, fields);
+        }
+
+        #[inline]
+        fn columns(next: &mut impl FnMut() -> NonNull<u8>) -> Self::Columns {
+            T::Parts::columns(next)
+        }
+
+        #[inline]
+        unsafe fn write(self, columns: Self::Columns, row: usize) {
+            // SAFETY: the parts have the same fields.
+            unsafe { self.into_parts().write(columns, row) }
+        }
+
+        #[inline]
+        unsafe fn read(columns: Self::Columns, row: usize) -> Self {
+            // SAFETY: the parts have the same fields.
+            T::from_parts(unsafe { T::Parts::read(columns, row) })
+        }
+    }
+
+    /// Whether `T` derives `Bundle`. It folds to a constant.
+    ///
+    /// Generic code cannot ask whether a type has a trait, but `Iterator::fuse` can: it is
+    /// documented to do nothing to a `FusedIterator`. The probe claims to be one only for such a
+    /// `T`, so only then does the item after its first `None` get through.
+    pub(crate) fn is_derived_bundle<T>() -> bool {
+        struct Probe<T>(bool, PhantomData<T>);
+
+        impl<T> Iterator for Probe<T> {
+            type Item = ();
+
+            fn next(&mut self) -> Option<()> {
+                if std::mem::replace(&mut self.0, true) { Some(()) } else { None }
+            }
+        }
+
+        impl<T: Derived + BundleParts<T::Key>> FusedIterator for Probe<T> {}
+
+        let mut probe = Probe::<T>(false, PhantomData).fuse();
+        probe.next();
+        probe.next().is_some()
     }
 }

@@ -2,6 +2,8 @@
 
 pub(crate) mod bundle;
 pub(crate) mod component;
+#[cfg(feature = "derive")]
+pub(crate) mod derived;
 pub(crate) mod describe;
 pub(crate) mod entity;
 pub(crate) mod error;

@@ -108,7 +108,7 @@ impl ComponentConfig<[u8]> {
     ///
     /// See [`DynamicQuery`](crate::DynamicQuery) for an example.
     pub fn run_time(name: impl Into<String>, layout: Layout) -> Self {
-        Self::for_value(ValueType { id: None, name: name.into().into(), layout, drop: None })
+        Self::for_value(ValueType::of_bytes(name.into(), layout))
     }
 
     /// A [`run_time`](Self::run_time) component with named fields, which has the description's

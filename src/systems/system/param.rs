@@ -6,6 +6,8 @@
 use std::any::{TypeId, type_name};
 
 use super::access::{Access, Claim, Subject};
+#[cfg(feature = "derive")]
+use crate::types::derived::Derived;
 use crate::{
     CommandBuffer, Error, Query, QueryData, QueryFilter, World,
     types::{error::Misuse, tuples::for_each_tuple},
@@ -23,7 +25,8 @@ pub trait Sealed {}
 /// [`Commands`](crate::Commands), [`EntityIds`](crate::EntityIds), [`Local`](crate::Local),
 /// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
 /// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
-/// [`Relations`](crate::Relations), and tuples of them.
+/// [`Relations`](crate::Relations), tuples of them, and structs of them that derive this trait
+/// (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "reach components through `Query<..>`, and resources through `Res<T>` or `ResMut<T>`"
@@ -220,3 +223,54 @@ macro_rules! tuple_param {
 pub struct States<T>(T);
 
 for_each_tuple!(tuple_param);
+
+/// What `#[derive(SystemParam)]` implements.
+///
+/// # Safety
+/// `Parts` is the same type for every lifetime, but for that lifetime.
+#[cfg(feature = "derive")]
+pub unsafe trait ParamParts<Key> {
+    /// The state of the parts.
+    type State: Default + Send + 'static;
+    /// The struct's fields, in tuples.
+    type Parts<'w>: SystemParam<State = Self::State>;
+    /// The struct, borrowing for one run.
+    type Whole<'w>;
+
+    /// Moves the fields in.
+    fn from_parts<'w>(parts: <Self::Parts<'w> as SystemParam>::Item<'w>) -> Self::Whole<'w>;
+}
+
+#[cfg(feature = "derive")]
+impl<T: Derived + ParamParts<T::Key>> Sealed for T {}
+
+#[cfg(feature = "derive")]
+#[diagnostic::do_not_recommend]
+impl<T: Derived + ParamParts<T::Key>> SystemParam for T {
+    type Item<'w> = T::Whole<'w>;
+    type State = <T as ParamParts<T::Key>>::State;
+
+    fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        T::Parts::bind(state, binder)
+    }
+
+    #[inline(always)]
+    unsafe fn check(state: &mut Self::State, world: WorldCell<'_>) -> Result<(), Error> {
+        // SAFETY: the state is that of the parts.
+        unsafe { T::Parts::check(state, world) }
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'w>(
+        state: &'w mut Self::State,
+        world: WorldCell<'w>,
+        tick: u64,
+    ) -> Self::Item<'w> {
+        // SAFETY: the state and the claims are those of the parts.
+        T::from_parts(unsafe { T::Parts::<'w>::fetch(state, world, tick) })
+    }
+
+    fn buffers(state: &mut Self::State, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        T::Parts::buffers(state, visit);
+    }
+}

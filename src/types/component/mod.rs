@@ -12,7 +12,8 @@ pub(crate) use values::{Owned, Slice, Values};
 ///
 /// Tuples, references and [`Entity`](crate::Entity) meet the bound, but as components they are
 /// almost always a slip, such as `With<(A, B)>`. The first use of one panics with the right
-/// spelling, as does that of [`ChildOf`](crate::ChildOf), which is a relation. Wrap it in a struct if you do mean to store it.
+/// spelling, as does that of [`ChildOf`](crate::ChildOf), which is a relation, or of a struct that derives
+/// [`Bundle`](trait@crate::Bundle). Wrap it in a struct if you do mean to store it.
 pub trait Component: Send + Sync + 'static {}
 
 impl<T: Send + Sync + 'static> Component for T {}

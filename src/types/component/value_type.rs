@@ -25,6 +25,8 @@ pub struct ValueType {
     pub(crate) name: Cow<'static, str>,
     pub(crate) layout: Layout,
     pub(crate) drop: Option<DropValues>,
+    #[cfg(feature = "derive")]
+    is_derived_bundle: bool,
 }
 
 impl ValueType {
@@ -34,7 +36,14 @@ impl ValueType {
             name: Cow::Borrowed(type_name::<T>()),
             layout: Layout::new::<T>(),
             drop: Self::dropper::<T>(),
+            #[cfg(feature = "derive")]
+            is_derived_bundle: crate::types::bundle::is_derived_bundle::<T>(),
         }
+    }
+
+    /// A run-time component.
+    pub(crate) fn of_bytes(name: String, layout: Layout) -> Self {
+        Self { id: None, name: name.into(), layout, ..Self::of::<u8>() }
     }
 
     pub(crate) const fn dropper<T>() -> Option<DropValues> {
@@ -49,7 +58,7 @@ impl ValueType {
         if std::mem::needs_drop::<T>() { Some(drop_values::<T>) } else { None }
     }
 
-    /// Empty for a run-time component, which no resource slot holds.
+    /// Empty for a run-time component, which cannot be a resource.
     pub(crate) fn static_name(&self) -> &'static str {
         match self.name {
             Cow::Borrowed(name) => name,
@@ -68,6 +77,15 @@ impl ValueType {
     /// Stable Rust can tell a tuple or a reference only by its name.
     pub(crate) fn check_spelling(&self) -> Result<(), Misuse> {
         let Some(id) = self.id else { return names::check_stable(&self.name) };
+        #[cfg(feature = "derive")]
+        if self.is_derived_bundle {
+            return Err(Misuse(format!(
+                "`{}` is a bundle, not a component. Pass it to `spawn`, `insert` or `remove` as it \
+                 is, join it to others with `.and(..)`, or mark the field `#[bundle(flatten)]`; \
+                 query and filter by its components",
+                self.short_name()
+            )));
+        }
         let advice = if self.name.starts_with('(') {
             "is a tuple, not a component. Join bundles with `a.and(b)`, not `(a, b)`; write \
              `insert(e, (A, B))` or `insert_one(e, A)`; filter with `(With<A>, With<B>)`; \

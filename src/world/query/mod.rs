@@ -30,6 +30,17 @@ pub use terms::{
 };
 pub use threads::sink::Sink;
 
+#[cfg(feature = "derive")]
+pub(crate) mod for_derives {
+    pub use super::{
+        loops::span::Span,
+        terms::{
+            data::{Sealed as SealedData, SealedReadOnly},
+            shape::{Predicate, Terms},
+        },
+    };
+}
+
 use self::{
     loops::{
         cursor::Cursor,

@@ -9,10 +9,17 @@ use std::{marker::PhantomData, ptr::NonNull, slice};
 use super::shape::{Predicate, Terms, Test, Usage};
 use crate::{Component, Entity, types::tuples::for_each_tuple, world::query::loops::span::Span};
 
-pub trait Sealed {}
+/// A derive has to name this, so it takes `unsafe` to keep other implementations out.
+///
+/// # Safety
+/// The type's `QueryData` keeps this module's invariant.
+pub unsafe trait Sealed {}
 
 /// A seal of its own, since a user's crate may implement traits for `&mut TheirType`.
-pub trait SealedReadOnly {}
+///
+/// # Safety
+/// None of the type's terms writes.
+pub unsafe trait SealedReadOnly {}
 
 /// What a [`Query`](crate::Query) yields.
 ///
@@ -25,6 +32,7 @@ pub trait SealedReadOnly {}
 /// | [`Has<T>`] | `bool` | `bool` | `bool` |
 /// | [`Switch<T>`](crate::Switch) | `Switch<T>` | `bool` | `Switch<T>` |
 /// | `Option<D>`, tuples | the same of their parts | | |
+/// | a struct `S` that derives it (Cargo feature `derive`) | `SItem`, with the same of its fields | | |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not query data",
     label = "expected `&T`, `&mut T`, `Entity`, `Option<..>`, `Has<T>`, `Mut<T>` or a tuple of them",
@@ -106,8 +114,10 @@ pub trait ReadOnlyData: QueryData + SealedReadOnly {}
 #[derive(Debug)]
 pub struct Has<T>(PhantomData<fn() -> T>);
 
-impl Sealed for Entity {}
-impl SealedReadOnly for Entity {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl Sealed for Entity {}
+// SAFETY: none of its terms writes.
+unsafe impl SealedReadOnly for Entity {}
 impl ReadOnlyData for Entity {}
 
 impl QueryData for Entity {
@@ -151,8 +161,10 @@ impl QueryData for Entity {
     }
 }
 
-impl<T: Component> Sealed for &T {}
-impl<T: Component> SealedReadOnly for &T {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl<T: Component> Sealed for &T {}
+// SAFETY: none of its terms writes.
+unsafe impl<T: Component> SealedReadOnly for &T {}
 impl<T: Component> ReadOnlyData for &T {}
 
 impl<T: Component> QueryData for &T {
@@ -197,7 +209,8 @@ impl<T: Component> QueryData for &T {
     }
 }
 
-impl<T: Component> Sealed for &mut T {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl<T: Component> Sealed for &mut T {}
 
 impl<T: Component> QueryData for &mut T {
     type Item<'a> = &'a mut T;
@@ -252,8 +265,10 @@ impl<T: Component> QueryData for &mut T {
     }
 }
 
-impl<T: Component> Sealed for Has<T> {}
-impl<T: Component> SealedReadOnly for Has<T> {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl<T: Component> Sealed for Has<T> {}
+// SAFETY: none of its terms writes.
+unsafe impl<T: Component> SealedReadOnly for Has<T> {}
 impl<T: Component> ReadOnlyData for Has<T> {}
 
 impl<T: Component> QueryData for Has<T> {
@@ -295,8 +310,10 @@ impl<T: Component> QueryData for Has<T> {
     }
 }
 
-impl<D: QueryData> Sealed for Option<D> {}
-impl<D: ReadOnlyData> SealedReadOnly for Option<D> {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl<D: QueryData> Sealed for Option<D> {}
+// SAFETY: none of its terms writes.
+unsafe impl<D: ReadOnlyData> SealedReadOnly for Option<D> {}
 impl<D: ReadOnlyData> ReadOnlyData for Option<D> {}
 
 impl<D: QueryData> QueryData for Option<D> {
@@ -362,8 +379,10 @@ fn take_terms<D: QueryData>(term: &mut usize) -> usize {
 
 macro_rules! tuple_data {
     ($($name:ident $index:tt),*) => {
-        impl<$($name: QueryData),*> Sealed for ($($name,)*) {}
-        impl<$($name: ReadOnlyData),*> SealedReadOnly for ($($name,)*) {}
+        // SAFETY: the functions below use only the terms that `describe` adds.
+        unsafe impl<$($name: QueryData),*> Sealed for ($($name,)*) {}
+        // SAFETY: none of its terms writes.
+        unsafe impl<$($name: ReadOnlyData),*> SealedReadOnly for ($($name,)*) {}
         impl<$($name: ReadOnlyData),*> ReadOnlyData for ($($name,)*) {}
 
         #[allow(unused_variables, unused_mut, unused_unsafe, clippy::unused_unit)]
@@ -423,3 +442,89 @@ macro_rules! tuple_data {
 }
 
 for_each_tuple!(tuple_data);
+
+/// The hidden items of a derived `QueryData`. They leave all the work to the tuple `$parts`, and
+/// turn its items into the struct's with `$pattern => $item`.
+#[cfg(feature = "derive")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __forward_query_data {
+    ($parts:ty, $pattern:pat => $item:expr) => {
+        type Fetch = <$parts as $crate::QueryData>::Fetch;
+        const TERMS: ::core::primitive::usize = <$parts as $crate::QueryData>::TERMS;
+
+        fn describe(__terms: &mut $crate::__derive::Terms) -> $crate::__derive::Predicate {
+            <$parts as $crate::QueryData>::describe(__terms)
+        }
+
+        #[inline(always)]
+        fn is_present(
+            __span: &$crate::__derive::Span<'_>,
+            __term: ::core::primitive::usize,
+        ) -> ::core::primitive::bool {
+            <$parts as $crate::QueryData>::is_present(__span, __term)
+        }
+
+        #[inline(always)]
+        unsafe fn note_writes(
+            __span: &$crate::__derive::Span<'_>,
+            __term: ::core::primitive::usize,
+        ) {
+            // SAFETY: the tuple has the same terms.
+            unsafe { <$parts as $crate::QueryData>::note_writes(__span, __term) }
+        }
+
+        #[inline(always)]
+        fn exclusive_arrays(
+            __fetch: &mut Self::Fetch,
+            __visit: &mut impl ::core::ops::FnMut(
+                &mut ::core::ptr::NonNull<::core::primitive::u8>,
+                ::core::primitive::usize,
+            ),
+        ) {
+            <$parts as $crate::QueryData>::exclusive_arrays(__fetch, __visit);
+        }
+
+        #[inline(always)]
+        unsafe fn fetch(
+            __span: &$crate::__derive::Span<'_>,
+            __term: ::core::primitive::usize,
+        ) -> Self::Fetch {
+            // SAFETY: the tuple has the same terms.
+            unsafe { <$parts as $crate::QueryData>::fetch(__span, __term) }
+        }
+
+        #[inline(always)]
+        unsafe fn item<'__shoal_w>(
+            __fetch: Self::Fetch,
+            __row: ::core::primitive::usize,
+        ) -> Self::Item<'__shoal_w> {
+            // SAFETY: the tuple has the same access, and its item gets the same lifetime.
+            let $pattern: <$parts as $crate::QueryData>::Item<'__shoal_w> =
+                unsafe { <$parts as $crate::QueryData>::item(__fetch, __row) };
+            $item
+        }
+
+        #[inline(always)]
+        unsafe fn read_only_item<'__shoal_w, '__shoal_q>(
+            __fetch: Self::Fetch,
+            __row: ::core::primitive::usize,
+        ) -> Self::ReadOnlyItem<'__shoal_w, '__shoal_q> {
+            // SAFETY: as in `item`.
+            let $pattern: <$parts as $crate::QueryData>::ReadOnlyItem<'__shoal_w, '__shoal_q> =
+                unsafe { <$parts as $crate::QueryData>::read_only_item(__fetch, __row) };
+            $item
+        }
+
+        #[inline(always)]
+        unsafe fn slices<'__shoal_w>(
+            __fetch: Self::Fetch,
+            __len: ::core::primitive::usize,
+        ) -> Self::Slices<'__shoal_w> {
+            // SAFETY: as in `item`.
+            let $pattern: <$parts as $crate::QueryData>::Slices<'__shoal_w> =
+                unsafe { <$parts as $crate::QueryData>::slices(__fetch, __len) };
+            $item
+        }
+    };
+}

@@ -105,7 +105,8 @@ impl<T: fmt::Debug> fmt::Debug for Mut<'_, T> {
     }
 }
 
-impl<T: Component> Sealed for Mut<'_, T> {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl<T: Component> Sealed for Mut<'_, T> {}
 
 impl<T: Component> QueryData for Mut<'_, T> {
     type Item<'a> = Mut<'a, T>;
@@ -188,7 +189,8 @@ impl<T> fmt::Debug for Switch<'_, T> {
     }
 }
 
-impl<T: Component> Sealed for Switch<'_, T> {}
+// SAFETY: the functions below use only the terms that `describe` adds.
+unsafe impl<T: Component> Sealed for Switch<'_, T> {}
 
 impl<T: Component> QueryData for Switch<'_, T> {
     type Item<'a> = Switch<'a, T>;
