@@ -110,7 +110,7 @@ impl World {
             return Ok(self.spawn_clones(&blueprint.values(), bundles.into_iter())?);
         }
         let (mut bundles, mut roots) = (bundles.into_iter(), Vec::new());
-        while let Some(own) = self.storage.panic.catch(|| bundles.next()).flatten()
+        while let Some(own) = self.storage.held_panic().catch(|| bundles.next()).flatten()
             && let Some(root) = blueprint.spawn(self, own, None)?
         {
             roots.push(root);
@@ -126,7 +126,7 @@ impl World {
     ) -> Option<T> {
         let mut panic = HeldPanic::default();
         let outcome = panic.catch(|| spawn(self));
-        self.storage.panic.absorb(&mut panic);
+        self.storage.held_panic().absorb(&mut panic);
         let report = |error| {
             self.send(match error {
                 Error::Prefab(error) => *error,

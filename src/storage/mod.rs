@@ -1,19 +1,27 @@
 //! Where entities and their components live.
 //!
-//! Invariants, which `World::validate` checks:
+//! Invariants, which [`Storage::validate`] checks:
 //! - A live entity has exactly one archetype row, and its location names that row.
 //! - Every slot that the allocator handed out is live, free, reserved or retired.
 //! - A column's layout, destructor and marks follow its component's descriptor.
 //!
-//! No user code unwinds through this module: its panics are held in `Storage::panic`, and the
+//! Its fields are private, and no table is lent mutably outside it. Values are given out as raw
+//! pointers, whose users answer for how they borrow them.
+//!
+//! No user code unwinds through this module: its panics are held in [`Storage::held_panic`], and the
 //! world resumes them once the operation is complete.
 
 mod edits;
 mod images;
 mod memory;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod usage;
+mod validate;
 mod version;
+
+use std::ops::Deref;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -37,7 +45,7 @@ pub(crate) use tables::{
 };
 #[cfg(feature = "save")]
 pub(crate) use {
-    memory::slabs::LARGEST_SLAB, memory::stock::MOST_SPARE_BYTES, tables::marks::RowMarks,
+    images::rebuild::VacantColumn, memory::slabs::LARGEST_SLAB, memory::stock::MOST_SPARE_BYTES,
 };
 
 use self::{
@@ -55,34 +63,31 @@ use crate::{
 };
 
 pub(crate) struct Storage {
-    pub archetypes: VersionedList<Archetype>,
+    archetypes: VersionedList<Archetype>,
     by_components: FxHashMap<Box<[ComponentId]>, ArchetypeId>,
-    pub sparse: VersionedList<SparseSet>,
-    pub ledger: Ledger,
+    sparse: VersionedList<SparseSet>,
+    ledger: Ledger,
     /// The lock lets a system reserve ids through a shared borrow. Such systems never overlap.
-    pub allocator: Mutex<Allocator>,
-    pub len: usize,
+    allocator: Mutex<Allocator>,
+    len: usize,
     /// What changes made outside a system are stamped with.
-    pub tick: u64,
-    pub panic: HeldPanic,
+    tick: u64,
+    /// Never locked. The mutex only makes the storage `Sync`, which a panic's payload is not.
+    panic: Mutex<HeldPanic>,
     chunk_shift: u32,
     /// Memory of dropped snapshots, for the next one. The first snapshot makes it.
-    pub recycler: Option<images::image::SharedRecycler>,
+    recycler: Option<images::image::SharedRecycler>,
     /// The blocks in which the last snapshot holds the free list. The next shares unchanged ones.
     free_blocks: Vec<std::sync::Weak<[Entity]>>,
 }
 
 /// The records outside a table that change with its rows or its memory. They are apart from the
 /// rest of [`Storage`] so that they can be borrowed together with a table.
-pub(crate) struct Ledger {
-    pub locations: Locations,
-    pub stock: Stock,
+struct Ledger {
+    locations: Locations,
+    stock: Stock,
     version: Version,
 }
-
-// SAFETY: `panic` is used only through `&mut self`; all else is `Sync`.
-#[allow(unsafe_code)]
-unsafe impl Sync for Storage {}
 
 /// One stored value: a column of a table at a live row.
 #[derive(Clone, Copy)]
@@ -147,7 +152,7 @@ impl Storage {
             allocator: Mutex::default(),
             len: 0,
             tick: 1,
-            panic: HeldPanic::default(),
+            panic: Mutex::default(),
             chunk_shift: options.chunk_shift,
             recycler: None,
             free_blocks: Vec::new(),
@@ -240,7 +245,7 @@ impl Storage {
         }
     }
 
-    pub fn find_archetype(&self, components: &[ComponentId]) -> Option<ArchetypeId> {
+    fn find_archetype(&self, components: &[ComponentId]) -> Option<ArchetypeId> {
         self.by_components.get(components).copied()
     }
 
@@ -293,6 +298,23 @@ impl Storage {
         }
     }
 
+    /// Where user code's first panic waits until the operation is complete.
+    #[inline(always)]
+    pub fn held_panic(&mut self) -> &mut HeldPanic {
+        self.panic.get_mut()
+    }
+
+    /// It is locked while the result lives, so no user code may run meanwhile.
+    pub fn allocator(&self) -> impl Deref<Target = Allocator> {
+        self.allocator.lock()
+    }
+
+    /// An id for the caller to [`spawn`](Self::spawn) at once.
+    #[inline(always)]
+    pub fn allocate(&mut self) -> Entity {
+        self.allocator.get_mut().allocate()
+    }
+
     /// An id that [`admit_reserved`](Self::admit_reserved) makes live.
     pub fn reserve_entity(&self) -> Entity {
         let mut allocator = self.allocator.lock();
@@ -314,8 +336,8 @@ impl Drop for Storage {
     fn drop(&mut self) {
         let archetypes = self.archetypes.iter_mut().map(|archetype| &mut archetype.table);
         for table in archetypes.chain(self.sparse.iter_mut().map(|set| &mut set.table)) {
-            table.truncate(0, &mut self.panic);
+            table.truncate(0, self.panic.get_mut());
         }
-        self.panic.resume();
+        self.panic.get_mut().resume();
     }
 }

@@ -69,7 +69,7 @@ impl<T> Deref for Versioned<T> {
 
 /// A list whose items may be edited where they are, and that cannot grow, shrink or move without
 /// raising the version.
-pub(crate) struct VersionedList<T>(Vec<T>);
+pub(super) struct VersionedList<T>(Vec<T>);
 
 impl<T> VersionedList<T> {
     pub fn new() -> Self {

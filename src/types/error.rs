@@ -218,3 +218,13 @@ impl<T> OrRaise<T> for Result<T, Misuse> {
         }
     }
 }
+
+/// Fails with the name of an invariant and what contradicts it.
+macro_rules! ensure {
+    ($holds:expr, $invariant:literal, $($detail:tt)+) => {
+        if !$holds {
+            return Err($crate::Error::Invariant { invariant: $invariant, detail: format!($($detail)+) });
+        }
+    };
+}
+pub(crate) use ensure;

@@ -119,7 +119,7 @@ impl World {
         let descriptor = self.plain(id)?;
         descriptor.check_writable()?;
         let cell = self.existing_cell(entity, id)?;
-        cell.note_write(self.storage.tick);
+        cell.note_write(self.storage.tick());
         // SAFETY: any bytes are a value of it, and the world is borrowed exclusively.
         Ok(unsafe {
             std::slice::from_raw_parts_mut(cell.address().as_ptr(), descriptor.value.layout.size())

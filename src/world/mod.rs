@@ -9,8 +9,6 @@ mod config;
 mod edits;
 mod erased;
 mod inspection;
-#[cfg(test)]
-mod internal_tests;
 pub(crate) mod query;
 mod registration;
 mod resources;
@@ -30,7 +28,6 @@ pub use config::ComponentConfig;
 pub(crate) use edits::clones::Prototype;
 pub use edits::spawn::Spawned;
 pub use inspection::stats::{ArchetypeStats, WorldStats};
-pub(crate) use inspection::validate::ensure;
 pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
 #[cfg(feature = "save")]
 pub(crate) use {edits::edges::EditFields, edits::edges::resolve_fields, edits::transfer::lay_out};
@@ -219,7 +216,7 @@ impl World {
     #[inline(always)]
     pub(crate) fn settle(&mut self) {
         self.flush_hook_commands();
-        self.storage.panic.resume();
+        self.storage.held_panic().resume();
     }
 }
 
@@ -227,7 +224,7 @@ impl fmt::Debug for World {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("World")
             .field("entities", &self.len())
-            .field("archetypes", &self.storage.archetypes.len())
+            .field("archetypes", &self.storage.archetypes().len())
             .finish_non_exhaustive()
     }
 }

@@ -213,9 +213,9 @@ impl World {
         self.identity.epoch += 1;
         let is_gone = |owner: &Owner| matches!(owner, Owner::System(key) if is_gone(key));
         for state in self.resources.take_all(|place| is_gone(&place.owner)) {
-            self.storage.panic.catch(|| drop(state));
+            self.storage.held_panic().catch(|| drop(state));
         }
-        self.storage.panic.resume();
+        self.storage.held_panic().resume();
     }
 
     /// Each resource of a registered type, as one value, in the order of their names.

@@ -240,7 +240,7 @@ impl CommandBuffer {
             // Sending drops old events, and a destructor's panic must not stop the buffer.
             let mut panic = HeldPanic::default();
             panic.catch(|| world.send(event));
-            world.storage.panic.absorb(&mut panic);
+            world.storage.held_panic().absorb(&mut panic);
         });
     }
 }

@@ -6,7 +6,8 @@ use std::{
 use super::{OnTargetDespawn, Relation, graph::Graph};
 use crate::{
     Entity, Error, World,
-    world::{Attachment, Callbacks, Despawn, ensure},
+    types::error::ensure,
+    world::{Attachment, Callbacks, Despawn},
 };
 
 /// One kind of relation, with its type erased.

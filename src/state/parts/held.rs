@@ -69,10 +69,10 @@ impl Part for HeldImage {
                 None => values.pop_boxed(),
             };
             let transient_here = std::mem::replace(world.resources.value_mut(place), new);
-            world.storage.panic.catch(|| drop(transient_here));
+            world.storage.held_panic().catch(|| drop(transient_here));
         }
         for old in old_values {
-            world.storage.panic.catch(|| drop(old));
+            world.storage.held_panic().catch(|| drop(old));
         }
     }
 

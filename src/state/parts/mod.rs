@@ -97,7 +97,7 @@ macro_rules! define_parts {
             pub fn install(self, world: &mut World) {
                 $(self.$name.install(world);)*
                 world.forget_caches();
-                world.storage.panic.resume();
+                world.storage.held_panic().resume();
             }
 
             pub fn fork_settings(world: &World, fork: &mut World) {

@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 use super::read::{Column, ColumnValues, State, Table};
 use crate::{
     ComponentId, Entity, World,
-    storage::{ArchetypeId, Block, Bundles, RowMarks, VALUE_COLUMN},
+    storage::{ArchetypeId, Block, Bundles, VacantColumn},
     types::{error::OrRaise, registry::Entry},
     world::{EditFields, lay_out, resolve_fields},
 };
@@ -33,27 +33,10 @@ impl Column<'_> {
     }
 
     /// # Safety
-    /// Column `index` of `table` has this type, and `rows` are its vacant rows, one per value.
-    unsafe fn move_into(
-        self,
-        table: &mut crate::storage::Table,
-        index: usize,
-        rows: std::ops::Range<usize>,
-        tick: u64,
-    ) {
+    /// `vacant` has this type, and a row for each value.
+    unsafe fn move_into(self, vacant: VacantColumn<'_>) {
         // SAFETY: passed on to the caller; the values are forgotten below.
-        unsafe { table.copy_in(rows.clone(), index, self.value(0)) };
-        let marks = &mut table.columns[index].marks;
-        if marks.any() {
-            let mut ticks = self.ticks.chunks(2);
-            for row in rows.clone() {
-                let (added, changed) = ticks.next().map_or((tick, tick), |pair| (pair[0], pair[1]));
-                marks.set(row, RowMarks { added, changed, enabled: true });
-            }
-            for row in self.disabled.iter().map(|row| rows.start + row) {
-                marks.set(row, RowMarks { enabled: false, ..marks.get(row) });
-            }
-        }
+        unsafe { vacant.fill(self.value(0), &self.ticks, &self.disabled) };
         self.forget();
     }
 }
@@ -70,15 +53,9 @@ impl World {
         sparse: Vec<Table<'_>>,
         state: State,
     ) {
-        self.storage.discard_archetypes_from(0);
-        self.storage.archetype_with(&[], &self.catalog);
-        self.storage.empty_sparse_sets();
-        self.storage.tick = state.tick;
+        self.storage.start_load(state.allocator, state.tick, &self.catalog);
         let tracked: Vec<_> = state.tracked.iter().map(|entry| self.component_of(entry)).collect();
         self.storage.retrack(&tracked, &mut self.catalog);
-        self.storage.ledger.locations.cover(state.allocator.slots);
-        *self.storage.allocator.get_mut() = state.allocator;
-        self.storage.len = archetypes.iter().map(|table| table.entities.len()).sum();
         archetypes.into_iter().for_each(|table| self.fill_archetype(table));
         sparse.into_iter().for_each(|table| self.fill_sparse_set(table));
         state.parts.install(self);
@@ -89,37 +66,22 @@ impl World {
             columns.into_iter().map(|column| (self.component_of(&column.entry), column)).collect();
         columns.sort_by_key(|&(id, _)| id);
         let components: Vec<_> = columns.iter().map(|&(id, _)| id).collect();
-        let storage = &mut self.storage;
-        let id = storage.archetype_with(&components, &self.catalog);
-        let archetype = &mut storage.archetypes[id.index()];
-        archetype.reserve(entities.len(), &mut storage.ledger);
-        let rows = archetype.table.open(&entities);
-        // SAFETY: the sorted columns are exactly the archetype's, so the opened rows end up whole.
+        let id = self.storage.archetype_with(&components, &self.catalog);
+        let mut columns = columns.into_iter().map(|(_, column)| column);
+        // SAFETY: the reader saw each entity once, and the sorted columns are exactly the archetype's.
         unsafe {
-            for (index, (_, column)) in (1..).zip(columns) {
-                column.move_into(&mut archetype.table, index, rows.clone(), storage.tick);
-            }
-            archetype.extend(entities.len(), &mut storage.ledger);
+            self.storage.load_archetype(id, &entities, |vacant| {
+                columns.next().expect("a component has a column").move_into(vacant);
+            });
         }
-        archetype.after_removal(&mut storage.ledger);
     }
 
     fn fill_sparse_set(&mut self, Table { entities, mut columns }: Table<'_>) {
         let column = columns.pop().expect("a sparse set has one column");
         let id = self.component_of(&column.entry);
-        let set =
-            &mut self.storage.sparse[self.catalog[id].sparse_set.expect("it is sparse") as usize];
-        while set.table.spare_rows() < entities.len() {
-            set.table.grow(entities.len(), &mut self.storage.ledger);
-        }
-        let rows = set.table.open(&entities);
-        // SAFETY: it is the set's only column, so the opened rows end up whole.
-        unsafe {
-            column.move_into(&mut set.table, VALUE_COLUMN, rows.clone(), self.storage.tick);
-            set.table.extend(entities.len());
-        }
-        rows.zip(entities).for_each(|(row, entity)| set.set_row(entity, Some(row)));
-        set.table.shrink(&mut self.storage.ledger);
+        let set = self.catalog[id].sparse_set.expect("it is sparse") as usize;
+        // SAFETY: the reader saw that the entities are live and distinct, and the set is the column's.
+        unsafe { self.storage.load_sparse_set(set, &entities, |vacant| column.move_into(vacant)) };
     }
 
     /// Spawns an entity per row, or with `onto`, inserts each row on the live entity that it gives.

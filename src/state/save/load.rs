@@ -123,7 +123,7 @@ fn merge(
     let holders = reader.sparse_entities(&manifest.sparse, &live)?;
     // The new ids are needed to read the values, before any may be given out.
     let saved = entities.iter().flatten().copied();
-    let pairs = memory::collect(live.count, saved.zip(world.storage.allocator.lock().upcoming()))?;
+    let pairs = memory::collect(live.count, saved.zip(world.storage.allocator().upcoming()))?;
     require!(pairs.len() == live.count, "the world has no room for {} more entities", live.count);
     let mut map = FxHashMap::default();
     map.try_reserve(pairs.len()).map_err(|_| OutOfMemory)?;

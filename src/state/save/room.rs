@@ -37,7 +37,7 @@ pub(super) fn to_replace(
     let slots = state.allocator.slots as usize * SLOT_BYTES;
     let needed = tables.chain(indexes).fold(slots, usize::saturating_add);
     // The old rows go first.
-    let freed = world.storage.ledger.stock.lent_bytes().saturating_sub(MOST_SPARE_BYTES);
+    let freed = world.storage.slab_bytes().saturating_sub(MOST_SPARE_BYTES);
     check_room(needed.saturating_sub(freed), 1)
 }
 

@@ -65,12 +65,10 @@ fn table(
     let mut table = Table { entities: out.plain(&entities)?, columns: Vec::new() };
     for column in &named.columns {
         let values = out.values(&column.entry, &column.values)?;
-        let marks = &rows.columns[column.index].marks;
-        let ticked_rows =
-            if marks.ticks.is_some() && extent == Extent::Whole { rows.len() } else { 0 };
-        let ticks = (0..ticked_rows)
-            .map(|row| marks.get(row))
-            .flat_map(|marks| [marks.added, marks.changed]);
+        let ticks = rows.ticks(column.index).filter(|_| extent == Extent::Whole);
+        let ticks = ticks.into_iter().flat_map(|ticks| {
+            (0..rows.len()).flat_map(|row| [ticks.added().get(row), ticks.changed().get(row)])
+        });
         let mut numbers =
             |numbers: Vec<u64>| (!numbers.is_empty()).then(|| out.plain(&[&numbers])).transpose();
         table.columns.push(Column {
@@ -92,11 +90,11 @@ fn state(world: &World, draft: Draft, out: &mut Output<'_>) -> Result<State<Writ
     tracked.sort_unstable();
     // A copy, since the writer is user code and must not run under the lock.
     let (free, retired) = {
-        let allocator = world.storage.allocator.lock();
+        let allocator = world.storage.allocator();
         (allocator.free.clone(), allocator.retired.clone())
     };
     let Draft { relations: _, held, switched_off, systems } = draft;
-    let (tick, free) = (world.storage.tick, out.plain(&[&free])?);
+    let (tick, free) = (world.storage.tick(), out.plain(&[&free])?);
     Ok(State { tick, free, retired, tracked, switched_off, systems, held })
 }
 

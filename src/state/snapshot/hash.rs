@@ -34,7 +34,7 @@ pub(crate) struct NamedTable<'a> {
 impl NamedTable<'_> {
     pub fn disabled_rows(&self, column: &NamedColumn<'_>) -> Vec<u32> {
         let (table, column) = (self.table, column.index);
-        let rows = if table.columns[column].marks.disabled.is_some() { table.len() } else { 0 };
+        let rows = if table.disabled_bits(column).is_some() { table.len() } else { 0 };
         let off = (0..rows).filter(|&row| !Cell { table, column, row }.is_enabled());
         off.map(|row| row as u32).collect()
     }
@@ -120,7 +120,7 @@ impl World {
     pub(super) fn hashed_parts(&self) -> Result<Vec<(String, u64)>, Misuse> {
         let mut hashes = Hashes::default();
         hashes.add("the next entity ids".into(), |hasher| {
-            let allocator = self.storage.allocator.lock();
+            let allocator = self.storage.allocator();
             hasher.write_u32(allocator.slots);
             hash_entities(&allocator.free, hasher);
             Ok(())

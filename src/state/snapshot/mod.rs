@@ -58,7 +58,7 @@ struct Image {
 
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Snapshot").field("entities", &self.0.storage.len).finish_non_exhaustive()
+        f.debug_struct("Snapshot").field("entities", &self.0.storage.len()).finish_non_exhaustive()
     }
 }
 
@@ -132,7 +132,7 @@ impl World {
     }
 
     fn transient_components(&self) -> Vec<ComponentId> {
-        let sparse = self.storage.sparse.iter().map(|set| set.component);
+        let sparse = self.storage.sparse_sets().iter().map(|set| set.component());
         sparse.filter(|&id| self.is_transient(id)).collect()
     }
 

@@ -49,7 +49,8 @@ impl Storage {
         mut complete: impl FnMut(&Table, Range<usize>, &mut HeldPanic) -> usize,
     ) {
         loop {
-            let next = self.panic.catch(|| Some((bundles.next()?, bundles.size_hint().0)));
+            let next =
+                self.panic.get_mut().catch(|| Some((bundles.next()?, bundles.size_hint().0)));
             let Some((first, expected)) = next.flatten() else { break };
             let room = self.open_rows(transition.target, expected.saturating_add(1));
             let table = &self.archetypes[transition.target.index()].table;
@@ -57,7 +58,7 @@ impl Storage {
             // SAFETY: the transition maps `B` to these columns, which have `room` spare rows.
             unsafe { first.write(columns, 0) };
             let mut count = 1;
-            self.panic.catch(|| {
+            self.panic.get_mut().catch(|| {
                 while count < room
                     && let Some(bundle) = bundles.next()
                 {
@@ -66,7 +67,7 @@ impl Storage {
                     count += 1;
                 }
             });
-            let count = complete(table, table.len()..table.len() + count, &mut self.panic);
+            let count = complete(table, table.len()..table.len() + count, self.panic.get_mut());
             // SAFETY: `count` whole rows were written.
             unsafe { self.admit_rows(transition.target, count, room) };
             if count < room {
@@ -131,7 +132,7 @@ impl Storage {
         let table = &target.table;
         table.set_vacant(first..first + count, false);
         let mut made = 0;
-        self.panic.catch(|| {
+        self.panic.get_mut().catch(|| {
             for rows in table.spans(first..first + count) {
                 let columns = columns_at::<B>(table, transition, rows.start);
                 for row in 0..rows.len() {
@@ -157,7 +158,7 @@ impl Storage {
         if made < count {
             for written in &transition.written {
                 // SAFETY: these values belong to no row.
-                unsafe { new.drop_values(written.to, first..first + made, &mut self.panic) };
+                unsafe { new.drop_values(written.to, first..first + made, self.panic.get_mut()) };
             }
             if hands_over {
                 new.free_memory(&mut self.ledger);
@@ -174,7 +175,7 @@ impl Storage {
         }
         for ended in &transition.ended {
             // SAFETY: the source rows are forgotten below.
-            unsafe { old.drop_values(ended.from, 0..count, &mut self.panic) };
+            unsafe { old.drop_values(ended.from, 0..count, self.panic.get_mut()) };
         }
         if hands_over {
             new.take_over(old, transition, &mut self.ledger);
@@ -213,7 +214,7 @@ impl Storage {
             allocator.free(entity);
         });
         self.len -= archetype.table.len();
-        archetype.table.truncate(0, &mut self.panic);
+        archetype.table.truncate(0, self.panic.get_mut());
         archetype.after_removal(&mut self.ledger);
     }
 }

@@ -152,7 +152,7 @@ impl Storage {
                 copy_values([(hole, new.address(new_at, to, size)), (last, hole)], size);
             }
             for ended in &transition.ended {
-                ended.dispose(old, gap.hole, bundles, &mut self.panic);
+                ended.dispose(old, gap.hole, bundles, self.panic.get_mut());
                 old.fill(&gap, ended.from, ended.size);
             }
             write_inserted(new, new_at, transition, bundles.inserted);
@@ -172,7 +172,7 @@ impl Storage {
         // disposed of and then replaced.
         unsafe {
             for ended in &transition.ended {
-                ended.dispose(table, at, bundles, &mut self.panic);
+                ended.dispose(table, at, bundles, self.panic.get_mut());
             }
             write_inserted(table, at, transition, bundles.inserted);
         }
@@ -189,7 +189,7 @@ impl Storage {
     /// `transition` is this storage's and describes `bundles`.
     #[inline]
     unsafe fn edit_sparse(&mut self, entity: Entity, transition: &Transition, bundles: Bundles) {
-        let (ledger, panic) = (&mut self.ledger, &mut self.panic);
+        let (ledger, panic) = (&mut self.ledger, self.panic.get_mut());
         // SAFETY: each offset is that of the set's own component in its bundle.
         unsafe {
             for field in &transition.sparse_removed {
@@ -225,7 +225,7 @@ impl Storage {
     pub fn drop_sparse(&mut self, entity: Entity) {
         for set in self.sparse.iter_mut() {
             // SAFETY: nothing is written out.
-            unsafe { set.remove(entity, None, &mut self.ledger, &mut self.panic) };
+            unsafe { set.remove(entity, None, &mut self.ledger, self.panic.get_mut()) };
         }
     }
 
@@ -240,7 +240,7 @@ impl Storage {
         // SAFETY: the location is live, and its gap is filled at once.
         unsafe {
             let gap = archetype.swap_remove(at, &mut self.ledger);
-            archetype.table.drop_and_fill(&gap, &mut self.panic);
+            archetype.table.drop_and_fill(&gap, self.panic.get_mut());
         }
         archetype.after_removal(&mut self.ledger);
         self.allocator.get_mut().free(entity);

@@ -135,7 +135,7 @@ impl Storage {
             copy_rows((&source.table, &target.table), kept, moves, &mut scratch.stretches);
             for ended in transition.ended.iter().filter(|ended| ended.drop.is_some()) {
                 for rows in widened(&scratch.leaving) {
-                    source.table.drop_values(ended.from, rows, &mut self.panic);
+                    source.table.drop_values(ended.from, rows, self.panic.get_mut());
                 }
             }
             source.close_holes(count, scratch, &mut self.ledger);
@@ -170,7 +170,7 @@ impl Storage {
             let columns = source.table.columns.iter().enumerate();
             for (column, _) in columns.filter(|(_, column)| column.drop.is_some()) {
                 for rows in widened(&scratch.leaving) {
-                    source.table.drop_values(column, rows, &mut self.panic);
+                    source.table.drop_values(column, rows, self.panic.get_mut());
                 }
             }
             source.close_holes(count, scratch, &mut self.ledger);

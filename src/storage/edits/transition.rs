@@ -48,26 +48,26 @@ pub(in crate::storage) struct Written {
 }
 
 /// A sparse component of either bundle.
-pub(crate) struct SparseField {
+pub(in crate::storage) struct SparseField {
     pub set: usize,
     pub offset: usize,
 }
 
 pub(crate) struct Transition {
-    pub source: ArchetypeId,
-    pub target: ArchetypeId,
-    pub removed: Box<[Field]>,
-    pub inserted: Box<[Field]>,
+    pub(in crate::storage) source: ArchetypeId,
+    pub(in crate::storage) target: ArchetypeId,
+    pub(in crate::storage) removed: Box<[Field]>,
+    pub(in crate::storage) inserted: Box<[Field]>,
     /// A removed table component that the source lacks.
-    pub missing: Option<ComponentId>,
-    pub observed: bool,
-    pub plain: bool,
+    pub(in crate::storage) missing: Option<ComponentId>,
+    pub(in crate::storage) observed: bool,
+    pub(in crate::storage) plain: bool,
     /// It is plain and changes the archetype, the source has every removed component, and no
     /// inserted one replaces a value. Only such a transition can take the typed path of
     /// `move_simply`.
     pub(in crate::storage) simple: bool,
-    pub lone_set: Option<usize>,
-    pub sparse_removed: Box<[SparseField]>,
+    pub(in crate::storage) lone_set: Option<usize>,
+    pub(in crate::storage) sparse_removed: Box<[SparseField]>,
     pub(in crate::storage) sparse_inserted: Box<[SparseField]>,
     /// The first `copied` of these have bytes to copy. The rest are zero-sized, and have only
     /// marks.

@@ -51,13 +51,13 @@ impl Copier {
 
 /// Blocks from dropped images. Fresh pages would cost several times the copy that fills them.
 #[derive(Default)]
-pub(crate) struct Recycler {
+pub(in crate::storage) struct Recycler {
     blocks: FxHashMap<Layout, Vec<Block>>,
     pub bytes: usize,
     pub limit: usize,
 }
 
-pub(crate) type SharedRecycler = Arc<Mutex<Recycler>>;
+pub(in crate::storage) type SharedRecycler = Arc<Mutex<Recycler>>;
 
 struct Bits {
     block: Option<Block>,
@@ -163,7 +163,7 @@ impl Table {
 
     /// # Safety
     /// Unless the table is empty, `copiers` has one that suits each column's type.
-    pub unsafe fn snapshot(
+    pub(in crate::storage) unsafe fn snapshot(
         &mut self,
         copiers: Vec<Copier>,
         recycler: &SharedRecycler,
@@ -264,7 +264,7 @@ impl Table {
     /// # Safety
     /// `rewrite` was planned for a table with these columns and rows, from an image of a table
     /// with these columns.
-    pub unsafe fn rewrite(
+    pub(in crate::storage) unsafe fn rewrite(
         &mut self,
         rewrite: Rewrite<'_>,
         ledger: &mut Ledger,

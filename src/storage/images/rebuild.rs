@@ -31,10 +31,17 @@ pub(crate) struct StorageImage {
     free: Vec<Arc<[Entity]>>,
     slots: u32,
     retired: Vec<u32>,
-    pub len: usize,
+    pub(in crate::storage) len: usize,
     tick: u64,
     /// Sorted.
     tracked: Vec<ComponentId>,
+}
+
+impl StorageImage {
+    /// How many entities are alive in it.
+    pub fn len(&self) -> usize {
+        self.len
+    }
 }
 
 /// A restore that can no longer fail.
@@ -138,7 +145,7 @@ impl Storage {
             let archetype = &mut self.archetypes[id.index()];
             // SAFETY: it was planned for this table, or for one just as empty.
             let arrived =
-                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger, &mut self.panic) };
+                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger, self.panic.get_mut()) };
             archetype.fit_pages(&mut self.ledger);
             for (row, entities) in archetype.table.entities_in(&arrived) {
                 self.ledger.locations.set_span(entities, &archetype.pages, row);
@@ -166,7 +173,7 @@ impl Storage {
             set.set_row(set.table.entity(row), None);
         }
         // SAFETY: passed on to the caller.
-        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger, &mut self.panic) };
+        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger, self.panic.get_mut()) };
         for row in arrived.into_iter().flatten() {
             set.set_row(set.table.entity(row), Some(row));
         }
@@ -191,19 +198,12 @@ impl Storage {
             let table_of = |id: ArchetypeId| Some(&self.archetypes[id.index()].table);
             if self.ledger.locations.get(entity, table_of).is_none() {
                 // SAFETY: nothing is written out.
-                unsafe { set.remove(entity, None, &mut self.ledger, &mut self.panic) };
+                unsafe { set.remove(entity, None, &mut self.ledger, self.panic.get_mut()) };
             }
         }
     }
 
-    #[cfg(feature = "save")]
-    pub fn empty_sparse_sets(&mut self) {
-        for set in self.sparse.iter_mut() {
-            (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
-            set.table.release(&mut self.ledger, &mut self.panic);
-        }
-    }
-
+    /// Keeps ticks for exactly the `tracked` components.
     pub fn retrack(&mut self, tracked: &[ComponentId], catalog: &mut Catalog) {
         let differs = catalog.iter().filter(|(id, one)| one.tracked != tracked.contains(id));
         for (id, wanted) in differs.map(|(id, one)| (id, !one.tracked)).collect::<Vec<_>>() {
@@ -213,13 +213,119 @@ impl Storage {
     }
 
     /// The caller sets `len` and the allocator afterwards.
-    pub fn discard_archetypes_from(&mut self, first: usize) {
+    fn discard_archetypes_from(&mut self, first: usize) {
         for mut archetype in self.archetypes.change(&mut self.ledger.version).drain(first..) {
             archetype.table.all_entities().for_each(|entity| self.ledger.locations.clear(entity));
-            archetype.table.release(&mut self.ledger, &mut self.panic);
+            archetype.table.release(&mut self.ledger, self.panic.get_mut());
             archetype.fit_pages(&mut self.ledger);
             self.by_components.remove(&archetype.components);
         }
+    }
+}
+
+/// The rows of one column that a load is about to make live.
+#[cfg(feature = "save")]
+pub(crate) struct VacantColumn<'a> {
+    table: &'a mut Table,
+    column: usize,
+    rows: std::ops::Range<usize>,
+    tick: u64,
+}
+
+#[cfg(feature = "save")]
+impl VacantColumn<'_> {
+    /// `ticks` has an added and a changed tick for each row, or none if all count as added now.
+    /// `disabled` lists the rows that are switched off, counting from the first of these.
+    ///
+    /// # Safety
+    /// `values` points at a value of the column's type for each row, which the caller gives up.
+    pub unsafe fn fill(self, values: std::ptr::NonNull<u8>, ticks: &[u64], disabled: &[usize]) {
+        let Self { table, column, rows, tick } = self;
+        // SAFETY: passed on to the caller; the rows are vacant.
+        unsafe { table.copy_in(rows.clone(), column, values) };
+        let marks = &mut table.columns[column].marks;
+        if marks.any() {
+            let mut ticks = ticks.chunks(2);
+            for row in rows.clone() {
+                let (added, changed) = ticks.next().map_or((tick, tick), |pair| (pair[0], pair[1]));
+                marks.set(row, RowMarks { added, changed, enabled: true });
+            }
+            for row in disabled.iter().map(|row| rows.start + row) {
+                marks.set(row, RowMarks { enabled: false, ..marks.get(row) });
+            }
+        }
+    }
+}
+
+#[cfg(feature = "save")]
+impl Storage {
+    /// Drops every entity and archetype. The caller then loads a row for each slot that is live in
+    /// `allocator`.
+    pub fn start_load(
+        &mut self,
+        allocator: crate::types::entity::Allocator,
+        tick: u64,
+        catalog: &Catalog,
+    ) {
+        self.discard_archetypes_from(0);
+        self.archetype_with(&[], catalog);
+        for set in self.sparse.iter_mut() {
+            (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
+            set.table.release(&mut self.ledger, self.panic.get_mut());
+        }
+        self.ledger.locations.cover(allocator.slots);
+        *self.allocator.get_mut() = allocator;
+        (self.tick, self.len) = (tick, 0);
+    }
+
+    /// Gives `entities` rows in an archetype. `fill` is called for each of its components in order.
+    ///
+    /// # Safety
+    /// The entities are distinct and have no row yet. `fill` fills each column and does not unwind.
+    pub unsafe fn load_archetype(
+        &mut self,
+        id: ArchetypeId,
+        entities: &[Entity],
+        mut fill: impl FnMut(VacantColumn<'_>),
+    ) {
+        let archetype = &mut self.archetypes[id.index()];
+        archetype.reserve(entities.len(), &mut self.ledger);
+        let (rows, tick) = (archetype.table.open(entities), self.tick);
+        for column in 1..=archetype.components.len() {
+            fill(VacantColumn { table: &mut archetype.table, column, rows: rows.clone(), tick });
+        }
+        // SAFETY: every column of the opened rows is written.
+        unsafe { archetype.extend(entities.len(), &mut self.ledger) };
+        archetype.after_removal(&mut self.ledger);
+        self.len += entities.len();
+    }
+
+    /// Gives `entities` values in a sparse set.
+    ///
+    /// # Safety
+    /// The entities are distinct, live and not in the set. `fill` fills the column and does not
+    /// unwind.
+    pub unsafe fn load_sparse_set(
+        &mut self,
+        set: usize,
+        entities: &[Entity],
+        fill: impl FnOnce(VacantColumn<'_>),
+    ) {
+        let set = &mut self.sparse[set];
+        while set.table.spare_rows() < entities.len() {
+            set.table.grow(entities.len(), &mut self.ledger);
+        }
+        let (rows, tick) = (set.table.open(entities), self.tick);
+        fill(VacantColumn {
+            table: &mut set.table,
+            column: VALUE_COLUMN,
+            rows: rows.clone(),
+            tick,
+        });
+        // SAFETY: the set's only component is written.
+        unsafe { set.table.extend(entities.len()) };
+        rows.zip(entities).for_each(|(row, &entity)| set.set_row(entity, Some(row)));
+        set.table.shrink(&mut self.ledger);
     }
 }
 
@@ -227,7 +333,7 @@ impl Table {
     /// Writes `entities` into the next spare rows, for [`extend`](Self::extend) to make live.
     /// It panics if they do not fit.
     #[cfg(feature = "save")]
-    pub fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
+    pub(in crate::storage) fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
         let rows = self.len()..self.len() + entities.len();
         self.set_vacant(rows.clone(), false);
         // SAFETY: there is a handle for each row, handles are `Copy`, and `copy_in` checks for

@@ -31,7 +31,7 @@ pub(crate) struct Slab {
 impl Table {
     /// Adds at least one spare row, and as many of `wanted` as fit in one slab.
     #[cold]
-    pub fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
+    pub(in crate::storage) fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
         let chunk_rows = self.chunk_rows();
         let most_rows = (LARGEST_SLAB / self.row_bytes / chunk_rows).max(1) * chunk_rows;
         let wanted = wanted.saturating_sub(self.spare_rows()).min(most_rows);
@@ -57,7 +57,7 @@ impl Table {
 
     /// Returns empty slabs, and moves the rows of a mostly empty one to a smaller one.
     #[cold]
-    pub fn shrink(&mut self, ledger: &mut Ledger) {
+    pub(in crate::storage) fn shrink(&mut self, ledger: &mut Ledger) {
         while self.should_shrink()
             && let Some(&Slab { first_row, .. }) = self.slabs.last()
         {

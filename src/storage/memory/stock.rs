@@ -14,7 +14,7 @@ pub(crate) const MOST_SPARE_BYTES: usize = 64 << 20;
 ///
 /// It holds at most half as much again as the slabs in use, within fixed bounds: entities that
 /// move between archetypes find warm memory, and entities that die give theirs back.
-pub(crate) struct Stock {
+pub(in crate::storage) struct Stock {
     /// Oldest first.
     spare: VecDeque<Block>,
     spare_bytes: usize,

@@ -17,7 +17,7 @@ use crate::{
 
 /// An archetype's place in the order of creation, which is the order of iteration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ArchetypeId(pub u32);
+pub(crate) struct ArchetypeId(pub(in crate::storage) u32);
 
 impl ArchetypeId {
     /// The archetype with no components, which every world starts with.
@@ -31,11 +31,11 @@ impl ArchetypeId {
 
 /// The entities that have one set of table components.
 pub(crate) struct Archetype {
-    pub id: ArchetypeId,
+    pub(in crate::storage) id: ArchetypeId,
     /// Sorted. Component `i` is column `i + 1`.
-    pub components: Box<[ComponentId]>,
-    pub table: Table,
-    pub pages: RentedPages,
+    pub(in crate::storage) components: Box<[ComponentId]>,
+    pub(in crate::storage) table: Table,
+    pub(in crate::storage) pages: RentedPages,
 }
 
 impl Archetype {
@@ -76,13 +76,13 @@ impl Archetype {
 
     /// Makes sure of one spare row. `expected` rows are likely to come, and only guide the size.
     #[inline(always)]
-    pub fn make_room(&mut self, expected: usize, ledger: &mut Ledger) {
+    pub(in crate::storage) fn make_room(&mut self, expected: usize, ledger: &mut Ledger) {
         if self.table.spare_rows() == 0 {
             self.grow(expected, ledger);
         }
     }
 
-    pub fn reserve(&mut self, rows: usize, ledger: &mut Ledger) {
+    pub(in crate::storage) fn reserve(&mut self, rows: usize, ledger: &mut Ledger) {
         while self.table.spare_rows() < rows {
             self.grow(rows, ledger);
         }
@@ -95,14 +95,14 @@ impl Archetype {
     }
 
     /// Rents or returns address pages after the table's capacity has changed.
-    pub fn fit_pages(&mut self, ledger: &mut Ledger) {
+    pub(in crate::storage) fn fit_pages(&mut self, ledger: &mut Ledger) {
         ledger.locations.fit(&mut self.pages, self.id, &self.table, &mut ledger.version);
     }
 
     /// # Safety
     /// As for [`Table::push`], except that room is made here.
     #[inline(always)]
-    pub unsafe fn push(
+    pub(in crate::storage) unsafe fn push(
         &mut self,
         entity: Entity,
         expected: usize,
@@ -121,7 +121,7 @@ impl Archetype {
 
     /// # Safety
     /// As for [`Table::extend`].
-    pub unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
+    pub(in crate::storage) unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
         let first = self.table.len();
         if first == 0 {
             ledger.version.note_filled_or_emptied();
@@ -140,7 +140,12 @@ impl Archetype {
     ///
     /// # Safety
     /// As for `extend`, and `source` has no rows left.
-    pub unsafe fn extend_from(&mut self, source: &mut Self, count: usize, ledger: &mut Ledger) {
+    pub(in crate::storage) unsafe fn extend_from(
+        &mut self,
+        source: &mut Self,
+        count: usize,
+        ledger: &mut Ledger,
+    ) {
         if self.table.len() > 0 || self.table.chunk_shift() != source.table.chunk_shift() {
             // SAFETY: passed on to the caller.
             return unsafe { self.extend(count, ledger) };
@@ -157,7 +162,11 @@ impl Archetype {
     /// # Safety
     /// As for [`Table::swap_remove`]. The caller sees to the leaving entity's location.
     #[inline(always)]
-    pub unsafe fn swap_remove(&mut self, at: Location, ledger: &mut Ledger) -> Gap {
+    pub(in crate::storage) unsafe fn swap_remove(
+        &mut self,
+        at: Location,
+        ledger: &mut Ledger,
+    ) -> Gap {
         // SAFETY: passed on to the caller.
         let gap = unsafe { self.table.swap_remove(at.row, at.position) };
         if let Some(filler) = gap.filler {
@@ -168,7 +177,7 @@ impl Archetype {
 
     /// Ends an operation that took rows away, once every gap is filled: it returns spare memory.
     #[inline(always)]
-    pub fn after_removal(&mut self, ledger: &mut Ledger) {
+    pub(in crate::storage) fn after_removal(&mut self, ledger: &mut Ledger) {
         if self.table.len() == 0 {
             std::hint::cold_path();
             ledger.version.note_filled_or_emptied();

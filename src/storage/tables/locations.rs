@@ -251,7 +251,7 @@ impl Locations {
     }
 
     /// Rents or returns pages until they cover the table's capacity.
-    pub fn fit(
+    pub(in crate::storage) fn fit(
         &mut self,
         rented: &mut RentedPages,
         archetype: ArchetypeId,
@@ -276,7 +276,7 @@ impl Locations {
     }
 
     /// Points the rented pages from `first` on at their rows of `table`.
-    pub fn label(
+    pub(in crate::storage) fn label(
         &mut self,
         rented: &RentedPages,
         first: usize,

@@ -13,7 +13,7 @@ pub(crate) const WORD_ROWS: usize = 64;
 
 /// The marks of one value, as it carries them from row to row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RowMarks {
+pub(in crate::storage) struct RowMarks {
     pub added: u64,
     pub changed: u64,
     pub enabled: bool,
@@ -178,8 +178,8 @@ impl TickColumn {
 }
 
 pub(crate) struct Ticks {
-    pub added: TickColumn,
-    pub changed: TickColumn,
+    pub(in crate::storage) added: TickColumn,
+    pub(in crate::storage) changed: TickColumn,
 }
 
 impl Ticks {
@@ -221,7 +221,7 @@ impl DisabledBits {
 
 /// The marks of one column, sized to its table's capacity. Most columns have none.
 #[derive(Default)]
-pub(crate) struct Marks {
+pub(in crate::storage) struct Marks {
     pub ticks: Option<Box<Ticks>>,
     pub disabled: Option<Box<DisabledBits>>,
 }

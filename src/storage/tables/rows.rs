@@ -217,7 +217,7 @@ impl Table {
     }
 
     /// Drops every row and returns the slabs.
-    pub fn release(&mut self, ledger: &mut Ledger, panic: &mut HeldPanic) {
+    pub(in crate::storage) fn release(&mut self, ledger: &mut Ledger, panic: &mut HeldPanic) {
         self.truncate(0, panic);
         self.free_memory(ledger);
     }

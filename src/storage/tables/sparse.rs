@@ -21,8 +21,8 @@ const ABSENT: u32 = u32::MAX;
 
 /// A table with one component, and an index into it by entity slot.
 pub(crate) struct SparseSet {
-    pub component: ComponentId,
-    pub table: Table,
+    pub(in crate::storage) component: ComponentId,
+    pub(in crate::storage) table: Table,
     rows: Vec<u32>,
 }
 
@@ -73,7 +73,7 @@ impl SparseSet {
     /// # Safety
     /// `value` points at a value of this component, which the caller gives up.
     #[inline]
-    pub unsafe fn insert(
+    pub(in crate::storage) unsafe fn insert(
         &mut self,
         entity: Entity,
         value: NonNull<u8>,
@@ -106,7 +106,7 @@ impl SparseSet {
     /// # Safety
     /// `out` has room for a value of this component.
     #[inline]
-    pub unsafe fn remove(
+    pub(in crate::storage) unsafe fn remove(
         &mut self,
         entity: Entity,
         out: Option<NonNull<u8>>,

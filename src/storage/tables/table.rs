@@ -32,7 +32,7 @@ const WIDEST_PLAIN_ROW: usize = 1024;
 /// No length is above its start or below its end.
 const NO_SIMPLE_LENS: Range<usize> = Range { start: usize::MAX, end: 0 };
 
-pub(crate) struct Column {
+pub(in crate::storage) struct Column {
     pub layout: Layout,
     pub drop: Option<DropValues>,
     pub marks: Marks,
@@ -48,7 +48,7 @@ pub(crate) struct Position {
 }
 
 pub(crate) struct Table {
-    pub columns: Box<[Column]>,
+    pub(in crate::storage) columns: Box<[Column]>,
     pub(in crate::storage) bases: Versioned<Vec<NonNull<u8>>>,
     /// Set by any write since the last snapshot. The entity column's flag means that rows moved,
     /// and so stands for every column of its chunk.
@@ -117,7 +117,12 @@ impl Table {
     }
 
     /// Starts to keep a column's ticks, counting its rows as added at the given tick, or stops.
-    pub fn set_tracked(&mut self, column: usize, from: Option<u64>, version: &mut Version) {
+    pub(in crate::storage) fn set_tracked(
+        &mut self,
+        column: usize,
+        from: Option<u64>,
+        version: &mut Version,
+    ) {
         let marks = &mut self.columns[column].marks;
         match from {
             Some(tick) => marks.start_ticks(self.chunk_shift, self.capacity, self.len, tick),

@@ -53,7 +53,7 @@ impl CommandBuffer {
         let mut stopped = HeldPanic::default();
         stopped.catch(|| applier.apply_all());
         let Applier { world, next, skipped, misuse, mut panic, .. } = applier;
-        panic.absorb(&mut world.storage.panic);
+        panic.absorb(world.storage.held_panic());
         panic.absorb(&mut stopped);
         self.finish(next, &mut panic);
         panic.resume();
@@ -102,7 +102,7 @@ impl Applier<'_> {
         self.skipped += 1;
         self.misuse = self.misuse.take().or(misuse);
         // SAFETY: the command was not applied, and is now behind `next`.
-        unsafe { self.commands[self.next - 1].discard(&mut self.world.storage.panic) };
+        unsafe { self.commands[self.next - 1].discard(self.world.storage.held_panic()) };
     }
 
     /// Whether the next command is followed by one like it.
@@ -121,7 +121,7 @@ impl Applier<'_> {
         let commands = &self.commands[self.next..];
         // What a hook queues applies before the next command.
         let count =
-            if self.world.edges[edge].observed { 1 } else { like_commands(commands).count() };
+            if self.world.edges[edge].is_observed() { 1 } else { like_commands(commands).count() };
         for (command, expected) in commands.iter().zip((1..=count).rev()) {
             self.next += 1;
             // SAFETY: the edge is that of this op's bundle, which is now behind `next`.
@@ -172,7 +172,7 @@ impl Applier<'_> {
 
     fn call(&mut self, call: Call, command: &Command) -> Option<Entity> {
         // Otherwise the closure's first call on the world would resume an earlier panic.
-        self.panic.absorb(&mut self.world.storage.panic);
+        self.panic.absorb(self.world.storage.held_panic());
         let entity = self.pending.entity(command.target);
         self.next += 1;
         let mut stopped = HeldPanic::default();

@@ -91,7 +91,7 @@ impl World {
     }
 
     fn count(&self, selection: &Selection) -> usize {
-        let rows = |id: &ArchetypeId| self.storage.archetypes[id.index()].table.len();
+        let rows = |&id: &ArchetypeId| self.storage.table(id).len();
         match selection {
             Selection::Archetypes(archetypes) => archetypes.iter().map(rows).sum(),
             Selection::Entities(entities) => entities.len(),
@@ -99,7 +99,7 @@ impl World {
     }
 
     fn list(&self, selection: Selection) -> Vec<Entity> {
-        let rows = |id: ArchetypeId| self.storage.archetypes[id.index()].table.all_entities();
+        let rows = |id: ArchetypeId| self.storage.table(id).all_entities();
         match selection {
             Selection::Archetypes(archetypes) => archetypes.into_iter().flat_map(rows).collect(),
             Selection::Entities(entities) => entities,
@@ -141,7 +141,7 @@ impl World {
                     unsafe { self.storage.move_all(&self.edges[edge], || I::clone(&bundle)) };
             }
         }
-        self.storage.panic.catch(|| drop(bundle));
+        self.storage.held_panic().catch(|| drop(bundle));
         self.settle();
         count
     }
@@ -167,7 +167,7 @@ impl World {
             let plan = &self.edges[edge];
             if plan.moves_in_bulk() {
                 in_bulk.push(source);
-            } else if !(plan.plain && plan.inserted.is_empty()) {
+            } else if !(plan.is_plain() && plan.inserted().is_empty()) {
                 one_by_one.push(source);
             }
         }
@@ -183,7 +183,7 @@ impl World {
         for entity in entities {
             let Some(at) = self.storage.locate(entity) else { continue };
             let edge = self.edge(EditType::of::<R, I>(), at.archetype).or_raise();
-            let Some(clone) = self.storage.panic.catch(|| bundle.clone()) else {
+            let Some(clone) = self.storage.held_panic().catch(|| bundle.clone()) else {
                 return false;
             };
             let mut clone = ManuallyDrop::new(clone);

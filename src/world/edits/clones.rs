@@ -81,14 +81,14 @@ impl World {
         let recipe = self.recipe(shared, B::fields, Layout::new::<B>())?;
         let edge = self.edge_of(&recipe);
         let plan = &self.edges[edge];
-        if !plan.plain {
+        if !plan.is_plain() {
             // SAFETY: the recipe was just made for `B`.
             let spawned = unsafe { self.spawn_each_clone(recipe, shared, own) };
             self.settle();
             return spawned.map(Spawned::list);
         }
-        let (archetype, columns) = (plan.target, plan.written_columns().collect::<Vec<_>>());
-        let first = self.storage.archetypes[archetype.index()].table.len();
+        let (archetype, columns) = (plan.target(), plan.written_columns().collect::<Vec<_>>());
+        let first = self.storage.table(archetype).len();
         // SAFETY: the plan is plain. Its fields are the prototypes' and then those of `B`.
         unsafe {
             self.storage.spawn_batch(plan, own, |table, rows, panic| {
@@ -119,7 +119,7 @@ impl World {
         mut own: impl Iterator<Item = B>,
     ) -> Result<Vec<Entity>, Misuse> {
         let (mut spawned, mut world) = (Vec::new(), self.identity.world);
-        while let Some(own) = self.storage.panic.catch(|| own.next()).flatten() {
+        while let Some(own) = self.storage.held_panic().catch(|| own.next()).flatten() {
             // What a hook queued may have put another world in this one's place.
             if world != self.identity.world {
                 world = self.identity.world;
@@ -158,7 +158,7 @@ impl World {
     /// # Safety
     /// The recipe was made for `B`, in this world.
     unsafe fn spawn_from<B: Bundle>(&mut self, recipe: &Recipe<'_>, own: B) -> Option<Entity> {
-        let (bundle, panic) = (Block::new(recipe.layout), &mut self.storage.panic);
+        let (bundle, panic) = (Block::new(recipe.layout), self.storage.held_panic());
         // SAFETY: the block has room for each field at its offset. It goes to the edge that
         // describes it only once it is whole, and otherwise the clones in it are dropped.
         unsafe {

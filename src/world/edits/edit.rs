@@ -148,7 +148,7 @@ impl World {
         // every component of `R`, so each field of it is written.
         let removed = unsafe {
             if R::LEN + I::LEN == 1
-                && let Some(set) = self.edges[edge].lone_set
+                && let Some(set) = self.edges[edge].lone_set()
             {
                 self.edges.note_lone_set(edit, set);
             }
@@ -156,7 +156,7 @@ impl World {
             removed.assume_init()
         };
         self.flush_hook_commands();
-        Ok(self.storage.panic.resume_or_return(Unplaced::new(removed)).into_inner())
+        Ok(self.storage.held_panic().resume_or_return(Unplaced::new(removed)).into_inner())
     }
 
     #[inline(always)]
@@ -190,7 +190,7 @@ impl World {
         let plan = &self.edges[edge];
         // SAFETY: passed on to the caller.
         unsafe {
-            if plan.observed {
+            if plan.is_observed() {
                 self.edit_observed(entity, at, edge, values);
             } else {
                 self.storage.edit(entity, at, plan, values);

@@ -111,7 +111,7 @@ impl World {
         let Observers { hooks, queued, .. } = &mut self.observers;
         for hook in hooks.get(&component).map(pick).unwrap_or_default() {
             let values = [stored, incoming.unwrap_or(stored)];
-            self.storage.panic.catch(|| hook(entity, values, queued.get_mut()));
+            self.storage.held_panic().catch(|| hook(entity, values, queued.get_mut()));
         }
         true
     }
@@ -152,15 +152,15 @@ impl World {
         edge: Edge,
         inserted: NonNull<u8>,
     ) -> Vec<ComponentId> {
-        debug_assert_eq!(self.edges[edge].source, at.archetype);
-        for index in 0..self.edges[edge].removed.len() {
-            self.announce_removal(entity, self.edges[edge].removed[index].component);
+        debug_assert_eq!(self.edges[edge].source(), at.archetype);
+        for index in 0..self.edges[edge].removed().len() {
+            self.announce_removal(entity, self.edges[edge].removed()[index].component);
         }
         let mut replaced = Vec::new();
-        for index in 0..self.edges[edge].inserted.len() {
+        for index in 0..self.edges[edge].inserted().len() {
             let plan = &self.edges[edge];
-            let field = plan.inserted[index];
-            if plan.removed.iter().all(|removed| removed.component != field.component) {
+            let field = plan.inserted()[index];
+            if plan.removed().iter().all(|removed| removed.component != field.component) {
                 // SAFETY: the field's offset is that of its component in the bundle.
                 let had_one = unsafe {
                     let incoming = Some(inserted.add(field.offset));
@@ -179,8 +179,8 @@ impl World {
         edge: Edge,
         replaced: &[ComponentId],
     ) {
-        for index in 0..self.edges[edge].inserted.len() {
-            let component = self.edges[edge].inserted[index].component;
+        for index in 0..self.edges[edge].inserted().len() {
+            let component = self.edges[edge].inserted()[index].component;
             if !replaced.contains(&component) {
                 // SAFETY: there is no incoming value.
                 unsafe { self.call_hooks(|hooks| &hooks.on_add, entity, component, None) };
@@ -203,7 +203,7 @@ impl World {
             return;
         }
         let flushing = Arc::new(());
-        let mut panic = std::mem::take(&mut self.storage.panic);
+        let mut panic = std::mem::take(self.storage.held_panic());
         let mut round = CommandBuffer::new();
         loop {
             std::mem::swap(&mut round, self.observers.queued.get_mut());
@@ -213,6 +213,6 @@ impl World {
             self.observers.flushing = Arc::downgrade(&flushing);
             panic.catch(|| round.apply(self));
         }
-        self.storage.panic = panic;
+        *self.storage.held_panic() = panic;
     }
 }

@@ -35,7 +35,7 @@ impl World {
             }
         };
         let plan = &self.edges[edge];
-        if plan.plain {
+        if plan.is_plain() {
             // SAFETY: the plan is that of `B`. It runs no user code, so nothing is left to settle.
             return unsafe { self.storage.spawn_typed(plan, bundle) };
         }
@@ -58,11 +58,11 @@ impl World {
         let bundles = bundles.into_iter();
         let plan = self.spawn_edge::<B>();
         let plan = &self.edges[plan];
-        if !plan.plain {
+        if !plan.is_plain() {
             return Spawned::list(self.spawn_each(bundles));
         }
-        let archetype = plan.target;
-        let first = self.storage.archetypes[archetype.index()].table.len();
+        let archetype = plan.target();
+        let first = self.storage.table(archetype).len();
         // SAFETY: the plan is plain and is that of `B`, so a row needs nothing more.
         unsafe { self.storage.spawn_batch(plan, bundles, |_, rows, _| rows.len()) };
         self.finish_batch(archetype, first)
@@ -73,8 +73,8 @@ impl World {
         archetype: ArchetypeId,
         first: usize,
     ) -> Spawned<'_> {
-        self.storage.panic.resume();
-        let table = &self.storage.archetypes[archetype.index()].table;
+        self.storage.held_panic().resume();
+        let table = self.storage.table(archetype);
         Spawned(SpawnedIn::Rows(table, first..table.len()))
     }
 
@@ -96,7 +96,7 @@ impl World {
 
     fn spawn_each<B: Bundle>(&mut self, mut bundles: impl Iterator<Item = B>) -> Vec<Entity> {
         let mut spawned = Vec::new();
-        while let Some(bundle) = self.storage.panic.catch(|| bundles.next()).flatten() {
+        while let Some(bundle) = self.storage.held_panic().catch(|| bundles.next()).flatten() {
             // What a hook queued may have cleared the edges.
             let edge = self.spawn_edge::<B>();
             let mut bundle = ManuallyDrop::new(bundle);
@@ -135,10 +135,10 @@ impl World {
         expected: usize,
     ) -> Entity {
         let plan = &self.edges[edge];
-        let entity = self.storage.allocator.get_mut().allocate();
+        let entity = self.storage.allocate();
         // SAFETY: the id is new, and the rest is passed on to the caller.
         unsafe { self.storage.spawn(entity, plan, bundle, expected) };
-        if plan.observed {
+        if plan.is_observed() {
             self.announce_added(entity, edge, &[]);
         }
         entity
@@ -147,7 +147,7 @@ impl World {
     /// Whether a despawn does nothing but remove a row.
     #[inline(always)]
     pub(crate) fn despawns_plainly(&self) -> bool {
-        self.storage.sparse.is_empty() && !self.despawns_are_observed()
+        self.storage.sparse_sets().is_empty() && !self.despawns_are_observed()
     }
 
     /// Returns whether the entity was alive.

@@ -55,7 +55,7 @@ impl World {
         let at = self.locate(entity)?;
         let arrived = self.transfer_unsettled(entity, at, other);
         self.flush_with(other);
-        self.storage.panic.resume();
+        self.storage.held_panic().resume();
         Ok(arrived)
     }
 
@@ -70,21 +70,21 @@ impl World {
                 self.flush_with(other);
             }
         }
-        self.storage.panic.resume();
+        self.storage.held_panic().resume();
         moved
     }
 
     /// Applies what the hooks of both worlds queued, and holds any panic in this one.
     fn flush_with(&mut self, other: &mut World) {
-        self.storage.panic.catch(|| other.settle());
+        self.storage.held_panic().catch(|| other.settle());
         self.flush_hook_commands();
     }
 
     /// Every component of a live entity, sorted by name so that ids leave no trace in the order.
     pub(crate) fn components_of(&self, entity: Entity, at: Location) -> Vec<ComponentId> {
-        let mut components = self.storage.archetypes[at.archetype.index()].components.to_vec();
-        let sets = self.storage.sparse.iter();
-        components.extend(sets.filter(|set| set.row(entity).is_some()).map(|set| set.component));
+        let mut components = self.storage.archetypes()[at.archetype.index()].components().to_vec();
+        let sets = self.storage.sparse_sets().iter();
+        components.extend(sets.filter(|set| set.row(entity).is_some()).map(|set| set.component()));
         sorting::sort_by_key(&mut components, |&id| &self.catalog[id].value.name);
         components
     }

@@ -37,7 +37,7 @@ fn validate_names_the_invariant_that_was_broken() {
         (|world, entity| world.storage.allocator.get_mut().free(entity), "live, free, reserved"),
         (|world, _| world.storage.allocator.get_mut().slots += 1, "live, free, reserved"),
         (|world, entity| world.storage.sparse[0].set_row(entity, None), "sparse set indexes"),
-        (|world, _| world.storage.tick = 0, "not in the future"),
+        (|world, _| world.storage.tick() = 0, "not in the future"),
         (
             |world, _| world.storage.set_tracked(world.catalog.id_of::<u32>().unwrap(), false),
             "follow descriptors",
@@ -70,4 +70,16 @@ fn opening_more_rows_than_a_table_has_room_for_panics() {
     let spare = table.spare_rows();
     assert!(spare > 0 && table.len() + spare < table.chunk_rows(), "only the first rows must fit");
     table.open(&vec![entity; spare + 1]);
+}
+
+#[test]
+fn an_order_that_does_not_list_each_row_once_moves_nothing() {
+    for order in [&[1, 0][..], &[0, 0, 2], &[1, 1, 0], &[2, 1, 3], &[1, 0, 2, 3]] {
+        let mut world = World::new();
+        world.spawn_batch([1u32, 2, 3].map(|number| (number,)));
+        let id = world.storage.archetypes[1].id;
+        let reorder = std::panic::AssertUnwindSafe(|| world.storage.reorder(id, order));
+        assert!(std::panic::catch_unwind(reorder).is_err(), "{order:?}");
+        assert!(world.query::<&u32>().iter().eq(&[1, 2, 3]));
+    }
 }
