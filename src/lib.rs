@@ -9,6 +9,7 @@
 //! | run systems | [`Schedule`], [`IntoSystem`], [`Runner`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
 //! | roll back, hash and save | [`World::register`], [`Snapshot`] |
+//! | read and write types that the code does not know | [`World::chunks`], [`Tree`], [`Batch`] |
 //! | find neighbours, draw random numbers, or define entities in files | the modules below |
 //!
 //! | Cargo feature | Adds |
@@ -53,7 +54,7 @@ mod assembly;
 #[path = "derive_support.rs"]
 pub mod __derive;
 
-pub use columns::{Chunk, ColumnView, ErasedType};
+pub use columns::{Batch, Chunk, Column, ColumnView, ErasedType};
 pub use interactions::{
     events::{EventBatch, EventReader, EventWriter, Removed},
     relations::{ChildOf, OnTargetDespawn, Relation, Relations},
@@ -84,7 +85,7 @@ pub use types::{
     tree::Tree,
 };
 pub use world::{
-    ArchetypeStats, ComponentConfig, Spawned, World, WorldStats,
+    ArchetypeStats, ComponentConfig, EntityBuilder, Spawned, World, WorldStats,
     commands::{Applied, CommandBuffer, CommandTarget, Pending},
     query::{
         Added, Changed, Disabled, DynamicColumn, DynamicQuery, Enabled, Has, Iter, IterMut, Mut,
@@ -126,6 +127,7 @@ mod manual {
         other_engines "../docs/other-engines.md"
         queries "../docs/queries.md"
         commands "../docs/commands.md"
+        columns "../docs/columns.md"
         derives "../docs/derives.md"
         scheduling "../docs/scheduling.md"
         changes_and_events "../docs/changes-and-events.md"

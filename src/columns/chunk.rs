@@ -6,7 +6,7 @@
 
 use std::{fmt, ops::Range, sync::Arc};
 
-use super::{ColumnView, EnableBits, ErasedType};
+use super::{ColumnView, EnableBits, ErasedType, PlainType};
 use crate::{
     ComponentId, Entity, Error,
     storage::{Cell, Storage, Table},
@@ -51,6 +51,20 @@ impl<'w> Stored<'w> {
             components,
             is_sparse: index >= archetypes,
         })
+    }
+
+    /// Fails unless any bytes of the component's size are a value of it.
+    pub fn plain_type(self, id: ComponentId) -> Result<PlainType<'w>, Misuse> {
+        let descriptor = self.catalog.get(id)?;
+        let value = &descriptor.value;
+        let is_pod = |id| self.registry.find(id).is_some_and(|entry| entry.bytes.is_some());
+        match descriptor.plain_bytes || value.id.is_some_and(is_pod) {
+            true => Ok(PlainType(value)),
+            false => Err(descriptor.refuse(
+                "is not plain bytes; register it with `.pod()`, or configure it as `plain_bytes` \
+                 before its first use",
+            )),
+        }
     }
 
     /// One entity's value of a component, if it is alive and has one.

@@ -1,10 +1,10 @@
 //! Borrowed values of one type, for code that does not know the type.
 
-use std::{any::type_name, borrow::Cow, fmt, sync::Arc};
+use std::{any::type_name, borrow::Cow, collections::BTreeSet, fmt, sync::Arc};
 
 use bytemuck::Pod;
 
-use super::ErasedType;
+use super::{Column, ErasedType, LooseValues};
 use crate::{
     Describe, Error, Tree,
     storage::Cell,
@@ -17,8 +17,8 @@ pub(crate) enum EnableBits<'w> {
     AllOn,
     /// The first value's place in a table.
     Stored(Cell<'w>),
-    /// The rows that are off, in order.
-    Off(&'w [usize]),
+    /// The rows that are off.
+    Off(&'w BTreeSet<usize>),
 }
 
 /// Adjacent values of one type: a column of a [`Chunk`](crate::Chunk), a resource, or the events
@@ -74,7 +74,7 @@ impl<'w> ColumnView<'w> {
         match self.bits {
             EnableBits::AllOn => true,
             EnableBits::Stored(first) => first.below(row).is_enabled(),
-            EnableBits::Off(rows) => rows.binary_search(&row).is_err(),
+            EnableBits::Off(rows) => !rows.contains(&row),
         }
     }
 
@@ -110,6 +110,21 @@ impl<'w> ColumnView<'w> {
     pub fn bytes(&self) -> Result<Cow<'w, [u8]>, Error> {
         let (entry, abilities) = (&self.erased.0, "`.pod()` or `.described()`");
         Ok(entry.bytes_of(self.values).ok_or_else(|| entry.lacks("read as bytes", abilities))?)
+    }
+
+    /// A clone of each value, with its enable bit. O(the values).
+    ///
+    /// # Errors
+    /// If the type is not registered so that snapshots can hold it.
+    pub fn to_column(&self) -> Result<Column, Error> {
+        let entry = &self.erased.0;
+        let mut clones = match (entry.clone, entry.bytes) {
+            (Some(clone), _) => LooseValues::of_values(&entry.value, clone(self.values)),
+            (None, Some(bytes)) => entry.loose_from_bytes(bytes(self.values), self.len())?,
+            _ => return Err(entry.lacks("cloned", "`.pod()`, `.copy()` or `.clone()`").into()),
+        };
+        clones.disabled.extend((0..self.len()).filter(|&row| !self.is_enabled(row)));
+        Ok(Column(clones))
     }
 
     #[track_caller]

@@ -12,7 +12,9 @@ use super::{
     unwritten::{Field, restored},
     write::exact,
 };
-use crate::{Component, Entity, Registration, World, types::registry::Registry, world::Prototype};
+use crate::{
+    Component, Entity, Registration, World, columns::Prototype, types::registry::Registry,
+};
 
 /// A finished value, waiting to be inserted.
 pub(super) type Staged = Box<dyn FnOnce(&mut World, Entity)>;

@@ -12,7 +12,7 @@ use super::{
     review::{Finding, review},
     tree::{Form, Node},
 };
-use crate::world::Prototype;
+use crate::columns::Prototype;
 
 /// How many guesses are revised in one style, so that the time stays in proportion to the text.
 const MOST_ATTEMPTS: usize = 400;

@@ -5,8 +5,13 @@ use std::sync::Arc;
 use super::{Follows, Instance, PrefabError, component::Part, fault::Fault, template::Template};
 use crate::{
     Bundle, ChildOf, CommandBuffer, Entity, Error, Pending, Spawned, World,
-    types::{error::Misuse, panic::HeldPanic},
-    world::Prototype,
+    columns::{Prototype, Source},
+    types::{
+        bundle::{Fields, Unplaced},
+        error::Misuse,
+        panic::HeldPanic,
+    },
+    world::{HookCommands, RowWriter, as_sources},
 };
 
 /// An entity and its descendants, ready to be spawned any number of times.
@@ -39,9 +44,19 @@ impl Blueprint {
         Ok(Self { overridden, ..Self::new(template, instance.following.then_some(name)) })
     }
 
-    fn values(&self) -> Vec<&Prototype> {
+    /// The values to clone, without those whose types are in the bundle that `list_own` gives.
+    fn values(&self, list_own: fn(usize, &mut Fields)) -> Vec<&Prototype> {
+        let mut own = Fields::default();
+        list_own(0, &mut own);
         let parts = self.overridden.as_ref().unwrap_or(&self.template.parts);
-        parts.iter().map(|part| &part.value).chain(&self.follows).collect()
+        let values = parts.iter().map(|part| &part.value).chain(&self.follows);
+        values.filter(|value| own.0.iter().all(|(kind, _)| kind.id != value.kind().id)).collect()
+    }
+
+    /// It gives `None` if a clone panicked.
+    fn spawn_alone<B: Bundle>(&self, world: &mut World, own: B) -> Result<Option<Entity>, Misuse> {
+        let (own, mut values) = (Unplaced::new(own), self.values(B::fields));
+        Ok(RowWriter::new::<B>(world, as_sources(&mut values))?.spawn(world, own.into_inner()))
     }
 
     /// Parents come before their children, and what hooks queue waits for the whole family. If a
@@ -53,7 +68,7 @@ impl Blueprint {
         own: impl Bundle,
         parent: Option<Entity>,
     ) -> Result<Option<Entity>, Misuse> {
-        let root = world.spawn_clone_unsettled(&self.values(), own)?;
+        let root = self.spawn_alone(world, own)?;
         let whole = root.filter(|&root| self.complete(world, root, parent).is_some());
         if let (Some(root), None) = (root, whole) {
             world.despawn_unsettled(root);
@@ -67,7 +82,7 @@ impl Blueprint {
             world.link::<ChildOf>(entity, parent).ok()?;
         }
         self.children.iter().try_for_each(|child| {
-            let spawned = world.spawn_clone_unsettled(&child.values(), ());
+            let spawned = child.spawn_alone(world, ());
             let spawned = spawned.expect("a prefab's components were checked as it loaded")?;
             child.complete(world, spawned, Some(entity))
         })
@@ -89,8 +104,9 @@ impl World {
         instance: impl Into<Instance>,
         bundle: impl Bundle,
     ) -> Result<Entity, Error> {
+        let bundle = Unplaced::new(bundle);
         let blueprint = Blueprint::of(&instance.into(), self)?;
-        let entity = blueprint.spawn(self, bundle, None)?;
+        let entity = blueprint.spawn(self, bundle.into_inner(), None)?;
         self.settle();
         Ok(entity.unwrap_or(Entity::DEAD))
     }
@@ -107,7 +123,10 @@ impl World {
     ) -> Result<Spawned<'_>, Error> {
         let blueprint = Blueprint::of(&instance.into(), self)?;
         if blueprint.children.is_empty() {
-            return Ok(self.spawn_clones(&blueprint.values(), bundles.into_iter())?);
+            let (bundles, mut values) = (bundles.into_iter(), blueprint.values(B::fields));
+            let writer = RowWriter::new::<B>(self, as_sources(&mut values))?;
+            let rows = writer.spawn_all(self, bundles, HookCommands::AfterEachRow);
+            return Ok(self.settle_rows(rows)?);
         }
         let (mut bundles, mut roots) = (bundles.into_iter(), Vec::new());
         while let Some(own) = self.storage.held_panic().catch(|| bundles.next()).flatten()
@@ -141,10 +160,10 @@ impl CommandBuffer {
     /// Records a [`World::spawn_prefab`]. The name is looked up as the buffer applies. If that
     /// fails, the command is skipped and counted, and sends its [`PrefabError`] as an event.
     pub fn spawn_prefab(&mut self, instance: impl Into<Instance>, bundle: impl Bundle) -> Pending {
-        let instance = instance.into();
+        let (instance, bundle) = (instance.into(), Unplaced::new(bundle));
         self.record_spawn_call(move |world| {
             world.spawn_deferred(|world| {
-                Ok(Blueprint::of(&instance, world)?.spawn(world, bundle, None)?)
+                Ok(Blueprint::of(&instance, world)?.spawn(world, bundle.into_inner(), None)?)
             })?
         })
     }
@@ -156,8 +175,10 @@ impl CommandBuffer {
         instance: impl Into<Instance>,
         bundles: impl IntoIterator<Item = B>,
     ) {
-        let (instance, bundles) = (instance.into(), Vec::from_iter(bundles));
+        let bundles = Vec::from_iter(bundles.into_iter().map(Unplaced::new));
+        let instance = instance.into();
         self.record_call(Entity::DEAD.into(), move |_, world| {
+            let bundles = bundles.into_iter().map(Unplaced::into_inner);
             world
                 .spawn_deferred(|world| world.spawn_prefab_batch(instance, bundles).map(drop))
                 .is_some()

@@ -1,6 +1,6 @@
 //! How much memory a storage holds, and giving back what is spare.
 
-use super::Storage;
+use super::{Storage, Transition};
 
 impl Storage {
     /// Bytes of the slabs that tables hold.
@@ -23,7 +23,27 @@ impl Storage {
             + self.tables().map(|(table, _)| table.overhead_bytes()).sum::<usize>()
     }
 
+    /// Makes room for `rows` spawns through `transition`.
+    pub fn reserve(&mut self, transition: &Transition, rows: usize) {
+        let allocator = self.allocator.get_mut();
+        let slots =
+            (allocator.slots as usize).saturating_add(rows.saturating_sub(allocator.free.len()));
+        assert!(slots <= u32::MAX as usize, "a world has room for 2^32 - 1 entity slots");
+        self.ledger.locations.reserve(slots);
+        let archetype = &mut self.archetypes[transition.target.index()];
+        archetype.table.keep_room(rows, &mut self.ledger);
+        archetype.fit_pages(&mut self.ledger);
+        for field in &transition.sparse_inserted {
+            self.sparse[field.set].table.keep_room(rows, &mut self.ledger);
+        }
+    }
+
     pub fn release_spare_memory(&mut self) {
+        for archetype in self.archetypes.iter_mut().filter(|it| it.table.reserved_rows > 0) {
+            archetype.table.release_room(&mut self.ledger);
+            archetype.fit_pages(&mut self.ledger);
+        }
+        self.sparse.iter_mut().for_each(|set| set.table.release_room(&mut self.ledger));
         self.ledger.stock.release_down_to(0);
         self.recycler = None;
         self.allocator.get_mut().free.shrink_to_fit();

@@ -1,6 +1,7 @@
 //! Reading and writing one entity's components.
 //!
-//! Invariant: a cell found under the id of `T` holds a `T`. The borrow of the world is the only
+//! Invariant: a cell found under the id of `T` holds a `T`, and only a plain type is lent as
+//! bytes. The borrow of the world is the only
 //! guard needed, since queries borrow it too.
 #![allow(unsafe_code)]
 
@@ -9,6 +10,7 @@ use std::any::type_name;
 use super::World;
 use crate::{
     Component, Entity, Error, Tick,
+    columns::LooseValues,
     storage::Cell,
     types::{
         component::{ComponentId, ValueType, refuse_misspelt},
@@ -38,6 +40,40 @@ impl World {
         cell.note_write(self.storage.tick());
         // SAFETY: it is a live `T`, and the world is borrowed exclusively.
         Ok(unsafe { cell.address().cast().as_mut() })
+    }
+
+    /// [`get`](Self::get) as bytes, aligned as the component is.
+    pub fn get_bytes(&self, entity: Entity, id: ComponentId) -> Result<&[u8], Error> {
+        let size = self.stored().plain_type(id)?.size();
+        let value = self.existing_cell(entity, id)?.address();
+        // SAFETY: they are initialised bytes, and nothing writes while the world is shared.
+        Ok(unsafe { std::slice::from_raw_parts(value.as_ptr(), size) })
+    }
+
+    /// [`get_mut`](Self::get_mut) as bytes, aligned as the component is.
+    pub fn get_bytes_mut(&mut self, entity: Entity, id: ComponentId) -> Result<&mut [u8], Error> {
+        let size = self.stored().plain_type(id)?.size();
+        self.catalog[id].check_writable()?;
+        let cell = self.existing_cell(entity, id)?;
+        cell.note_write(self.storage.tick());
+        // SAFETY: any bytes are a value of it, and the world is borrowed exclusively.
+        Ok(unsafe { std::slice::from_raw_parts_mut(cell.address().as_ptr(), size) })
+    }
+
+    /// Swaps an entity's component with the only value of `other`, and counts it as changed.
+    pub(in crate::world) fn swap_value(
+        &mut self,
+        entity: Entity,
+        id: ComponentId,
+        other: &mut LooseValues<'_>,
+    ) -> Result<(), Error> {
+        let descriptor = self.catalog.get(id)?;
+        descriptor.check_writable()?;
+        let cell = self.existing_cell(entity, id)?;
+        cell.note_write(self.storage.tick());
+        // SAFETY: it is a live value of that type, and the world is borrowed exclusively.
+        unsafe { other.swap_with(&descriptor.value, cell.address()) };
+        Ok(())
     }
 
     /// Whether `entity` is alive and has a `T`. O(1).
@@ -113,6 +149,15 @@ impl World {
             Some(cell) => Ok((id, cell)),
             None => Err(missing::<T>(entity)),
         }
+    }
+
+    pub(in crate::world) fn existing_cell(
+        &self,
+        entity: Entity,
+        id: ComponentId,
+    ) -> Result<Cell<'_>, Error> {
+        let cell = self.storage.cell(entity, self.locate(entity)?, id, &self.catalog);
+        cell.ok_or_else(|| self.missing_component(entity, id))
     }
 
     #[cold]

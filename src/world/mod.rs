@@ -2,7 +2,6 @@
 
 mod access;
 mod attachments;
-mod bytes;
 mod cell;
 pub(crate) mod commands;
 mod config;
@@ -24,13 +23,12 @@ use std::{
 pub(crate) use attachments::{ATTACHMENT_COUNT, Attachment, Attachments, Callbacks, Despawn};
 pub use cell::WorldCell;
 pub use config::ComponentConfig;
-#[cfg(feature = "prefab")]
-pub(crate) use edits::clones::Prototype;
 pub use edits::spawn::Spawned;
+pub use erased::EntityBuilder;
+#[cfg(feature = "save")]
+pub(crate) use erased::{HookCommands, RowWriter, as_sources};
 pub use inspection::stats::{ArchetypeStats, WorldStats};
 pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
-#[cfg(feature = "save")]
-pub(crate) use {edits::edges::EditFields, edits::edges::resolve_fields, edits::transfer::lay_out};
 
 use crate::{
     Entity, Error, WorldOptions,

@@ -16,13 +16,8 @@ use rustc_hash::FxHashMap;
 
 use super::World;
 use crate::{
-    Error,
-    types::{
-        component::{Slice, Values},
-        panic::HeldPanic,
-        registry::Entry,
-        sorting,
-    },
+    ColumnView, Error,
+    types::{component::Values, panic::HeldPanic, registry::Entry, sorting},
 };
 
 /// Identifies a system across rebuilt schedules, forks and saves.
@@ -219,21 +214,20 @@ impl World {
     }
 
     /// Each resource of a registered type, as one value, in the order of their names.
-    #[expect(dead_code, reason = "for the public column API")]
-    pub(crate) fn erased_resources(&self) -> Vec<(&Arc<Entry>, Slice<'_>)> {
+    /// O(resources).
+    pub fn resource_views(&self) -> Vec<ColumnView<'_>> {
         let resources = self.resources.filled().filter(|(place, _)| place.owner == Owner::World);
         let mut found: Vec<_> = resources
             .filter_map(|(place, value)| {
                 let entry = self.registry.find(place.id)?;
-                Some((entry, (entry.view)(value)?))
+                Some(ColumnView::of(entry.clone(), (entry.view)(value)?))
             })
             .collect();
-        sorting::sort_by(&mut found, |a, b| a.0.name.cmp(&b.0.name));
+        sorting::sort_by(&mut found, |a, b| a.erased.name().cmp(b.erased.name()));
         found
     }
 
     /// [`insert_resource`](Self::insert_resource) for one value of the Rust type of `entry`.
-    #[expect(dead_code, reason = "for the public column API")]
     pub(crate) fn insert_erased_resource(&mut self, entry: &Entry, mut value: Box<dyn Values>) {
         assert_eq!(value.as_slice().len(), 1, "a resource is one value");
         let place = self.resources.place_for(entry, &*value, Owner::World);

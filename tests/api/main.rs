@@ -1,6 +1,7 @@
 //! The public API, by topic, with the faults that other engines have shipped.
 
 mod aliasing;
+mod builders;
 mod bulk;
 mod changes;
 mod commands;

@@ -1,15 +1,9 @@
 //! The world's event channels. They lie among its resources, so that systems can claim them.
 
-use std::sync::Arc;
-
 use super::Channel;
 use crate::{
-    World,
-    types::{
-        component::{Slice, Values},
-        registry::Entry,
-        sorting,
-    },
+    ColumnView, ErasedType, Error, Tree, World,
+    types::sorting,
     world::{Attachment, Callbacks, Owner, ResourceId, Resources, StateKey},
 };
 
@@ -72,20 +66,23 @@ impl World {
     }
 
     /// The waiting events of each registered type, in the order of their names. It enrols no reader.
-    #[expect(dead_code, reason = "for the public column API")]
-    pub(crate) fn erased_events(&self) -> Vec<(&Arc<Entry>, Slice<'_>)> {
+    /// O(resources and queues).
+    pub fn event_views(&self) -> Vec<ColumnView<'_>> {
         let queues = self.resources.filled().filter_map(|(place, value)| {
-            Some((self.registry.find(place.id)?, value.downcast_ref::<Channel>()?.waiting()))
+            let waiting = value.downcast_ref::<Channel>()?.waiting();
+            Some(ColumnView::of(self.registry.find(place.id)?.clone(), waiting))
         });
         let mut queues: Vec<_> = queues.collect();
-        sorting::sort_by(&mut queues, |a, b| a.0.name.cmp(&b.0.name));
+        sorting::sort_by(&mut queues, |a, b| a.erased.name().cmp(b.erased.name()));
         queues
     }
 
-    /// [`send`](Self::send)s values of the Rust type of `entry`, in order.
-    #[expect(dead_code, reason = "for the public column API")]
-    pub(crate) fn send_erased(&mut self, entry: &Entry, mut events: Box<dyn Values>) {
-        let id = self.resources.place_for(entry, &*events, Owner::Events);
-        self.channel_at(id, || Channel::storing_in(events.new_empty())).append(&mut *events);
+    /// [`send`](Self::send) for the registered type `name`. O(the value).
+    pub fn send_tree(&mut self, name: &str, tree: &Tree) -> Result<(), Error> {
+        let ErasedType(entry) = self.type_named(name)?;
+        let mut event = entry.rust_value_from(tree)?;
+        let id = self.resources.place_for(&entry, &*event, Owner::Events);
+        self.channel_at(id, || Channel::storing_in(event.new_empty())).append(&mut *event);
+        Ok(())
     }
 }

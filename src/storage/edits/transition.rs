@@ -212,7 +212,6 @@ impl Transition {
     }
 
     /// The target column of each inserted table component, in bundle order.
-    #[cfg(feature = "prefab")]
     pub fn written_columns(&self) -> impl Iterator<Item = usize> {
         self.written.iter().map(|written| written.to)
     }

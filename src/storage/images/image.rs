@@ -293,7 +293,7 @@ impl Table {
                 self.drop_values(column, self.chunk_rows_within(chunk, old_len), panic);
                 self.copy_in(rows.clone(), column, source);
             }
-            clones.into_iter().for_each(Values::forget_values);
+            clones.into_iter().for_each(|mut moved| _ = moved.give_up());
             rows.zip(&wanted.marks)
                 .for_each(|(row, &marks)| self.columns[column].marks.set(row, marks));
         }

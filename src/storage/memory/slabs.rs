@@ -32,6 +32,7 @@ impl Table {
     /// Adds at least one spare row, and as many of `wanted` as fit in one slab.
     #[cold]
     pub(in crate::storage) fn grow(&mut self, wanted: usize, ledger: &mut Ledger) {
+        self.reserved_rows = 0;
         let chunk_rows = self.chunk_rows();
         let most_rows = (LARGEST_SLAB / self.row_bytes / chunk_rows).max(1) * chunk_rows;
         let wanted = wanted.saturating_sub(self.spare_rows()).min(most_rows);
@@ -47,6 +48,23 @@ impl Table {
             let most_waste = (rows * self.row_bytes).min(self.columns.len() * HUGE_PAGE);
             let huge = wanted + chunk_rows > rows || self.len * self.row_bytes >= 2 * most_waste;
             self.push_slab(rows, huge, ledger);
+        }
+    }
+
+    /// Makes sure of `rows` spare rows, and keeps the memory until the table outgrows it.
+    pub(in crate::storage) fn keep_room(&mut self, rows: usize, ledger: &mut Ledger) {
+        while self.spare_rows() < rows {
+            self.grow(rows, ledger);
+        }
+        self.reserved_rows = self.capacity;
+        self.fit_to_capacity(&mut ledger.version);
+    }
+
+    /// Undoes [`keep_room`](Self::keep_room).
+    pub(in crate::storage) fn release_room(&mut self, ledger: &mut Ledger) {
+        if std::mem::take(&mut self.reserved_rows) > 0 {
+            self.fit_to_capacity(&mut ledger.version);
+            self.shrink(ledger);
         }
     }
 
@@ -208,7 +226,7 @@ impl Table {
         let last_is_unused = last_first_row.saturating_sub(self.chunk_rows().div_ceil(2));
         let kept_bytes = if self.is_flat { KEPT_FLAT_BYTES } else { KEPT_BYTES };
         let is_small = self.slabs.len() <= 1 && self.capacity * self.row_bytes <= kept_bytes;
-        self.shrink_below = match is_small {
+        self.shrink_below = match is_small || self.capacity <= self.reserved_rows {
             true => 0,
             false => last_is_unused.max(self.capacity / 4) + 1,
         };

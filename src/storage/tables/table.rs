@@ -60,6 +60,8 @@ pub(crate) struct Table {
     pub(in crate::storage) capacity: usize,
     /// The table returns memory once `len` is below this.
     pub(in crate::storage) shrink_below: usize,
+    /// The capacity that `World::reserve` asked for, which is kept however few rows there are.
+    pub(in crate::storage) reserved_rows: usize,
     /// Between these lengths a row can be added or removed with no other work: no memory is taken
     /// or returned. For a table with marks the range is empty, since its marks must move too.
     simple_lens: Range<usize>,
@@ -108,6 +110,7 @@ impl Table {
             len: 0,
             capacity: 0,
             shrink_below: 0,
+            reserved_rows: 0,
             simple_lens: NO_SIMPLE_LENS,
             row_bytes,
             is_flat: false,

@@ -66,6 +66,10 @@ impl ValueType {
         }
     }
 
+    pub(crate) fn is_same_type(&self, other: &Self) -> bool {
+        self.id == other.id && (self.id.is_some() || self.name == other.name)
+    }
+
     pub(crate) fn short_name(&self) -> String {
         match self.id {
             Some(_) => names::short(&self.name),

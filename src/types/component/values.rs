@@ -78,8 +78,8 @@ pub(crate) trait Values: Any + Send + Sync {
     fn new_empty(&self) -> Box<dyn Values>;
     /// Moves every value of `other`, which is of the same type, to the end.
     fn append_from(&mut self, other: &mut dyn Values);
-    /// Frees the array without dropping its values, which were moved out.
-    fn forget_values(self: Box<Self>);
+    /// Empties the array without dropping its values, and says where they still lie.
+    fn give_up(&mut self) -> NonNull<u8>;
     /// The last value, boxed as a resource is.
     fn pop_boxed(&mut self) -> Option<Box<dyn Any + Send>>;
 }
@@ -102,9 +102,10 @@ impl<T: Send + Sync + 'static> Values for Owned<T> {
         self.drop_first(count);
     }
 
-    fn forget_values(mut self: Box<Self>) {
+    fn give_up(&mut self) -> NonNull<u8> {
         // SAFETY: shortening can only leak.
         unsafe { self.set_len(0) };
+        NonNull::new(self.as_mut_ptr()).expect("a `Vec` has an address").cast()
     }
 
     fn pop_boxed(&mut self) -> Option<Box<dyn Any + Send>> {

@@ -1,11 +1,11 @@
 use std::{any::Any, hash::Hasher, sync::Arc};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, pod_read_unaligned};
 
 use super::StableHasher;
 use crate::Tree;
 use crate::types::{
-    component::{Descriptor, Slice, ValueType, Values},
+    component::{Descriptor, Owned, Slice, ValueType, Values},
     describe::Described,
     error::Misuse,
     extensions::Extensions,
@@ -37,6 +37,8 @@ pub(crate) struct Entry {
     pub hash: Option<fn(Slice<'_>, &mut StableHasher)>,
     /// Present only if any bytes of the right size are a value.
     pub bytes: Option<fn(Slice<'_>) -> &[u8]>,
+    /// The way back for a Rust type, given the bytes and the number of values.
+    pub from_bytes: Option<fn(&[u8], usize) -> Box<dyn Values>>,
     /// Views a resource.
     pub view: fn(&dyn Any) -> Option<Slice<'_>>,
     /// Hashes values that have no faster way, or gives the reason why it cannot.
@@ -72,6 +74,7 @@ impl Entry {
             clone: None,
             hash: None,
             bytes: None,
+            from_bytes: None,
             view: |_| None,
             hash_by_serde: None,
             trees_by_serde: None,
@@ -84,6 +87,11 @@ impl Entry {
         self.bytes = Some(|values| match size_of::<T>() {
             0 => &[],
             _ => bytemuck::cast_slice(values.typed::<T>()),
+        });
+        self.from_bytes = Some(|bytes, len| {
+            let read =
+                |row: usize| pod_read_unaligned(&bytes[row * size_of::<T>()..][..size_of::<T>()]);
+            Box::new(Owned::<T>((0..len).map(read).collect()))
         });
     }
 

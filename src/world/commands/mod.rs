@@ -238,7 +238,6 @@ impl CommandBuffer {
     }
 
     /// A closure that counts as a spawn of the entity that it returns, or else as skipped.
-    #[cfg(feature = "prefab")]
     pub(crate) fn record_spawn_call(
         &mut self,
         call: impl FnOnce(&mut World) -> Option<Entity> + Send + 'static,

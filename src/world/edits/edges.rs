@@ -47,6 +47,8 @@ pub(crate) struct Edges {
     by_type: FxHashMap<TypedKey, Edge>,
     by_fields: FxHashMap<(EditFields, ArchetypeId), Edge>,
     fields: FxHashMap<TypeId, EditFields>,
+    /// How many times the cache was cleared.
+    generation: u64,
 }
 
 impl Default for Edges {
@@ -58,6 +60,7 @@ impl Default for Edges {
             by_type: FxHashMap::default(),
             by_fields: FxHashMap::default(),
             fields: FxHashMap::default(),
+            generation: 0,
         }
     }
 }
@@ -98,7 +101,12 @@ impl Edges {
         self.lone_sets[line_of(edit, ArchetypeId::EMPTY)] = (edit.key, set);
     }
 
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
     pub fn clear(&mut self) {
+        self.generation += 1;
         self.lone_sets.fill(NO_SET);
         self.recent.fill(VACANT);
         self.transitions.clear();

@@ -9,7 +9,7 @@ use std::{
     ptr::NonNull,
 };
 
-use super::edges::Edge;
+use super::edges::{Edge, EditFields};
 use crate::{
     Bundle, Component, Entity, Error,
     storage::{Bundles, Field, Location, Storage},
@@ -75,6 +75,19 @@ impl World {
     #[track_caller]
     pub fn exchange<R: Bundle>(&mut self, entity: Entity, bundle: impl Bundle) -> Result<R, Error> {
         self.exchange_typed(entity, bundle)
+    }
+
+    /// Drops one component of an entity. It works for any component.
+    pub fn remove_by_id(&mut self, entity: Entity, id: ComponentId) -> Result<(), Error> {
+        self.catalog.get(id)?;
+        self.existing_cell(entity, id)?;
+        let at = self.locate(entity)?;
+        let removed = [Field { component: id, offset: 0 }].into();
+        let edge = self.edge_for_fields(EditFields { removed, inserted: [].into() }, at.archetype);
+        // SAFETY: nothing is inserted, and the removed value is dropped rather than written out.
+        unsafe { self.edit_unsettled(entity, at, edge, Bundles::inserting(NonNull::dangling())) };
+        self.settle();
+        Ok(())
     }
 
     /// The usual edit of one sparse component needs no location, edge or call.

@@ -68,6 +68,19 @@ impl World {
         self.finish_batch(archetype, first)
     }
 
+    /// Makes room for `additional` more entities with the components of `B`, so that spawning them
+    /// takes no more memory for rows. The room stays until it is outgrown or until
+    /// [`shrink_to_fit`](Self::shrink_to_fit). Like an empty [`spawn_batch`](Self::spawn_batch), it
+    /// creates the archetype.
+    ///
+    /// # Panics
+    /// As `spawn` does, or if the world could not hold so many entities.
+    #[track_caller]
+    pub fn reserve<B: Bundle>(&mut self, additional: usize) {
+        let edge = self.spawn_edge::<B>();
+        self.storage.reserve(&self.edges[edge], additional);
+    }
+
     pub(in crate::world) fn finish_batch(
         &mut self,
         archetype: ArchetypeId,

@@ -65,7 +65,7 @@ impl World {
         }
     }
 
-    /// Returns spare slabs and the blocks of dropped snapshots to the system. Even without this
+    /// Returns [reserved](Self::reserve) room, spare slabs and the blocks of dropped snapshots to the system. Even without this
     /// call, a world keeps only a bounded amount of them.
     pub fn shrink_to_fit(&mut self) {
         self.storage.release_spare_memory();

@@ -162,7 +162,9 @@ impl DynamicQuery {
     }
 
     fn shape(&self, world: &World) -> Result<Shape, Misuse> {
-        self.columns.iter().try_for_each(|wanted| world.plain(wanted.component).map(drop))?;
+        self.columns
+            .iter()
+            .try_for_each(|wanted| world.stored().plain_type(wanted.component).map(drop))?;
         self.filters.iter().try_for_each(|&(id, _)| world.catalog.get(id).map(drop))?;
         let term = |terms: &mut Terms, id: ComponentId, usage, test| {
             terms.test_value(world.catalog[id].value.clone(), usage, test)

@@ -183,6 +183,7 @@ impl Driver {
             }
             Op::Rollback(op) => self.here.roll(op),
             Op::Feed(op) => self.use_feed(op),
+            Op::Columns(op) => self.use_columns(op),
             Op::Bytes(op) => self.use_bytes(op),
             #[cfg(feature = "prefab")]
             Op::Prefab(op) => self.use_prefabs(op),

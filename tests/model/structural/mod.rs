@@ -2,6 +2,7 @@
 
 mod buffer;
 mod bytes;
+mod columns;
 mod components;
 mod driver;
 mod feeds;

@@ -5,6 +5,7 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::{
     bytes::BytesOp,
+    columns::ColumnOp,
     components::Kind,
     feeds::FeedOp,
     links::Link,
@@ -52,6 +53,7 @@ pub enum Op {
     UnlinkTargets(Link, Targets),
     Feed(FeedOp),
     Bytes(BytesOp),
+    Columns(ColumnOp),
     #[cfg(feature = "prefab")]
     Prefab(super::prefabs::PrefabOp),
     Rollback(RollbackOp),

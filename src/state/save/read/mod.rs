@@ -10,7 +10,7 @@ use ron::value::RawValue;
 
 pub(super) use links::LINK_BYTES;
 pub(super) use state::State;
-pub(super) use tables::{Column, ColumnValues, Table};
+pub(super) use tables::Table;
 
 use super::{
     SaveError,

@@ -1,30 +1,21 @@
 //! Archetypes and sparse sets.
 
-use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 use ron::value::RawValue;
 
 use super::Reader;
 use crate::{
     Entity,
+    columns::LooseValues,
     state::save::{SaveError, census::Census, decode::Encoded, fault::require, manifest},
-    types::{
-        component::{Descriptor, Values},
-        registry::Entry,
-    },
+    types::{component::Descriptor, registry::Entry},
 };
-
-pub(in crate::state::save) enum ColumnValues<'a> {
-    /// Of a type for which any bytes are a value. They may be unaligned.
-    Bytes(Cow<'a, [u8]>),
-    Owned(Box<dyn Values>),
-}
 
 /// It has exactly one value of the entry's type per entity of its table.
 pub(in crate::state::save) struct Column<'a> {
     pub entry: Arc<Entry>,
-    pub values: ColumnValues<'a>,
-    pub disabled: Vec<usize>,
+    pub values: LooseValues<'a>,
     /// Empty, or two per row.
     pub ticks: Vec<u64>,
 }
@@ -114,14 +105,14 @@ impl<'a> Reader<'_, 'a> {
         tick: u64,
     ) -> Result<Column<'a>, SaveError> {
         let name = &saved.name;
-        let values = self.at(saved.values, || {
-            let as_it_is = entry.bytes.is_some() && saved.version == entry.schema().version;
-            let (values, count) = match self.encoded(&entry, saved.values, saved.version)? {
+        let mut values = self.at(saved.values, || {
+            let plain = entry.plain_type().filter(|_| saved.version == entry.schema().version);
+            let values = match self.encoded(&entry, saved.values, saved.version)? {
                 Encoded::Bytes { bytes, count, size, .. }
-                    if as_it_is && size == entry.value.layout.size() =>
+                    if let Some(plain) = plain.filter(|plain| plain.size() == size) =>
                 {
                     self.spend(count, size)?;
-                    (ColumnValues::Bytes(bytes), count)
+                    LooseValues::over_bytes(plain, bytes, count)
                 }
                 encoded => {
                     require!(
@@ -129,10 +120,10 @@ impl<'a> Reader<'_, 'a> {
                         "`{name}` is defined with another size here than in the save"
                     );
                     let values = self.decode(&entry, &encoded, saved.version)?;
-                    let count = values.as_slice().len();
-                    (ColumnValues::Owned(values), count)
+                    LooseValues::of_values(&entry.value, values)
                 }
             };
+            let count = values.len();
             require!(count == rows, "`{name}` has {count} values for {rows} entities");
             Ok(values)
         })?;
@@ -163,11 +154,7 @@ impl<'a> Reader<'_, 'a> {
             );
             Ok(())
         })?;
-        Ok(Column {
-            entry,
-            values,
-            disabled: disabled.into_iter().map(|row| row as usize).collect(),
-            ticks,
-        })
+        values.disabled = disabled.into_iter().map(|row| row as usize).collect();
+        Ok(Column { entry, values, ticks })
     }
 }

@@ -1,31 +1,10 @@
-//! Moving entities between worlds, through a bundle that is laid out at run time.
-#![allow(unsafe_code)]
+//! Moving entities between worlds.
 
-use std::{alloc::Layout, ptr::NonNull};
-
-use super::edges::{EditFields, resolve_fields};
 use crate::{
-    Entity, Error, QueryFilter,
-    storage::{ArchetypeId, Block, Bundles, Location},
-    types::{
-        bundle::Fields,
-        component::{ComponentId, ValueType},
-        error::OrRaise,
-        sorting,
-    },
-    world::World,
+    ComponentId, Entity, Error, QueryFilter, World,
+    storage::Location,
+    types::{error::OrRaise, sorting},
 };
-
-/// Lays `values` out one after another, as a struct would.
-pub(crate) fn lay_out<'a>(values: impl Iterator<Item = &'a ValueType>) -> (Fields, Layout) {
-    let (mut fields, mut layout) = (Fields::default(), Layout::new::<()>());
-    for value in values {
-        let (longer, offset) = layout.extend(value.layout).expect("a row is too large for memory");
-        fields.0.push((value.clone(), offset));
-        layout = longer;
-    }
-    (fields, layout)
-}
 
 impl World {
     /// Moves an entity and all its components to `other`, and returns its handle there.
@@ -91,37 +70,11 @@ impl World {
 
     #[track_caller]
     fn transfer_unsettled(&mut self, entity: Entity, at: Location, other: &mut World) -> Entity {
-        let components = self.components_of(entity, at);
-        let (fields, layout) = lay_out(components.iter().map(|&id| &self.catalog[id].value));
-        let inserted = resolve_fields(&fields, &mut other.storage, &mut other.catalog).or_raise();
-        let removed = resolve_fields(&fields, &mut self.storage, &mut self.catalog).or_raise();
-        let is_off = |id| {
-            let cell = self.storage.cell(entity, at, id, &self.catalog);
-            cell.is_some_and(|cell| !cell.is_enabled())
-        };
-        let pairs = removed.iter().zip(&inserted);
-        let switched_off: Vec<_> = pairs
-            .filter_map(|(here, there)| is_off(here.component).then_some(there.component))
-            .collect();
-
-        let leaving = EditFields { removed, inserted: [].into() };
-        let leaving = self.edge_for_fields(leaving, at.archetype);
-        let arriving = EditFields { removed: [].into(), inserted };
-        let arriving = other.edge_for_fields(arriving, ArchetypeId::EMPTY);
-        let bundle = Block::new(layout);
-        let values = Bundles { inserted: NonNull::dangling(), removed: Some(bundle.start()) };
-        // SAFETY: both edges describe the block with the same types and offsets. The first fills
-        // every field, since the entity has them all, and the second takes them over.
-        let arrived = unsafe {
-            self.edit_unsettled(entity, at, leaving, values);
-            other.spawn_unsettled(arriving, bundle.start(), 1)
-        };
-        self.despawn_one(entity, &mut Default::default());
-        for id in switched_off {
-            if let Some(cell) = other.cell_of(arrived, id) {
-                cell.set_enabled(false);
-            }
+        // First, so that a type that `other` refuses leaves the entity where it is.
+        for id in self.components_of(entity, at) {
+            other.meet(&self.catalog[id].value).or_raise();
         }
-        arrived
+        let mut taken = self.take_unsettled(&[entity]).expect("it is alive");
+        other.spawn_row_unsettled(taken[0].1.sources()).or_raise()
     }
 }
