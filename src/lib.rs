@@ -64,12 +64,16 @@ pub use shoal_derive::{Bundle, Describe, QueryData, SystemParam};
 #[cfg(feature = "save")]
 pub use state::save::{LoadLimits, SaveError, SaveFormat};
 pub use state::snapshot::{Difference, DifferenceKind, Snapshot};
+pub use state::watch::{ChangeKind, EntityChange, EntityWatch};
 pub use systems::{
     runner::{Inbox, Pacing, Runner, Time},
-    schedule::{Ambiguity, Schedule, SchedulePlan, SystemStats},
+    schedule::{
+        Ambiguity, Dependency, PlannedSystem, Schedule, SchedulePlan, SystemStats, Turn, TurnKind,
+        Turns,
+    },
     system::{
-        Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch, System,
-        SystemLabel, SystemParam,
+        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch,
+        System, SystemAccess, SystemLabel, SystemParam,
     },
 };
 pub use types::{

@@ -6,12 +6,12 @@
 
 use super::{
     events::{Channel, EventBatch, EventReader, EventWriter, RemovalFeeds, Removed},
-    relations::{Relation, Relations},
+    relations::{Kind, Relation, Relations},
 };
 use crate::{
     Component, ComponentId,
     systems::system::{
-        Subject,
+        Subject, Unclaimed,
         param::{Binder, Sealed, SystemParam},
     },
     types::{component::ValueType, error::Misuse},
@@ -79,6 +79,7 @@ impl<T: Component> SystemParam for Removed<'_, T> {
         let key = binder.next_key::<Removed<'static, T>>();
         let component = binder.world.meet(&ValueType::of::<T>())?;
         *state = Some((component, binder.world.removal_feed(component).reader(key)));
+        binder.access.unclaimed.push(Unclaimed::Removals(component));
         Ok(())
     }
 
@@ -100,7 +101,9 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
     type Item<'w> = Relations<'w, R>;
     type State = ();
 
-    fn bind((): &mut (), _: &mut Binder<'_>) -> Result<(), Misuse> {
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        let name = Unclaimed::Relation(|world| world.registry.relation_label(&Kind::of::<R>()));
+        binder.access.unclaimed.push(name);
         Ok(())
     }
 

@@ -1,10 +1,6 @@
 //! One entity, for people to read.
 
-use crate::{
-    Entity, World,
-    interactions::relations::Kind,
-    types::{names::short, sorting},
-};
+use crate::{Entity, World, interactions::relations::Kind, types::sorting};
 
 impl World {
     /// An entity with its components, their values and its links, one a line. It never fails: a
@@ -28,8 +24,7 @@ impl World {
         };
         let component = |id| {
             let value = &self.catalog[id].value;
-            let name =
-                self.entry_of(id).map_or_else(|_| value.short_name(), |entry| entry.name.clone());
+            let name = self.component_label(id);
             let shown = match self.tree(entity, id) {
                 _ if value.layout.size() == 0 => String::new(),
                 Ok(tree) => format!(": {tree}"),
@@ -52,11 +47,7 @@ impl World {
         format!("{entity}\n{}", lines.concat())
     }
 
-    fn named_links(&self) -> impl Iterator<Item = (String, &Kind)> {
-        self.relation_kinds().iter().map(|kind| {
-            let name =
-                self.registry.relation_name(kind).map_or_else(|_| short(kind.name), str::to_owned);
-            (name, kind)
-        })
+    pub(super) fn named_links(&self) -> impl Iterator<Item = (String, &Kind)> {
+        self.relation_kinds().iter().map(|kind| (self.registry.relation_label(kind), kind))
     }
 }

@@ -6,3 +6,4 @@ mod pod;
 #[cfg(feature = "save")]
 pub(crate) mod save;
 pub(crate) mod snapshot;
+pub(crate) mod watch;

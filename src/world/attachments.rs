@@ -6,7 +6,7 @@ use super::{Resources, StateKey, World};
 use crate::{ComponentId, Entity, Error};
 
 /// How many types implement [`Attachment`].
-pub(crate) const ATTACHMENT_COUNT: usize = 5;
+pub(crate) const ATTACHMENT_COUNT: usize = 6;
 
 /// A higher layer's state. A world has none until its first use, and so pays nothing before that.
 pub(crate) trait Attachment: Callbacks + Default {

@@ -59,6 +59,13 @@ impl World {
         self.catalog[component].value.id.is_some_and(|id| self.registry.is_transient(id))
     }
 
+    /// A component's registered name, or else that of its type.
+    pub(crate) fn component_label(&self, component: ComponentId) -> String {
+        let value = &self.catalog[component].value;
+        let entry = value.id.and_then(|id| self.registry.find(id));
+        entry.map_or_else(|| value.short_name(), |entry| entry.name.clone())
+    }
+
     pub(crate) fn entry_of(&self, component: ComponentId) -> Result<Arc<Entry>, Misuse> {
         entry_of(component, &self.catalog, &self.registry)
     }

@@ -127,8 +127,8 @@ impl Resources {
             .collect()
     }
 
-    pub fn name(&self, place: ResourceId) -> &'static str {
-        self.places[place.0].name
+    pub fn place_at(&self, place: ResourceId) -> &Place {
+        &self.places[place.0]
     }
 
     /// # Safety

@@ -13,3 +13,5 @@ mod statistics;
 mod support;
 mod switches;
 mod together;
+mod turns;
+mod watches;

@@ -36,6 +36,11 @@ impl Registry {
         })
     }
 
+    /// A relation's registered name, or else that of its type.
+    pub fn relation_label(&self, kind: &Kind) -> String {
+        self.relation_name(kind).map_or_else(|_| short(kind.name), str::to_owned)
+    }
+
     pub fn relation_name(&self, kind: &Kind) -> Result<&str, Misuse> {
         let mut known = self.relations().filter(|(_, known)| known.id == kind.id);
         known.next().map(|(name, _)| name.as_str()).ok_or_else(|| {

@@ -3,7 +3,10 @@
 use super::{Hashes, Part};
 use crate::{
     World,
-    systems::enabling::{DisabledSystems, KnownSystems, NameSet},
+    systems::{
+        enabling::{DisabledSystems, KnownSystems, NameSet},
+        schedule::Watchers,
+    },
     types::error::Misuse,
     world::Attachment,
 };
@@ -15,7 +18,8 @@ pub(crate) struct SystemsImage {
 }
 
 impl Part for SystemsImage {
-    const ATTACHMENTS: &[usize] = &[DisabledSystems::INDEX, KnownSystems::INDEX];
+    // Watchers are no state: nothing copies, hashes or replaces them.
+    const ATTACHMENTS: &[usize] = &[DisabledSystems::INDEX, KnownSystems::INDEX, Watchers::INDEX];
 
     fn capture(world: &World) -> Result<Self, Misuse> {
         let known = world.attachments.get::<KnownSystems>().map(|known| known.present.clone());

@@ -91,6 +91,11 @@ fn state(world: &World, draft: Draft, out: &mut Output<'_>) -> Result<State<Writ
     // A copy, since the writer is user code and must not run under the lock.
     let (free, retired) = {
         let allocator = world.storage.allocator();
+        if !allocator.reserved.is_empty() {
+            let cause =
+                "a system has reserved ids that are not yet live; save after the sync point";
+            return Err(crate::types::error::Misuse(cause.into()).into());
+        }
         (allocator.free.clone(), allocator.retired.clone())
     };
     let Draft { relations: _, held, switched_off, systems } = draft;

@@ -40,7 +40,7 @@ impl NamedTable<'_> {
     }
 }
 
-pub(super) fn digest(
+pub(in crate::state) fn digest(
     write: impl FnOnce(&mut StableHasher) -> Result<(), Misuse>,
 ) -> Result<u64, Misuse> {
     let mut hasher = StableHasher::default();

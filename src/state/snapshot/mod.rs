@@ -12,6 +12,7 @@ use std::{fmt, sync::Arc};
 pub use diff::{Difference, DifferenceKind};
 #[cfg(feature = "save")]
 pub(crate) use hash::NamedTable;
+pub(super) use hash::digest;
 
 use super::parts::Parts;
 use crate::{
@@ -69,6 +70,8 @@ impl World {
     /// shares the rest with that snapshot if it is still held. Resources, `Local`s and unread
     /// events are cloned each time. Every type in use must be [registered](Self::register).
     pub fn snapshot(&mut self) -> Result<Snapshot, Error> {
+        // An image has no room for the ids that a leaked `Turns` leaves reserved.
+        self.storage.cancel_reserved();
         let state = Parts::capture(self)?;
         let transient = self.transient_components();
         let (catalog, registry) = (&self.catalog, &self.registry);
@@ -108,6 +111,8 @@ impl World {
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         let image = &*snapshot.0;
         self.adopt_descriptors(image)?;
+        // A leaked `Turns` may have left ids reserved that are alive in the image.
+        self.storage.cancel_reserved();
         let (state, empty, transient) =
             (image.state.duplicate(), TableImage::default(), self.transient_components());
         let plan = self

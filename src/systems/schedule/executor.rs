@@ -31,6 +31,15 @@ pub(super) struct RunOptions {
     pub profiling: bool,
 }
 
+/// Returns the first tick of a segment. Each of its systems has the tick of its position, and
+/// commands come after them all.
+#[inline]
+pub(super) fn take_ticks(world: &mut World, systems: usize) -> u64 {
+    let first = world.storage.tick() + 1;
+    world.storage.advance_tick(systems as u64 + 1);
+    first
+}
+
 impl Segment {
     /// Runs `nodes`, which are this segment's. Each node keeps its own error or panic and its
     /// commands, for the sync point that follows.
@@ -44,9 +53,7 @@ impl Segment {
         world: &mut World,
         options: RunOptions,
     ) -> Ending {
-        // Each system has the tick of its position, and commands come after them all.
-        let first_tick = world.storage.tick() + 1;
-        world.storage.advance_tick(nodes.len() as u64 + 1);
+        let first_tick = take_ticks(world, nodes.len());
         let least_timing = if options.profiling { Timing::ForProfile } else { Timing::Off };
         if let [node] = nodes
             && node.is_exclusive()

@@ -4,18 +4,24 @@
 //! were built from the nodes' access to that world.
 #![allow(unsafe_code)]
 
+mod drawing;
 mod executor;
 mod graph;
 mod node;
 mod order;
 mod plan;
+mod swap;
+mod turns;
+mod watchers;
 
 use std::{any::TypeId, fmt, ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
 pub use node::SystemStats;
-pub use plan::{Ambiguity, SchedulePlan};
+pub use plan::{Ambiguity, Dependency, PlannedSystem, SchedulePlan};
+pub use turns::{Turn, TurnKind, Turns};
+pub(crate) use watchers::{Watcher, Watchers};
 
 use self::{
     executor::RunOptions,
@@ -66,6 +72,7 @@ pub struct Schedule {
     default_is_placed: bool,
     /// In the total order once they are bound.
     nodes: Vec<Node>,
+    /// One for each node, or fewer while the order has to be worked out anew.
     places: Vec<Place>,
     segments: Vec<Segment>,
     /// How often each function was added without a name.
@@ -125,6 +132,7 @@ impl Schedule {
         let name = name.into();
         if name == DEFAULT_STAGE && !std::mem::replace(&mut self.default_is_placed, true) {
             self.stages.rotate_left(1);
+            self.places.clear();
             self.bound = None;
         } else if !self.stages.contains(&name) {
             self.stages.push(name);
@@ -201,42 +209,60 @@ impl Schedule {
 
     #[cold]
     fn bind(&mut self, world: &mut World) -> Result<(), Error> {
-        // Access depends on component ids and storage kinds, which a restore leaves alone.
-        let same_world = self.bound.take().is_some_and(|old| old.world == world.identity().world);
-        if !same_world {
+        if self.places.len() != self.nodes.len() {
             self.places = order::sort(&mut self.nodes, &self.stages)?;
         }
+        self.bind_in_order(world).map_err(Error::Systems)
+    }
+
+    /// Comes before each segment, since a `&mut World` system or a command may have restored or
+    /// replaced the world.
+    #[inline]
+    fn rebind(&mut self, world: &mut World) -> Result<(), Vec<SystemFailure>> {
+        match self.bound == Some(world.identity()) {
+            true => Ok(()),
+            false => self.bind_in_order(world),
+        }
+    }
+
+    #[cold]
+    fn bind_in_order(&mut self, world: &mut World) -> Result<(), Vec<SystemFailure>> {
+        // Access depends on component ids and storage kinds, which a restore leaves alone.
+        let same_world = self.bound.take().is_some_and(|old| old.world == world.identity().world);
         let bind = |node: &mut Node| node.bind(world).err().map(|misuse| node.misuse(misuse));
         let failures: Vec<_> = self.nodes.iter_mut().filter_map(bind).collect();
         if !failures.is_empty() {
-            return Err(Error::Systems(failures));
+            return Err(failures);
         }
         if !same_world {
-            let ranges = graph::cut(&self.nodes, &self.places).into_iter();
-            self.segments =
-                ranges.map(|range| Segment::new(range, &self.nodes, &self.places)).collect();
+            self.build_segments();
         }
         self.bound = Some(world.identity());
         Ok(())
     }
 
+    fn build_segments(&mut self) {
+        let ranges = graph::cut(&self.nodes, &self.places).into_iter();
+        self.segments =
+            ranges.map(|range| Segment::new(range, &self.nodes, &self.places)).collect();
+    }
+
     fn run_with(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
+        if world.has_watchers() {
+            std::hint::cold_path();
+            return self.turns(world)?.finish();
+        }
         self.prepare(world)?;
         let options = RunOptions { may_use_pool, profiling: self.profiling };
         let mut failures = Vec::new();
         for index in 0..self.segments.len() {
-            // A `&mut World` system or a command may have restored or replaced the world.
-            match self.prepare(world) {
-                Ok(()) => {}
-                Err(Error::Systems(unbound)) => {
-                    failures.extend(unbound);
-                    break;
-                }
-                Err(other) => return Err(other),
+            if let Err(unbound) = self.rebind(world) {
+                failures.extend(unbound);
+                break;
             }
             let segment = &mut self.segments[index];
             let range = segment.nodes.clone();
-            // SAFETY: `prepare` has just bound the schedule to this world.
+            // SAFETY: `rebind` has just bound the schedule to this world.
             let ending = unsafe { segment.run(&mut self.nodes[range.clone()], world, options) };
             if ending == Ending::Clean && !segment.records_commands {
                 world.storage.admit_reserved();
@@ -257,24 +283,34 @@ impl Schedule {
     fn sync(&mut self, range: Range<usize>, world: &mut World, failures: &mut Vec<SystemFailure>) {
         let nodes = &mut self.nodes[range];
         for index in 0..nodes.len() {
-            let panicked = |trouble: &mut Trouble| matches!(trouble, Trouble::Panicked(_));
-            if let Some(Trouble::Panicked(payload)) = nodes[index].detail.trouble.take_if(panicked)
-            {
+            if let Some(payload) = nodes[index].take_panic() {
                 abandon(nodes, index, payload, world);
             }
         }
         world.storage.admit_reserved();
         for index in 0..nodes.len() {
-            let node = &mut nodes[index];
-            if let Some(Trouble::Failed(error)) = node.detail.trouble.take() {
-                failures.push(node.failure(error));
-            }
-            if node.records_commands {
-                match node.apply_commands(world, self.profiling) {
-                    Ok(refused) => failures.extend(refused.map(|misuse| node.misuse(misuse))),
-                    Err(payload) => abandon(nodes, index, payload, world),
-                }
-            }
+            collect(nodes, index, world, self.profiling, failures);
+        }
+    }
+}
+
+/// One system's part of a sync point: notes its failure and applies its commands.
+#[inline]
+fn collect(
+    nodes: &mut [Node],
+    index: usize,
+    world: &mut World,
+    profiling: bool,
+    failures: &mut Vec<SystemFailure>,
+) {
+    let node = &mut nodes[index];
+    if let Some(Trouble::Failed(error)) = node.detail.trouble.take() {
+        failures.push(node.failure(error));
+    }
+    if node.records_commands {
+        match node.apply_commands(world, profiling) {
+            Ok(refused) => failures.extend(refused.map(|misuse| node.misuse(misuse))),
+            Err(payload) => abandon(nodes, index, payload, world),
         }
     }
 }

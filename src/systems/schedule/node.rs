@@ -258,7 +258,14 @@ impl Node {
         outcome.map(|()| refused)
     }
 
-    /// Forgets a run that was cut short. Another panic is on its way already.
+    pub fn take_panic(&mut self) -> Option<Payload> {
+        match self.detail.trouble.take_if(|trouble| matches!(trouble, Trouble::Panicked(_))) {
+            Some(Trouble::Panicked(payload)) => Some(payload),
+            _ => None,
+        }
+    }
+
+    /// Forgets a run that was cut short. It never unwinds, as a panic may be on its way already.
     pub fn abandon(&mut self) {
         let mut later_panics = HeldPanic::default();
         let trouble = self.detail.trouble.take();

@@ -20,6 +20,13 @@ pub(super) struct Place {
     pub follows: Vec<usize>,
 }
 
+impl Place {
+    /// The same place after every system has moved from position `i` to `new[i]`.
+    pub fn with_positions(&self, new: &[usize]) -> Self {
+        Self { stage: self.stage, follows: self.follows.iter().map(|&old| new[old]).collect() }
+    }
+}
+
 /// Sorts `nodes` into the total order.
 pub(super) fn sort(nodes: &mut [Node], stages: &[String]) -> Result<Vec<Place>, Misuse> {
     sorting::sort_by_key(nodes, |node| node.registered);

@@ -21,10 +21,18 @@ impl Subject {
     pub fn name(self, world: &World) -> String {
         match self {
             Self::Component(id) => world.catalog[id].value.short_name(),
-            Self::Resource(term) => short(world.resources.name(term)),
+            Self::Resource(term) => short(world.resources.place_at(term).name),
             Self::EntityIds => "EntityIds".into(),
         }
     }
+}
+
+/// Something that a system reads and need not claim, because it changes only at sync points.
+pub(crate) enum Unclaimed {
+    Presence(ComponentId),
+    Removals(ComponentId),
+    /// Gives the relation's name, which only a higher layer can look up.
+    Relation(fn(&World) -> String),
 }
 
 /// The access of one parameter.
@@ -77,10 +85,11 @@ impl Claim {
     }
 }
 
-/// The access of a system and its span conditions.
+/// The access of a system and its run conditions.
 #[derive(Default)]
 pub(crate) struct Access {
     claims: Vec<Claim>,
+    pub unclaimed: Vec<Unclaimed>,
     /// The first claim of the function that is being bound. A system and its conditions run one
     /// after another, so only the claims from here on can collide with a new one.
     function_start: usize,
@@ -111,6 +120,11 @@ impl Access {
         }
         self.claims.push(claim);
         Ok(())
+    }
+
+    /// Each claimed subject, and whether it is written. A subject may come more than once.
+    pub fn uses(&self) -> impl Iterator<Item = (Subject, bool)> {
+        self.claims.iter().flat_map(|claim| claim.uses.iter().copied())
     }
 
     /// What keeps the two systems from running at once. A subject may come more than once.

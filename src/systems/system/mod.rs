@@ -3,6 +3,7 @@
 mod access;
 mod deferred;
 mod function;
+mod listing;
 pub(crate) mod param;
 mod values;
 
@@ -11,9 +12,10 @@ use std::{
     fmt,
 };
 
-pub(crate) use access::{Access, Subject};
+pub(crate) use access::{Access, Subject, Unclaimed};
 pub use deferred::{Commands, EntityIds};
 pub(crate) use function::{Body, Function, Outcome};
+pub use listing::{AccessKind, SystemAccess};
 pub use param::SystemParam;
 pub use values::{Local, Res, ResMut, Scratch};
 

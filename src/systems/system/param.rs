@@ -5,7 +5,7 @@
 
 use std::any::{TypeId, type_name};
 
-use super::access::{Access, Claim, Subject};
+use super::access::{Access, Claim, Subject, Unclaimed};
 #[cfg(feature = "derive")]
 use crate::types::derived::Derived;
 use crate::{
@@ -134,6 +134,8 @@ impl QueryState {
             if term.usage == Usage::ReadTicks {
                 binder.world.set_tracked(id, true);
                 reads_ticks = true;
+            } else if term.usage == Usage::Presence {
+                binder.access.unclaimed.push(Unclaimed::Presence(id));
             }
         }
         plan.refresh(binder.world.as_cell())?;

@@ -1,8 +1,10 @@
 //! Random schedules. A parallel run must equal the serial one, both must follow the documented
-//! order, and no two systems that conflict or are ordered may overlap.
+//! order, and no two systems that conflict or are ordered may overlap. So must a run that goes
+//! turn by turn, and one that is watched.
 
 mod probe;
 mod systems;
+mod turns;
 
 use std::{
     fmt,
@@ -17,6 +19,7 @@ use shoal_ecs::{Error, prelude::*};
 use self::{
     probe::{Journal, PlannedPanic, Probe, Trace},
     systems::{BODIES, Body, GATES, Gate, Use},
+    turns::Watches,
 };
 
 pub const MOST_SYSTEMS: usize = 90;
@@ -40,7 +43,7 @@ pub struct Setup {
     #[arbitrary(with = |input: &mut Unstructured| input.int_in_range(4..=40))]
     entities: u8,
     two_threads: bool,
-    /// Each parallel run is first made once and rolled back.
+    /// Each parallel run is first made once and rolled back, and so are some turns of a run.
     rehearses: bool,
     /// Puts every system in one stretch between sync points.
     one_segment: bool,
@@ -142,6 +145,25 @@ impl Rules {
         Self { systems, links, order, segments }
     }
 
+    /// Tries to swap two systems in every rig, and takes on the new order if that is lawful.
+    fn swap(&mut self, rigs: [&mut Rig; 4]) {
+        let [one, other, ..] = &self.systems[..] else { return };
+        let first = usize::from(one.rank) % (self.order.len() - 1);
+        let second = (first + 1 + usize::from(other.rank % 3)).min(self.order.len() - 1);
+        let (a, b) = (self.order[first], self.order[second]);
+        let is_free = self.segments[a] == self.segments[b] && !self.links.contains(&Some((a, b)));
+        let is_tied = second == first + 1 && self.systems[a].priority == self.systems[b].priority;
+        for Rig { world, schedule, .. } in rigs {
+            let swapped = schedule.swap(world, first, second).is_ok();
+            assert!(if swapped { is_free } else { !(is_free && is_tied) }, "swapping {a} and {b}");
+            let number = |text| (0..self.systems.len()).find(|&it| name(it) == text).unwrap();
+            self.order = schedule.plan(world).unwrap().order().map(number).collect();
+            let place = |number| self.order.iter().position(|&it| it == number);
+            assert_eq!(place(b) < place(a), swapped);
+            assert!(self.links.iter().flatten().all(|&(early, late)| place(early) < place(late)));
+        }
+    }
+
     fn check(&self, report: &Report, serial: bool) {
         let ran = |number: &usize| report.traces[*number].saw.is_some();
         let signed: Vec<_> = self.order.iter().copied().filter(ran).collect();
@@ -183,7 +205,6 @@ struct Rig {
     world: World,
     schedule: Schedule,
     probes: Vec<Arc<Probe>>,
-    parallel: bool,
 }
 
 impl Rig {
@@ -205,19 +226,21 @@ impl Rig {
             probes.push(probe);
         }
         let world = systems::new_world(setup.chunk_rows, setup.entities);
-        Self { world, schedule, probes, parallel }
+        Self { world, schedule, probes }
     }
 
-    fn rehearse(&mut self) {
+    fn rehearse(&mut self, run: impl FnOnce(&mut Schedule, &mut World) -> Result<(), Error>) {
         let before = self.world.snapshot().unwrap();
-        self.run();
+        self.run(run);
         self.world.restore(&before).unwrap();
         self.probes.iter().for_each(|probe| _ = probe.take_trace());
     }
 
     /// `None` if a system panicked as planned.
-    fn run(&mut self) -> Option<Report> {
-        let run = if self.parallel { Schedule::run } else { Schedule::run_serial };
+    fn run(
+        &mut self,
+        run: impl FnOnce(&mut Schedule, &mut World) -> Result<(), Error>,
+    ) -> Option<Report> {
         let outcome = catch_unwind(AssertUnwindSafe(|| run(&mut self.schedule, &mut self.world)));
         self.world.validate().unwrap();
         let failures = match outcome {
@@ -241,25 +264,58 @@ impl Case {
     pub fn check(&self) {
         static ONE_THREAD: LazyLock<ThreadPool> =
             LazyLock::new(|| ThreadPoolBuilder::new().num_threads(1).build().unwrap());
-        let rules = Rules::new(self);
-        let [mut serial, mut parallel] = [false, true].map(|it| Rig::new(self.setup, &rules, it));
+        let mut rules = Rules::new(self);
+        let [mut serial, mut parallel, mut in_turns, mut watched] =
+            [false, true, false, false].map(|it| Rig::new(self.setup, &rules, it));
+        let [of_turns, of_run] = [&mut in_turns.world, &mut watched.world].map(Watches::new);
         let pool = &POOLS[usize::from(self.setup.two_threads)];
-        for _ in 0..RUNS {
+        for step in 0..RUNS {
+            if step == RUNS - 1 {
+                rules.swap([&mut serial, &mut parallel, &mut in_turns, &mut watched]);
+            }
             if self.setup.rehearses {
-                pool.install(|| parallel.rehearse());
+                pool.install(|| parallel.rehearse(Schedule::run));
+                // Each system brings two turns, so the run is dropped before it ends the step.
+                let some = usize::from(self.setup.entities) % (rules.systems.len() * 2).max(1);
+                in_turns.rehearse(|schedule, world| {
+                    schedule.turns(world).map(|turns| turns.take(some).for_each(drop))
+                });
             }
-            let (expected, found) =
-                (ONE_THREAD.install(|| serial.run()), pool.install(|| parallel.run()));
-            assert_eq!(found.is_none(), expected.is_none(), "only one of the runs panicked");
-            let (Some(expected), Some(found)) = (expected, found) else { return };
+            let mut changes = vec![Vec::new(); 4];
+            let expected = ONE_THREAD.install(|| serial.run(Schedule::run_serial));
+            let others = pool.install(|| {
+                let by_turns = in_turns.run(|schedule, world| {
+                    turns::take_all(schedule, world, (&rules, &of_turns), &mut changes)
+                });
+                [
+                    ("in parallel", parallel.run(Schedule::run)),
+                    ("turn by turn", by_turns),
+                    ("while watched", watched.run(Schedule::run)),
+                ]
+            });
+            for (way, found) in &others {
+                assert_eq!(found.is_none(), expected.is_none(), "whether it panicked {way}");
+            }
+            let Some(expected) = expected else {
+                let [left, by_turns] = [&serial.world, &in_turns.world].map(systems::contents);
+                return assert_eq!(by_turns, left, "the world after a panic in a turn");
+            };
             rules.check(&expected, true);
-            rules.check(&found, false);
-            for (number, (found, expected)) in found.traces.iter().zip(&expected.traces).enumerate()
-            {
-                assert_eq!(found.saw, expected.saw, "what system {number} saw in parallel");
+            for (way, found) in others {
+                let found = found.unwrap();
+                rules.check(&found, way != "in parallel");
+                for (number, (found, expected)) in
+                    found.traces.iter().zip(&expected.traces).enumerate()
+                {
+                    assert_eq!(found.saw, expected.saw, "what system {number} saw {way}");
+                }
+                assert_eq!(found.contents, expected.contents, "the world after a run {way}");
             }
-            assert_eq!(found.contents, expected.contents, "the world after a parallel run");
+            assert!(changes.iter().flatten().all(|change| change.step == step as u64));
+            assert_eq!(of_run.take(), changes, "what watches report of a whole run");
         }
+        let ticks = [serial, parallel, in_turns, watched].map(|mut rig| rig.world.checkpoint());
+        assert_eq!(ticks, [ticks[0]; 4]);
     }
 }
 

@@ -2,19 +2,26 @@
 //!
 //! Every write mixes the old value with the system's number, so any change of order shows.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use bytemuck::{Pod, Zeroable};
 use shoal_ecs::{ComponentConfig, System, WorldOptions, prelude::*};
 
-use super::probe::{Journal, Probe};
+use super::{
+    probe::{Journal, Probe},
+    turns::Fact,
+};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct A(u64);
 /// Switchable.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct B(u64);
 /// Sparse.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct S(u64);
 #[derive(Clone, Copy)]
 struct Mark;
@@ -80,9 +87,9 @@ pub fn new_world(chunk_rows: usize, entities: u8) -> World {
     world.configure(ComponentConfig::<S>::new().sparse()).unwrap();
     world.configure(ComponentConfig::<Flash>::new().one_frame()).unwrap();
     world.set_event_capacity::<Ping>(50);
-    world.register::<A>("A").copy();
-    world.register::<B>("B").copy();
-    world.register::<S>("S").copy();
+    world.register::<A>("A").pod();
+    world.register::<B>("B").pod();
+    world.register::<S>("S").pod();
     world.register::<Mark>("Mark").copy();
     world.register::<Total>("Total").copy();
     world.register::<Ping>("Ping").copy();
@@ -109,6 +116,24 @@ pub fn contents(world: &World) -> Vec<String> {
         format!("{entity} {values:?} {marked} {:?}", world.is_enabled::<B>(entity).ok())
     });
     rows.chain([format!("total {}", world.resource::<Total>().unwrap().0)]).collect()
+}
+
+/// One entity, as the typed API shows it.
+pub fn facts(world: &World, entity: Entity) -> BTreeSet<Fact> {
+    let has = |name: &str, bytes: &[u8]| Fact::Has(name.into(), bytes.into());
+    let single = [
+        world.contains(entity).then_some(Fact::Alive),
+        world.get::<A>(entity).ok().map(|a| has("A", &a.0.to_ne_bytes())),
+        world.get::<B>(entity).ok().map(|b| has("B", &b.0.to_ne_bytes())),
+        world.get::<S>(entity).ok().map(|s| has("S", &s.0.to_ne_bytes())),
+        world.has::<Mark>(entity).then(|| has("Mark", &[])),
+        world.has::<Flash>(entity).then(|| has("Flash", &[])),
+        matches!(world.is_enabled::<B>(entity), Ok(false)).then(|| Fact::Disabled("B".into())),
+    ];
+    let family = world.relations::<ChildOf>();
+    let up = family.targets(entity).map(|parent| Fact::Link(entity, parent));
+    let down = family.sources(entity).map(|child| Fact::Link(child, entity));
+    single.into_iter().flatten().chain(up).chain(down).collect()
 }
 
 pub struct Body {

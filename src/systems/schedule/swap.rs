@@ -1,0 +1,105 @@
+//! Which parts of the total order the `add` calls alone decide, and trying them the other way.
+
+use super::{Schedule, graph::Ancestry};
+use crate::{Error, World, types::sorting};
+
+/// Who is sure to be ahead of whom within a stage, in whichever order the systems were added.
+pub(super) struct Precedence {
+    /// By `before` and `after` alone.
+    pub ordered: Ancestry,
+    /// By priorities as well.
+    pub settled: Ancestry,
+}
+
+impl Schedule {
+    /// Exchanges the systems at two positions of the [plan](crate::SchedulePlan::systems), as if
+    /// they had been added the other way round. Their commands apply in the new order too.
+    ///
+    /// A system between the two moves only if it must stay ahead of one or behind the other.
+    /// Adding a system or placing the default stage undoes every swap. It costs about as much as
+    /// [`plan`](Self::plan).
+    ///
+    /// # Errors
+    /// If a stage, a sync point, `before`, `after` or priority puts the two in order, if there is no
+    /// such position, or if [`prepare`](Self::prepare) fails. The order stays as it was.
+    pub fn swap(&mut self, world: &mut World, a: usize, b: usize) -> Result<(), Error> {
+        self.prepare(world)?;
+        let (first, second, count) = (a.min(b), a.max(b), self.nodes.len());
+        if second >= count {
+            let cause = format!("there is no position {second} among {count} systems");
+            return Err(Error::Misuse(cause));
+        }
+        let precedence = self.precedence();
+        if let Some(obstacle) = self.obstacle(first, second, &precedence) {
+            let [first, second] = [first, second].map(|position| self.nodes[position].name());
+            let cause = format!("`{first}` and `{second}` cannot be swapped: {obstacle}");
+            return Err(Error::Misuse(cause));
+        }
+        let mut order: Vec<_> = (0..count).collect();
+        // No system both precedes `second` and follows `first`, or it would order the two.
+        sorting::sort_by_key(&mut order[first..=second], |&old| match old {
+            _ if precedence.settled.follows(second, old) => (0, old),
+            _ if old == second => (1, old),
+            _ if old == first => (3, old),
+            _ if precedence.settled.follows(old, first) => (4, old),
+            _ => (2, old),
+        });
+        self.rearrange(&order);
+        Ok(())
+    }
+
+    fn obstacle(&self, first: usize, second: usize, precedence: &Precedence) -> Option<String> {
+        let [early, late] = [first, second].map(|at| &self.stages[self.places[at].stage]);
+        let exclusive = self.nodes[first..=second].iter().find(|node| node.is_exclusive());
+        Some(match exclusive {
+            _ if first == second => "they are one system".into(),
+            _ if early != late => format!("they are in the stages `{early}` and `{late}`"),
+            Some(node) => {
+                format!("a sync point separates them, since `{}` takes `&mut World`", node.name())
+            }
+            None if precedence.ordered.follows(second, first) => {
+                "`before` or `after` orders them, directly or through other systems".into()
+            }
+            None if precedence.settled.follows(second, first) => {
+                "priority orders them, their own or that of a system between them".into()
+            }
+            None => return None,
+        })
+    }
+
+    /// `order` has the old position of each system. Each stays within its segment.
+    fn rearrange(&mut self, order: &[usize]) {
+        let mut new_position = vec![0; order.len()];
+        let mut by_registration = vec![0; order.len()];
+        for (new, &old) in order.iter().enumerate() {
+            new_position[old] = new;
+            by_registration[self.nodes[old].registered] = new;
+        }
+        sorting::sort_by_key(&mut self.nodes, |node| by_registration[node.registered]);
+        let moved = |&old: &usize| self.places[old].with_positions(&new_position);
+        self.places = order.iter().map(moved).collect();
+        self.build_segments();
+    }
+
+    pub(super) fn precedence(&self) -> Precedence {
+        let [mut ordered, mut settled] = [(); 2].map(|()| Ancestry::new(self.nodes.len()));
+        for (later, place) in self.places.iter().enumerate() {
+            for &earlier in &place.follows {
+                ordered.link(later, earlier);
+                settled.link(later, earlier);
+            }
+            for earlier in 0..later {
+                if !settled.follows(later, earlier) && self.outranks(earlier, later, &settled) {
+                    settled.link(later, earlier);
+                }
+            }
+        }
+        Precedence { ordered, settled }
+    }
+
+    /// A lower priority wins only if nothing can be holding its system back.
+    pub(super) fn outranks(&self, earlier: usize, later: usize, settled: &Ancestry) -> bool {
+        self.nodes[earlier].placement.priority < self.nodes[later].placement.priority
+            && self.places[earlier].follows.iter().all(|&holder| settled.follows(later, holder))
+    }
+}
