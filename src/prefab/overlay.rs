@@ -190,11 +190,11 @@ fn displacing(choices: &Choices, flattened: &Flattened) -> impl Iterator<Item = 
     };
     let fields: Vec<_> = flattened.inherited.iter().filter(is_left).collect();
     let count = fields.len();
-    let spans =
+    let ranges =
         (1..=count).flat_map(move |len| (0..=count - len).map(move |start| start..start + len));
-    spans.map(move |span| {
+    ranges.map(move |range| {
         let mut choices = choices.clone();
-        choices.displaced.extend(fields[span].iter().map(|&key| (flattened.node, key.clone())));
+        choices.displaced.extend(fields[range].iter().map(|&key| (flattened.node, key.clone())));
         choices
     })
 }

@@ -121,11 +121,11 @@ impl<'de, V: Deserialize<'de>, const N: usize> Deserialize<'de> for Array<V, N> 
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut values: A) -> Result<Self::Value, A::Error> {
                 let mut read = [const { None }; N];
-                for (count, slot) in read.iter_mut().enumerate() {
+                for (count, item) in read.iter_mut().enumerate() {
                     let short = || A::Error::invalid_length(count, &self);
-                    *slot = Some(values.next_element()?.ok_or_else(short)?);
+                    *item = Some(values.next_element()?.ok_or_else(short)?);
                 }
-                Ok(Array(read.map(|value| value.expect("every slot was just filled"))))
+                Ok(Array(read.map(|value| value.expect("every item was just filled"))))
             }
         }
 

@@ -31,10 +31,7 @@ pub(crate) use edits::{
     streaks::StreakScratch,
     transition::{Field, Transition},
 };
-pub(crate) use images::{
-    image::{Copier, TableImage},
-    rebuild::StorageImage,
-};
+pub(crate) use images::rebuild::StorageImage;
 pub(crate) use memory::block::Block;
 pub(crate) use tables::{
     archetype::{Archetype, ArchetypeId},
@@ -77,7 +74,8 @@ pub(crate) struct Storage {
     chunk_shift: u32,
     /// Memory of dropped snapshots, for the next one. The first snapshot makes it.
     recycler: Option<images::image::SharedRecycler>,
-    /// The blocks in which the last snapshot holds the free list. The next shares unchanged ones.
+    /// The last snapshot's copy of the allocator's free list, in blocks. The next snapshot shares
+    /// the blocks that have not changed.
     free_blocks: Vec<std::sync::Weak<[Entity]>>,
 }
 
@@ -117,7 +115,7 @@ impl Cell<'_> {
         }
     }
 
-    /// The value so many rows further on in the same column.
+    /// The value that is `rows` further on in the same column.
     pub fn below(self, rows: usize) -> Self {
         Self { row: self.row + rows, ..self }
     }
@@ -222,7 +220,8 @@ impl Storage {
         id
     }
 
-    /// The id of `value`, which becomes a component if it is new.
+    /// The id of a component type. One that the world has not *met* yet is added with the default
+    /// settings.
     pub fn meet(
         &mut self,
         catalog: &mut Catalog,
@@ -277,7 +276,8 @@ impl Storage {
         Some(Cell { table: &set.table, column: VALUE_COLUMN, row: set.row(entity)? })
     }
 
-    /// Every table with the components of its columns from 1 on: archetypes, then sparse sets.
+    /// Every table, with the components of its columns after the entity column. Archetypes come
+    /// first, then sparse sets.
     pub fn tables(&self) -> impl Iterator<Item = (&Table, &[ComponentId])> {
         let archetypes = self.archetypes.iter().map(|one| (&one.table, &*one.components));
         let sets = self.sparse.iter();

@@ -25,8 +25,8 @@ impl Version {
         self.matches
     }
 
-    /// Rises when memory may have moved, but not when a table merely fills or empties. What is
-    /// costly to learn again is kept until then.
+    /// Rises when memory may have moved, but not when a table merely fills or empties. A plan
+    /// keeps its shortcuts, which are costly to find again, until this rises.
     pub fn addresses(&self) -> u64 {
         self.addresses
     }

@@ -1,6 +1,6 @@
 //! Changing the type of a number only if its value stays the same.
 
-/// A number, whatever type it was written as. Equal numbers are equal here.
+/// A number without its Rust type, so that `1_u8`, `1_i64` and `1.0` compare equal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Exact {
     Natural(u128),

@@ -27,7 +27,7 @@ fn sorting_swaps(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<
     let mut order: Vec<usize> = (0..len).collect();
     order.sort_by(|&a, &b| compare(a, b));
     for place in 0..len {
-        // An item that was ahead of this place has been swapped onward, perhaps several times.
+        // If the wanted item started at an earlier place, earlier swaps have moved it. Follow them.
         while order[place] < place {
             order[place] = order[order[place]];
         }

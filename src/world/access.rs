@@ -11,9 +11,9 @@ use super::World;
 use crate::{
     Component, Entity, Error, Tick,
     columns::LooseValues,
-    storage::Cell,
+    storage::{Cell, Storage},
     types::{
-        component::{ComponentId, ValueType, refuse_misspelt},
+        component::{Catalog, ComponentId, Slice, ValueType, refuse_misspelt},
         error::OrRaise,
     },
 };
@@ -165,6 +165,20 @@ impl World {
         let component = self.catalog[component].value.name.clone();
         Error::MissingComponent { entity, component }
     }
+}
+
+/// The entity's value of a component, if it is alive and has one. The storage and the catalog are
+/// those of one world, which is borrowed in parts so that the caller can use its other fields.
+#[inline]
+pub(super) fn stored_value<'w>(
+    storage: &'w Storage,
+    catalog: &Catalog,
+    entity: Entity,
+    id: ComponentId,
+) -> Option<Slice<'w>> {
+    let cell = storage.cell(entity, storage.locate(entity)?, id, catalog)?;
+    // SAFETY: it is a live value of that component, and nothing writes while it is borrowed.
+    Some(unsafe { Slice::new(cell.address(), 1, &catalog[id].value) })
 }
 
 #[inline]

@@ -3,12 +3,12 @@
 //! Invariant: while a `WorldCell` lives, the world's structure stays as it is: its entities,
 //! archetypes, component kinds and links, and which resources it has a place for. Only values
 //! change, so every way from a cell to a value is `unsafe`, and its caller must hold a claim.
-#![allow(unsafe_code)]
+//! Those ways are beside the data that they reach: in `resources`, and `Query::new`.
 
 use std::{any::TypeId, fmt, time::Duration};
 
 use super::{
-    Attachments, ResourceId, World,
+    Attachments, Resources, World,
     query::{Instructions, Plan, Shape},
 };
 use crate::{
@@ -36,6 +36,12 @@ impl<'w> WorldCell<'w> {
     #[inline(always)]
     pub(super) fn storage(self) -> &'w Storage {
         &self.0.storage
+    }
+
+    /// Only for the `unsafe` accessors in `resources`.
+    #[inline(always)]
+    pub(super) fn resources(self) -> &'w Resources {
+        &self.0.resources
     }
 
     #[inline(always)]
@@ -74,44 +80,6 @@ impl<'w> WorldCell<'w> {
     #[inline]
     pub(crate) fn reserve_entity(self) -> Entity {
         self.0.storage.reserve_entity()
-    }
-}
-
-/// The values, which only a system with a claim may use.
-impl<'w> WorldCell<'w> {
-    /// # Safety
-    /// Nothing writes the resource during the call.
-    #[inline]
-    pub(crate) unsafe fn has_resource(self, id: ResourceId) -> bool {
-        // SAFETY: passed on to the caller.
-        unsafe { self.0.resources.is_filled(id) }
-    }
-
-    /// # Safety
-    /// Nothing writes the resource during `'w`.
-    #[inline]
-    pub(crate) unsafe fn resource<T: Sync + 'static>(self, id: ResourceId) -> Option<&'w T> {
-        // SAFETY: passed on to the caller.
-        unsafe { self.0.resources.get(id) }
-    }
-
-    /// # Safety
-    /// Nothing else uses the resource during `'w`.
-    #[inline]
-    pub(crate) unsafe fn resource_mut<T: 'static>(self, id: ResourceId) -> Option<&'w mut T> {
-        // SAFETY: passed on to the caller.
-        unsafe { self.0.resources.get_unique(id) }
-    }
-
-    /// # Safety
-    /// `id` was made for a `T`, and nothing else uses it during `'w`.
-    #[inline]
-    pub(crate) unsafe fn resource_or_default<T: Default + Send + 'static>(
-        self,
-        id: ResourceId,
-    ) -> &'w mut T {
-        // SAFETY: passed on to the caller.
-        unsafe { self.0.resources.get_or_default(id) }
     }
 }
 

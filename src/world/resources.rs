@@ -14,7 +14,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use super::World;
+use super::{World, WorldCell};
 use crate::{
     ColumnView, Error,
     types::{component::Values, panic::HeldPanic, registry::Entry, sorting},
@@ -131,50 +131,6 @@ impl Resources {
         &self.places[place.0]
     }
 
-    /// # Safety
-    /// Nothing writes the place meanwhile.
-    #[inline]
-    pub unsafe fn is_filled(&self, place: ResourceId) -> bool {
-        // SAFETY: passed on to the caller. Only the box's pointer is read.
-        unsafe { (*self.places[place.0].value.get()).is_some() }
-    }
-
-    /// # Safety
-    /// Nothing writes the place while the result lives.
-    #[inline]
-    pub unsafe fn get<T: Sync + 'static>(&self, place: ResourceId) -> Option<&T> {
-        // SAFETY: passed on to the caller.
-        unsafe { (*self.places[place.0].value.get()).as_ref()?.downcast_ref() }
-    }
-
-    /// # Safety
-    /// Nothing else uses the place while the result lives.
-    #[inline]
-    #[expect(clippy::mut_from_ref, reason = "the caller proves exclusive access")]
-    unsafe fn entry(&self, place: ResourceId) -> &mut Option<BoxedValue> {
-        // SAFETY: passed on to the caller.
-        unsafe { &mut *self.places[place.0].value.get() }
-    }
-
-    /// # Safety
-    /// Nothing else uses the place while the result lives.
-    #[inline]
-    #[expect(clippy::mut_from_ref, reason = "the caller proves exclusive access")]
-    pub unsafe fn get_unique<T: 'static>(&self, place: ResourceId) -> Option<&mut T> {
-        // SAFETY: passed on to the caller.
-        unsafe { self.entry(place) }.as_mut()?.downcast_mut()
-    }
-
-    /// # Safety
-    /// The place is one of `T`, and nothing else uses it while the result lives.
-    #[inline]
-    #[expect(clippy::mut_from_ref, reason = "the caller proves exclusive access")]
-    pub unsafe fn get_or_default<T: Default + Send + 'static>(&self, place: ResourceId) -> &mut T {
-        // SAFETY: passed on to the caller.
-        let value = unsafe { self.entry(place) }.get_or_insert_with(|| Box::new(T::default()));
-        value.downcast_mut().expect("a place holds its own type")
-    }
-
     #[inline]
     pub fn value_mut(&mut self, place: ResourceId) -> &mut Option<BoxedValue> {
         self.places[place.0].value.get_mut()
@@ -185,6 +141,51 @@ impl Resources {
         let value = value.map(|value| value as BoxedValue);
         let old = std::mem::replace(self.value_mut(place), value);
         old?.downcast().ok()
+    }
+}
+
+/// The values, which only a system with a claim may use.
+impl<'w> WorldCell<'w> {
+    #[inline]
+    fn content_of(self, place: ResourceId) -> *mut Option<BoxedValue> {
+        self.resources().places[place.0].value.get()
+    }
+
+    /// # Safety
+    /// Nothing writes the resource during the call.
+    #[inline]
+    pub(crate) unsafe fn has_resource(self, place: ResourceId) -> bool {
+        // SAFETY: passed on to the caller. Only the box's pointer is read.
+        unsafe { &*self.content_of(place) }.is_some()
+    }
+
+    /// # Safety
+    /// Nothing writes the resource during `'w`.
+    #[inline]
+    pub(crate) unsafe fn resource<T: Sync + 'static>(self, place: ResourceId) -> Option<&'w T> {
+        // SAFETY: passed on to the caller.
+        unsafe { &*self.content_of(place) }.as_ref()?.downcast_ref()
+    }
+
+    /// # Safety
+    /// Nothing else uses the resource during `'w`.
+    #[inline]
+    pub(crate) unsafe fn resource_mut<T: 'static>(self, place: ResourceId) -> Option<&'w mut T> {
+        // SAFETY: passed on to the caller.
+        unsafe { &mut *self.content_of(place) }.as_mut()?.downcast_mut()
+    }
+
+    /// # Safety
+    /// The place was made for a `T`, and nothing else uses it during `'w`.
+    #[inline]
+    pub(crate) unsafe fn resource_or_default<T: Default + Send + 'static>(
+        self,
+        place: ResourceId,
+    ) -> &'w mut T {
+        // SAFETY: passed on to the caller.
+        let content = unsafe { &mut *self.content_of(place) };
+        let value = content.get_or_insert_with(|| Box::new(T::default()));
+        value.downcast_mut().expect("a place holds its own type")
     }
 }
 
@@ -251,7 +252,7 @@ impl World {
     /// Borrows a resource. O(1).
     pub fn resource<T: Send + Sync + 'static>(&self) -> Result<&T, Error> {
         // SAFETY: users cannot reach `&World` while a system writes.
-        let find = || unsafe { self.resources.get(self.resources.find::<T>()?) };
+        let find = || unsafe { self.as_cell().resource(self.resources.find::<T>()?) };
         find().ok_or_else(Error::missing_resource::<T>)
     }
 

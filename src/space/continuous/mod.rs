@@ -1,10 +1,10 @@
 //! Continuous space: making one, filling it and editing it.
 //!
-//! The space is cut into strips that run along `x` and are about one search radius wide. Each
-//! keeps its points sorted by `x`, so a search reads a short run from three strips, or nine in 3D.
+//! The space is cut into strips that lie along `x` and are about one search radius wide. Each
+//! keeps its points sorted by `x`, so a search reads a short range from three strips, or nine in 3D.
 
 mod axis;
-mod runs;
+mod ranges;
 mod scalar;
 mod search;
 mod strip;

@@ -2,7 +2,7 @@
 
 use std::{array, cmp::Ordering, ops::Range};
 
-use super::{Point, Scalar, Space, runs::Runs, strip::LANES};
+use super::{Point, Scalar, Space, ranges::Ranges, strip::LANES};
 use crate::Entity;
 
 /// A point that a search found.
@@ -61,7 +61,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         found.clear();
         let (centre, count) = (centre.into(), count.min(self.len));
         let least = |a: S, b: S| if a < b { a } else { b };
-        let span = self.extent().into_iter().fold(S::ZERO, |sum, side| sum + side);
+        let all_sides = self.extent().into_iter().fold(S::ZERO, |sum, side| sum + side);
         let half_strip = self.axes[1].extent / S::of(2.0 * f64::from(self.axes[1].strips));
         let mut reach = least(least(self.radius, half_strip), radius);
         while found.len() < count {
@@ -78,7 +78,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
                 }
             }
             reach = match reach < radius {
-                true if reach < span => least(reach + reach, radius),
+                true if reach < all_sides => least(reach + reach, radius),
                 true => radius,
                 false => break,
             };
@@ -105,9 +105,9 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
 /// mispredicted branch, so a usual search should have only one.
 const BLOCKS: usize = 4;
 
-/// Cuts the runs of candidates into blocks of `LANES`, and tests a batch of blocks at a time.
+/// Cuts the ranges of candidates into blocks of `LANES`, and tests a batch of blocks at a time.
 struct Search<'s, S, const N: usize, T> {
-    runs: Runs<'s, S, N, T>,
+    ranges: Ranges<'s, S, N, T>,
     centre: [S; N],
     radius_squared: S,
     /// A bit for each lane of each block.
@@ -120,31 +120,31 @@ impl<'s, S: Scalar, const N: usize, T: Copy + Send> Search<'s, S, N, T> {
     fn new(space: &'s Space<S, N, T>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
         let admitted = space.admit(centre).filter(|_| radius >= S::ZERO);
         let centre = admitted.unwrap_or(centre);
-        let mut runs = Runs::new(space, centre, radius, from);
+        let mut ranges = Ranges::new(space, centre, radius, from);
         if admitted.is_none() {
-            runs.finish();
+            ranges.finish();
         }
-        Self { runs, centre, radius_squared: radius * radius, hits: 0, blocks: [&[]; BLOCKS] }
+        Self { ranges, centre, radius_squared: radius * radius, hits: 0, blocks: [&[]; BLOCKS] }
     }
 
     /// `None` if no candidate was left.
     #[inline(always)]
     fn test_batch(&mut self) -> Option<()> {
         for block in 0..BLOCKS {
-            while self.runs.run.is_empty() {
-                if self.runs.advance().is_none() {
+            while self.ranges.range.is_empty() {
+                if self.ranges.advance().is_none() {
                     return (block > 0).then_some(());
                 }
             }
-            let Range { start, end } = self.runs.run;
-            let hits = match self.runs.meets_seam {
+            let Range { start, end } = self.ranges.range;
+            let hits = match self.ranges.meets_seam {
                 true => self.test_block::<true>(start),
                 false => self.test_block::<false>(start),
             };
             let in_run = (1 << (end - start).min(LANES)) - 1;
             self.hits |= u64::from(hits & in_run) << (block * LANES);
-            self.blocks[block] = &self.runs.strip.points[start..];
-            self.runs.run.start += LANES;
+            self.blocks[block] = &self.ranges.strip.points[start..];
+            self.ranges.range.start += LANES;
         }
         Some(())
     }
@@ -152,7 +152,7 @@ impl<'s, S: Scalar, const N: usize, T: Copy + Send> Search<'s, S, N, T> {
     #[inline(always)]
     fn offset<const MEETS_SEAM: bool>(&self, axis: usize, to: S) -> S {
         let from = self.centre[axis];
-        if MEETS_SEAM { self.runs.space.axes[axis].offset(from, to) } else { to - from }
+        if MEETS_SEAM { self.ranges.space.axes[axis].offset(from, to) } else { to - from }
     }
 
     /// Has no branch, so that it vectorises.
@@ -160,7 +160,7 @@ impl<'s, S: Scalar, const N: usize, T: Copy + Send> Search<'s, S, N, T> {
     fn test_block<const MEETS_SEAM: bool>(&self, start: usize) -> u32 {
         let mut distances_squared = [S::ZERO; LANES];
         for axis in 0..N {
-            let coordinates = &self.runs.strip.coordinates[axis][start..start + LANES];
+            let coordinates = &self.ranges.strip.coordinates[axis][start..start + LANES];
             for lane in 0..LANES {
                 let offset = self.offset::<MEETS_SEAM>(axis, coordinates[lane]);
                 distances_squared[lane] = distances_squared[lane] + offset * offset;
@@ -187,7 +187,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Iterator for Search<'_, S, N, T>
         let hit = self.hits.trailing_zeros() as usize;
         self.hits &= self.hits - 1;
         let Point { entity, position, data } = self.blocks[hit / LANES][hit % LANES];
-        let offset: [S; N] = if self.runs.meets_seam {
+        let offset: [S; N] = if self.ranges.meets_seam {
             std::hint::cold_path();
             array::from_fn(|axis| self.offset::<true>(axis, position[axis]))
         } else {

@@ -22,12 +22,12 @@ pub(super) struct Strip<S, const N: usize, T> {
 
 /// A range of `x`, ready to be looked up in any strip.
 #[derive(Clone, Copy)]
-pub(super) struct Span<S> {
+pub(super) struct Interval<S> {
     ends: [S; 2],
     marks: [u32; 2],
 }
 
-impl<S: Scalar> Span<S> {
+impl<S: Scalar> Interval<S> {
     #[inline(always)]
     pub fn new(ends: [S; 2], along: &Axis<S>) -> Self {
         Self { ends, marks: [along.mark(ends[0]), along.mark(ends[1])] }
@@ -117,15 +117,15 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
         }
     }
 
-    /// Includes every point in the span, and a few more.
+    /// Includes every point in the interval, and a few more.
     #[inline(always)]
-    pub fn candidates(&self, span: Span<S>) -> Range<usize> {
+    pub fn candidates(&self, interval: Interval<S>) -> Range<usize> {
         if self.starts.is_empty() {
             return 0..0;
         }
-        let start = self.starts[self.bucket(span.marks[0])] as usize;
-        let end = self.starts[self.bucket(span.marks[1]) + 1] as usize;
-        if end > start + CLUSTER { self.narrow(start..end, span.ends) } else { start..end }
+        let start = self.starts[self.bucket(interval.marks[0])] as usize;
+        let end = self.starts[self.bucket(interval.marks[1]) + 1] as usize;
+        if end > start + CLUSTER { self.narrow(start..end, interval.ends) } else { start..end }
     }
 
     #[inline(never)]
@@ -136,7 +136,7 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
 
     /// The place of the entity's point at `x`, or the place that it would take.
     pub fn find(&self, x: S, entity: Entity, along: &Axis<S>) -> usize {
-        let near = self.candidates(Span::new([x; 2], along));
+        let near = self.candidates(Interval::new([x; 2], along));
         near.start + self.points[near].partition_point(|point| order(point, x, entity).is_lt())
     }
 

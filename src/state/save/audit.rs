@@ -83,12 +83,12 @@ impl Audit {
         let (loaded, saved) = (loaded.to_vec(), retag(Input::new(saved, form, self.allowance))?);
         let (was, is) = (Outline::of(&saved)?, Outline::of(&loaded)?);
         was.refuse_rounding_in(&is)?;
-        for (field, span) in was.fields_missing_from(&is) {
+        for (field, range) in was.fields_missing_from(&is) {
             if is_entity(&field) || self.read_fields.contains(&field) {
                 continue;
             }
             // The type ignores a field if nonsense in its place makes no difference.
-            let spoiled = [&saved[..span.start], UNREADABLE, &saved[span.end..]].concat();
+            let spoiled = [&saved[..range.start], UNREADABLE, &saved[range.end..]].concat();
             let mut input = Input::new(&spoiled, Form::Tagged, self.allowance);
             input.human_readable = human_readable;
             if column.read(input.next_value()).is_ok() {

@@ -1,8 +1,4 @@
 //! Snapshots: everything that affects the next step, kept in memory.
-//!
-//! Invariant: a storage image is restored only into a world whose catalog starts with the same
-//! descriptors, and whose chunks are the same size.
-#![allow(unsafe_code)]
 
 mod diff;
 mod hash;
@@ -15,15 +11,7 @@ pub(crate) use hash::NamedTable;
 pub(super) use hash::digest;
 
 use super::parts::Parts;
-use crate::{
-    Error, World,
-    storage::{Copier, StorageImage, TableImage},
-    types::{
-        component::{ComponentId, Descriptor},
-        error::Misuse,
-        registry::Sharing,
-    },
-};
+use crate::{Error, World, storage::StorageImage};
 
 /// A world as it was, from [`World::snapshot`]. Cloning one is O(1).
 ///
@@ -51,8 +39,6 @@ use crate::{
 pub struct Snapshot(Arc<Image>);
 
 struct Image {
-    chunk_shift: u32,
-    descriptors: Vec<Descriptor>,
     storage: StorageImage,
     state: Parts,
 }
@@ -73,31 +59,8 @@ impl World {
         // An image has no room for the ids that a leaked `Turns` leaves reserved.
         self.storage.cancel_reserved();
         let state = Parts::capture(self)?;
-        let transient = self.transient_components();
-        let (catalog, registry) = (&self.catalog, &self.registry);
-        let copier = |id: ComponentId| {
-            let value = &catalog[id].value;
-            let Some(type_id) = value.id else { return Ok(Copier::Bitwise) };
-            let entry = registry.entry(type_id, &value.name)?;
-            Ok(match entry.sharing {
-                Sharing::Bitwise => Copier::Bitwise,
-                sharing => Copier::Clone {
-                    value: value.clone(),
-                    clone: entry.cloner()?,
-                    frozen: sharing == Sharing::Frozen,
-                },
-            })
-        };
-        // SAFETY: each copier comes from the entry of the component's own type.
-        let storage =
-            unsafe { self.storage.snapshot(catalog, |id| transient.contains(&id), copier)? };
-        let descriptors = catalog.iter().map(|(_, descriptor)| descriptor.clone()).collect();
-        Ok(Snapshot(Arc::new(Image {
-            chunk_shift: self.options.chunk_shift,
-            descriptors,
-            storage,
-            state,
-        })))
+        let storage = self.storage.snapshot(&self.catalog, &self.registry)?;
+        Ok(Snapshot(Arc::new(Image { storage, state })))
     }
 
     /// Returns the world to a snapshot, so exactly that what happened since leaves no trace.
@@ -110,16 +73,10 @@ impl World {
     /// same order, as forks and worlds that are set up by the same code do.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         let image = &*snapshot.0;
-        self.adopt_descriptors(image)?;
         // A leaked `Turns` may have left ids reserved that are alive in the image.
         self.storage.cancel_reserved();
-        let (state, empty, transient) =
-            (image.state.duplicate(), TableImage::default(), self.transient_components());
-        let plan = self
-            .storage
-            .plan_restore(&image.storage, &empty, &self.catalog, |id| transient.contains(&id));
-        // SAFETY: the descriptors were just compared, and the plan is fresh.
-        unsafe { self.storage.restore(plan, &mut self.catalog) };
+        let state = image.state.duplicate();
+        self.storage.restore(&image.storage, &mut self.catalog, &self.registry)?;
         state.install(self);
         Ok(())
     }
@@ -134,40 +91,5 @@ impl World {
         // If a destructor panicked after the return value was set, the fork would be leaked.
         drop(snapshot);
         Ok(fork)
-    }
-
-    fn transient_components(&self) -> Vec<ComponentId> {
-        let sparse = self.storage.sparse_sets().iter().map(|set| set.component());
-        sparse.filter(|&id| self.is_transient(id)).collect()
-    }
-
-    /// Plain components that only the snapshot's world has met are met here too.
-    fn adopt_descriptors(&mut self, image: &Image) -> Result<(), Misuse> {
-        let refuse = |reason: &str| {
-            Misuse(format!("the snapshot is of a world {reason}; use `fork`, or save and load"))
-        };
-        if image.chunk_shift != self.options.chunk_shift {
-            return Err(refuse("with another chunk size"));
-        }
-        let known = self.catalog.iter().count();
-        for (index, theirs) in image.descriptors.iter().enumerate() {
-            let fits = match self.catalog.find(&theirs.value) {
-                Some(id) => id.index() == index && self.catalog[id].stores_like(theirs),
-                None => {
-                    index >= known
-                        && self.catalog.default_descriptor(&theirs.value).stores_like(theirs)
-                }
-            };
-            if !fits {
-                return Err(refuse(&format!(
-                    "where `{}` was set up differently",
-                    theirs.value.short_name()
-                )));
-            }
-        }
-        for theirs in image.descriptors.iter().skip(known) {
-            self.storage.meet(&mut self.catalog, &theirs.value)?;
-        }
-        Ok(())
     }
 }

@@ -23,7 +23,8 @@ use crate::{
 /// The most slots that a size hint alone can make the location table reserve.
 const MOST_HINTED_SLOTS: usize = 1 << 24;
 
-/// Where the fields of `B`, which are the transition's last, go from `row` to the end of its chunk.
+/// For each field of `B`, a pointer to its column at `row`. `B` has the last of the fields that the
+/// transition writes. The pointers are good up to the end of the chunk.
 #[inline]
 fn columns_at<B: Bundle>(table: &Table, transition: &Transition, row: usize) -> B::Columns {
     let mut fields = transition.written[transition.written.len() - B::LEN..].iter();
@@ -79,7 +80,7 @@ impl Storage {
         self.ledger.locations.release_unused();
     }
 
-    /// Readies the spare rows up to the end of a chunk, and says how many they are.
+    /// Makes room for new rows, and returns how many can be written before the chunk ends.
     fn open_rows(&mut self, archetype: ArchetypeId, expected: usize) -> usize {
         let allocator = self.allocator.get_mut();
         let fresh = expected.saturating_sub(allocator.free.len()).min(MOST_HINTED_SLOTS);

@@ -249,6 +249,7 @@ impl Storage {
     }
 }
 
+/// The source and the target of a transition, which must differ.
 #[inline(always)]
 pub(in crate::storage) fn ends<'a>(
     archetypes: &'a mut [Archetype],
@@ -260,6 +261,8 @@ pub(in crate::storage) fn ends<'a>(
     }
 }
 
+/// Sets the marks of a row that has moved. Kept values keep theirs, and inserted ones count as
+/// changed at `tick`.
 #[inline(never)]
 pub(in crate::storage) fn carry_marks(
     transition: &Transition,

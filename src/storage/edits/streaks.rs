@@ -37,7 +37,7 @@ pub(in crate::storage) struct Stretch {
 
 /// Memory that streaks reuse. Its contents mean nothing between them.
 ///
-/// The *tail* is the last rows of a table, as many as leave it. Only these ever fill a hole.
+/// If n rows leave a table, its last n rows are the *tail*. Only rows of the tail ever fill a hole.
 #[derive(Default)]
 pub(crate) struct StreakScratch {
     /// The rows that leave, in order, as they were numbered before the first did.

@@ -1,4 +1,4 @@
-//! The plan for taking a row from one archetype to another, worked out once per edge.
+//! What an edit does to each column of one archetype, worked out once and then cached.
 
 use crate::{
     Entity,

@@ -32,7 +32,7 @@ use crate::{
 
 /// How one column is copied.
 #[derive(Clone)]
-pub(crate) enum Copier {
+pub(in crate::storage) enum Copier {
     Bitwise,
     Clone {
         value: ValueType,
@@ -224,7 +224,7 @@ impl Table {
 
     /// Changes nothing, so a `clone` that panics does no harm. `image` has this table's columns
     /// and chunk size, or is empty. `retracked` names columns whose marks are about to be reset.
-    pub fn plan_rewrite<'a>(
+    pub(in crate::storage) fn plan_rewrite<'a>(
         &self,
         image: &'a TableImage,
         retracked: impl Fn(usize) -> bool,

@@ -1,4 +1,5 @@
 //! Copies of tables for snapshots, and returning to them.
 
 pub(super) mod image;
+mod kinds;
 pub(super) mod rebuild;

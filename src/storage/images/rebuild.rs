@@ -7,7 +7,10 @@
 
 use std::sync::Arc;
 
-use super::image::{Copier, Rewrite, TableImage};
+use super::{
+    image::{Copier, Rewrite, TableImage},
+    kinds::is_transient,
+};
 use crate::{
     Entity,
     storage::{
@@ -15,8 +18,9 @@ use crate::{
         tables::{marks::RowMarks, table::Table},
     },
     types::{
-        component::{Catalog, ComponentId},
+        component::{Catalog, ComponentId, Descriptor},
         error::Misuse,
+        registry::Registry,
     },
 };
 
@@ -25,6 +29,8 @@ const FREE_BLOCK: usize = 4096;
 
 #[derive(Clone, Default)]
 pub(crate) struct StorageImage {
+    chunk_shift: u32,
+    descriptors: Vec<Descriptor>,
     archetypes: Vec<(Box<[ComponentId]>, TableImage)>,
     /// `None` for a transient set.
     sparse: Vec<Option<TableImage>>,
@@ -45,7 +51,7 @@ impl StorageImage {
 }
 
 /// A restore that can no longer fail.
-pub(crate) struct Restoration<'a> {
+struct Restoration<'a> {
     image: &'a StorageImage,
     /// How many leading archetypes the storage and the image have in common.
     kept: usize,
@@ -54,29 +60,33 @@ pub(crate) struct Restoration<'a> {
 }
 
 impl Storage {
-    /// # Safety
-    /// `copier` gives one that suits the component's type.
-    pub unsafe fn snapshot(
+    pub fn snapshot(
         &mut self,
         catalog: &Catalog,
-        is_transient: impl Fn(ComponentId) -> bool,
-        copier: impl Fn(ComponentId) -> Result<Copier, Misuse>,
+        registry: &Registry,
     ) -> Result<StorageImage, Misuse> {
+        let copier = |id: ComponentId| Copier::of(&catalog[id], registry);
         let recycler = self.recycler.get_or_insert_default();
         recycler.lock().limit = self.ledger.stock.lent_bytes();
         let image_of = |table: &mut Table, components: &[ComponentId]| -> Result<_, Misuse> {
             let used = if table.len() == 0 { &[] } else { components };
             let copiers =
                 [Ok(Copier::Bitwise)].into_iter().chain(used.iter().map(|&id| copier(id)));
-            // SAFETY: entities are `Copy`, and the caller vouches for the rest.
+            // SAFETY: entities are `Copy`, and each other copier is that of its column's type.
             Ok(unsafe { table.snapshot(copiers.collect::<Result<_, _>>()?, recycler) })
         };
-        let mut image = StorageImage { len: self.len, tick: self.tick, ..StorageImage::default() };
+        let mut image = StorageImage {
+            chunk_shift: self.chunk_shift,
+            descriptors: catalog.iter().map(|(_, descriptor)| descriptor.clone()).collect(),
+            len: self.len,
+            tick: self.tick,
+            ..StorageImage::default()
+        };
         for Archetype { table, components, .. } in self.archetypes.iter_mut() {
             image.archetypes.push((components.clone(), image_of(table, components)?));
         }
         for set in self.sparse.iter_mut() {
-            let kept = !is_transient(set.component);
+            let kept = !is_transient(&catalog[set.component], registry);
             image
                 .sparse
                 .push(kept.then(|| image_of(&mut set.table, &[set.component])).transpose()?);
@@ -94,13 +104,28 @@ impl Storage {
         Ok(image)
     }
 
+    /// If it fails, or a `clone` panics, no row has changed.
+    pub fn restore(
+        &mut self,
+        image: &StorageImage,
+        catalog: &mut Catalog,
+        registry: &Registry,
+    ) -> Result<(), Misuse> {
+        self.adopt_descriptors(image.chunk_shift, &image.descriptors, catalog)?;
+        let empty = TableImage::default();
+        let plan = self.plan_restore(image, &empty, catalog, registry);
+        // SAFETY: the descriptors were just compared, and nothing has changed since the planning.
+        unsafe { self.finish_restore(plan, catalog) };
+        Ok(())
+    }
+
     /// Does all the cloning that a restore needs, and changes nothing.
-    pub fn plan_restore<'a>(
+    fn plan_restore<'a>(
         &self,
         image: &'a StorageImage,
         empty: &'a TableImage,
         catalog: &Catalog,
-        is_transient: impl Fn(ComponentId) -> bool,
+        registry: &Registry,
     ) -> Restoration<'a> {
         let plan = |table: &Table, components: &[ComponentId], wanted| {
             let retracked = |id: &ComponentId| catalog[*id].tracked != image.tracked.contains(id);
@@ -119,7 +144,8 @@ impl Storage {
             });
         let sparse = self.sparse.iter().enumerate().map(|(index, set)| {
             let wanted = image.sparse.get(index).and_then(Option::as_ref).unwrap_or(empty);
-            (!is_transient(set.component)).then(|| plan(&set.table, &[set.component], wanted))
+            (!is_transient(&catalog[set.component], registry))
+                .then(|| plan(&set.table, &[set.component], wanted))
         });
         Restoration { image, kept, archetypes: archetypes.collect(), sparse: sparse.collect() }
     }
@@ -127,7 +153,7 @@ impl Storage {
     /// # Safety
     /// `plan` was made for this storage as it is now, from an image whose component ids and chunk
     /// size mean the same here.
-    pub unsafe fn restore(&mut self, plan: Restoration<'_>, catalog: &mut Catalog) {
+    unsafe fn finish_restore(&mut self, plan: Restoration<'_>, catalog: &mut Catalog) {
         let Restoration { image, kept, archetypes, sparse } = plan;
         self.discard_archetypes_from(kept);
         self.tick = image.tick;
@@ -143,7 +169,8 @@ impl Storage {
         for ((components, _), rewrite) in image.archetypes.iter().zip(archetypes) {
             let id = self.archetype_with(components, catalog);
             let archetype = &mut self.archetypes[id.index()];
-            // SAFETY: it was planned for this table, or for one just as empty.
+            // SAFETY: it was planned for this table or, if the table is new, for an empty one with
+            // the same columns.
             let arrived =
                 unsafe { archetype.table.rewrite(rewrite, &mut self.ledger, self.panic.get_mut()) };
             archetype.fit_pages(&mut self.ledger);

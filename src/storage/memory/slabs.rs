@@ -17,7 +17,7 @@ const CACHE_LINE: usize = 64;
 pub(crate) const LARGEST_SLAB: usize = 32 << 20;
 /// A table this small keeps its memory, so that one entity passing through allocates nothing.
 const KEPT_BYTES: usize = 4 << 10;
-/// The same for sparse sets, which are few, and may fill and empty in every step.
+/// A sparse set keeps more, since there are few of them and one may fill and empty in every step.
 const KEPT_FLAT_BYTES: usize = 1 << 20;
 /// The gap after a long column. Without it, columns whose length is a power of two would all start
 /// in the same cache sets and evict each other.
@@ -210,7 +210,7 @@ impl Table {
             .for_each(|block| ledger.stock.take_back(block));
     }
 
-    /// Brings what follows the capacity into line with it: dirty flags, marks and `shrink_below`.
+    /// Updates what depends on the capacity: the dirty flags, the marks and `shrink_below`.
     pub(in crate::storage) fn fit_to_capacity(&mut self, version: &mut Version) {
         let arrays = self.bases.len();
         let dirty = self.dirty.change(version);

@@ -12,8 +12,8 @@ pub(crate) const MOST_SPARE_BYTES: usize = 64 << 20;
 
 /// Empty slabs kept for reuse, since fresh pages cost far more than the rows put in them.
 ///
-/// It holds at most half as much again as the slabs in use, within fixed bounds: entities that
-/// move between archetypes find warm memory, and entities that die give theirs back.
+/// It holds at most 1.5 times the bytes of the slabs in use, within fixed bounds. So entities that
+/// move between archetypes reuse memory, while a world that shrinks returns it to the system.
 pub(in crate::storage) struct Stock {
     /// Oldest first.
     spare: VecDeque<Block>,

@@ -49,9 +49,9 @@ pub(crate) struct TickColumn {
     rows: Vec<AtomicU64>,
     word_bounds: Vec<AtomicU64>,
     chunk_bounds: Vec<AtomicU64>,
-    /// For each chunk, its *sweep*: when all its rows were last written at once. A row's tick is
-    /// the later of its own and this.
-    sweeps: Vec<AtomicU64>,
+    /// For each chunk, when all its rows were last written at once. A row's tick is the later of
+    /// its own and this.
+    chunk_ticks: Vec<AtomicU64>,
     chunk_shift: u32,
 }
 
@@ -61,7 +61,7 @@ impl TickColumn {
             rows: Vec::new(),
             word_bounds: Vec::new(),
             chunk_bounds: Vec::new(),
-            sweeps: Vec::new(),
+            chunk_ticks: Vec::new(),
             chunk_shift,
         }
     }
@@ -71,13 +71,13 @@ impl TickColumn {
         resize(&mut self.rows, rows);
         resize(&mut self.word_bounds, rows.div_ceil(WORD_ROWS));
         resize(&mut self.chunk_bounds, chunks);
-        resize(&mut self.sweeps, chunks);
+        resize(&mut self.chunk_ticks, chunks);
     }
 
     #[inline]
     pub fn get(&self, row: usize) -> u64 {
-        let sweep = self.sweeps[row >> self.chunk_shift].load(Relaxed);
-        self.rows[row].load(Relaxed).max(sweep)
+        let chunk_tick = self.chunk_ticks[row >> self.chunk_shift].load(Relaxed);
+        self.rows[row].load(Relaxed).max(chunk_tick)
     }
 
     /// Records a write to `row` at `tick`, which is no earlier than the row's tick.
@@ -93,7 +93,7 @@ impl TickColumn {
         let chunk = rows.start >> self.chunk_shift;
         let held = chunk << self.chunk_shift..table_len.min((chunk + 1) << self.chunk_shift);
         if rows == held {
-            self.sweeps[chunk].store(tick, Relaxed);
+            self.chunk_ticks[chunk].store(tick, Relaxed);
         } else {
             for own in &self.rows[rows.clone()] {
                 own.store(tick, Relaxed);
@@ -105,18 +105,18 @@ impl TickColumn {
         raise(&self.chunk_bounds[chunk], tick);
     }
 
-    /// Gives `row` the tick of a value that moves into it. If the chunk's sweep is later, it would
-    /// make the value look newer than it is, so the sweep is first written into each row and
+    /// Gives `row` the tick of a value that moves into it. If the chunk's tick is later, it would
+    /// make the value look newer than it is, so that tick is first written into each row and
     /// cleared.
     fn enter(&mut self, row: usize, tick: u64) {
         let chunk = row >> self.chunk_shift;
-        let sweep = *self.sweeps[chunk].get_mut();
-        if sweep > tick {
-            *self.sweeps[chunk].get_mut() = 0;
+        let chunk_tick = *self.chunk_ticks[chunk].get_mut();
+        if chunk_tick > tick {
+            *self.chunk_ticks[chunk].get_mut() = 0;
             let end = self.rows.len().min((chunk + 1) << self.chunk_shift);
-            for swept in chunk << self.chunk_shift..end {
-                let own = (*self.rows[swept].get_mut()).max(sweep);
-                self.set_own(swept, own);
+            for other in chunk << self.chunk_shift..end {
+                let own = (*self.rows[other].get_mut()).max(chunk_tick);
+                self.set_own(other, own);
             }
         }
         self.set_own(row, tick);
@@ -142,7 +142,7 @@ impl TickColumn {
             let chunk_end = (chunk + 1) << self.chunk_shift;
             if self.chunk_bounds[chunk].load(Relaxed) <= since {
                 row = chunk_end;
-            } else if self.sweeps[chunk].load(Relaxed) <= since
+            } else if self.chunk_ticks[chunk].load(Relaxed) <= since
                 && self.word_bounds[row / WORD_ROWS].load(Relaxed) <= since
             {
                 row = chunk_end.min((row + 1).next_multiple_of(WORD_ROWS));
@@ -156,7 +156,7 @@ impl TickColumn {
     /// A bit for each of `rows` that is newer than `since`. They lie in one word and one chunk.
     #[inline]
     pub fn newer(&self, rows: Range<usize>, since: u64) -> u64 {
-        if self.sweeps[rows.start >> self.chunk_shift].load(Relaxed) > since {
+        if self.chunk_ticks[rows.start >> self.chunk_shift].load(Relaxed) > since {
             return low_bits(rows.len());
         }
         if self.word_bounds[rows.start / WORD_ROWS].load(Relaxed) <= since {
@@ -173,7 +173,7 @@ impl TickColumn {
     }
 
     fn words(&self) -> usize {
-        self.rows.capacity() + self.word_bounds.capacity() + 2 * self.sweeps.capacity()
+        self.rows.capacity() + self.word_bounds.capacity() + 2 * self.chunk_ticks.capacity()
     }
 }
 

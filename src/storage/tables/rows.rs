@@ -7,6 +7,8 @@
 use std::{alloc::Layout, ops::Range};
 
 use super::{
+    archetype::Archetype,
+    locations::Location,
     marks::RowMarks,
     table::{Position, Table},
 };
@@ -220,5 +222,84 @@ impl Table {
     pub(in crate::storage) fn release(&mut self, ledger: &mut Ledger, panic: &mut HeldPanic) {
         self.truncate(0, panic);
         self.free_memory(ledger);
+    }
+}
+
+/// The same operations on an archetype's table, keeping its entities' locations right.
+impl Archetype {
+    /// # Safety
+    /// As for [`Table::push`], except that room is made here.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn push(
+        &mut self,
+        entity: Entity,
+        expected: usize,
+        ledger: &mut Ledger,
+    ) -> Position {
+        self.make_room(expected, ledger);
+        let row = self.table.len();
+        if row == 0 {
+            std::hint::cold_path();
+            ledger.version.note_filled_or_emptied();
+        }
+        ledger.locations.set(entity, &self.pages, row);
+        // SAFETY: there is room, and the caller writes the values.
+        unsafe { self.table.push(entity) }
+    }
+
+    /// # Safety
+    /// As for [`Table::extend`].
+    pub(in crate::storage) unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
+        let first = self.table.len();
+        if first == 0 {
+            ledger.version.note_filled_or_emptied();
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.table.extend(count) };
+        for rows in self.table.spans(first..first + count) {
+            let entities = self.table.entities(rows.clone());
+            ledger.locations.set_span(entities, &self.pages, rows.start);
+        }
+    }
+
+    /// [`extend`](Self::extend) with all the rows that `source` had, in their order. If this table
+    /// is empty and has the same chunk size, the two archetypes swap their address pages, so the
+    /// entities' addresses stay right and no slot is written.
+    ///
+    /// # Safety
+    /// As for `extend`, and `source` has no rows left.
+    pub(in crate::storage) unsafe fn extend_from(
+        &mut self,
+        source: &mut Self,
+        count: usize,
+        ledger: &mut Ledger,
+    ) {
+        if self.table.len() > 0 || self.table.chunk_shift() != source.table.chunk_shift() {
+            // SAFETY: passed on to the caller.
+            return unsafe { self.extend(count, ledger) };
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.table.extend(count) };
+        std::mem::swap(&mut self.pages, &mut source.pages);
+        for renter in [source, self] {
+            ledger.locations.label(&renter.pages, 0, renter.id, &renter.table, &mut ledger.version);
+            renter.fit_pages(ledger);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Table::swap_remove`]. The caller sees to the leaving entity's location.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn swap_remove(
+        &mut self,
+        at: Location,
+        ledger: &mut Ledger,
+    ) -> Gap {
+        // SAFETY: passed on to the caller.
+        let gap = unsafe { self.table.swap_remove(at.row, at.position) };
+        if let Some(filler) = gap.filler {
+            ledger.locations.set_like(filler, at);
+        }
+        gap
     }
 }

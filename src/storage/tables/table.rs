@@ -29,7 +29,8 @@ pub(crate) const ENTITY_COLUMN: usize = 0;
 /// Rows up to this many bytes get the configured number of rows per chunk. Wider ones get fewer.
 const WIDEST_PLAIN_ROW: usize = 1024;
 
-/// No length is above its start or below its end.
+/// The `simple_lens` of a table that never takes the simple path: no length is above this start,
+/// and none is below this end.
 const NO_SIMPLE_LENS: Range<usize> = Range { start: usize::MAX, end: 0 };
 
 pub(in crate::storage) struct Column {

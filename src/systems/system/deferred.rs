@@ -1,18 +1,12 @@
 //! Parameters whose effects arrive at the next sync point.
-#![allow(unsafe_code)]
 
 use std::{
     fmt,
     ops::{Deref, DerefMut},
 };
 
-use super::{
-    access::Subject,
-    param::{Binder, Sealed, SystemParam},
-};
 use crate::{
     CommandBuffer, Entity,
-    types::error::Misuse,
     world::{
         WorldCell,
         query::threads::{sink, sink::Sink},
@@ -24,7 +18,7 @@ use crate::{
 /// Buffers apply in schedule order at the next sync point: the end of the stage, or just before a
 /// `&mut World` system. It conflicts with nothing.
 #[derive(Debug)]
-pub struct Commands<'w>(&'w mut CommandBuffer);
+pub struct Commands<'w>(pub(super) &'w mut CommandBuffer);
 
 impl Deref for Commands<'_> {
     type Target = CommandBuffer;
@@ -56,26 +50,6 @@ impl Sink for &mut Commands<'_> {
     }
 }
 
-impl Sealed for Commands<'_> {}
-
-impl SystemParam for Commands<'_> {
-    type Item<'w> = Commands<'w>;
-    type State = CommandBuffer;
-
-    fn bind(_: &mut CommandBuffer, _: &mut Binder<'_>) -> Result<(), Misuse> {
-        Ok(())
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>(buffer: &'w mut CommandBuffer, _: WorldCell<'w>, _: u64) -> Commands<'w> {
-        Commands(buffer)
-    }
-
-    fn buffers(buffer: &mut CommandBuffer, visit: &mut dyn FnMut(&mut CommandBuffer)) {
-        visit(buffer);
-    }
-}
-
 /// A system parameter that gives real entity ids at once, for values that must point at an entity
 /// before it exists.
 ///
@@ -96,7 +70,7 @@ impl SystemParam for Commands<'_> {
 /// assert_eq!(world.query::<&Twin>().count(), 2);
 /// # Ok::<(), shoal_ecs::Error>(())
 /// ```
-pub struct EntityIds<'w>(WorldCell<'w>);
+pub struct EntityIds<'w>(pub(super) WorldCell<'w>);
 
 impl EntityIds<'_> {
     /// An id that becomes a live entity with no components at the next sync point, before any
@@ -109,21 +83,5 @@ impl EntityIds<'_> {
 impl fmt::Debug for EntityIds<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EntityIds").finish_non_exhaustive()
-    }
-}
-
-impl Sealed for EntityIds<'_> {}
-
-impl SystemParam for EntityIds<'_> {
-    type Item<'w> = EntityIds<'w>;
-    type State = ();
-
-    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
-        binder.claim::<Self>(Subject::EntityIds, true)
-    }
-
-    #[inline]
-    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> EntityIds<'w> {
-        EntityIds(world)
     }
 }

@@ -5,7 +5,10 @@
 
 use std::any::{TypeId, type_name};
 
-use super::access::{Access, Claim, Subject, Unclaimed};
+use super::{
+    Commands, EntityIds,
+    access::{Access, Claim, Subject, Unclaimed},
+};
 #[cfg(feature = "derive")]
 use crate::types::derived::Derived;
 use crate::{
@@ -22,7 +25,7 @@ pub trait Sealed {}
 /// Something that a system can take as a parameter.
 ///
 /// These are [`Query`], [`Res`](crate::Res) and [`ResMut`](crate::ResMut) (also in an `Option`),
-/// [`Commands`](crate::Commands), [`EntityIds`](crate::EntityIds), [`Local`](crate::Local),
+/// [`Commands`], [`EntityIds`], [`Local`](crate::Local),
 /// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
 /// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
 /// [`Relations`](crate::Relations), tuples of them, and structs of them that derive this trait
@@ -98,12 +101,12 @@ impl<'a> Binder<'a> {
         StateKey { system: self.key.clone(), parameter }
     }
 
-    /// A slot in the world that belongs to this parameter.
-    pub(crate) fn own_slot<T: 'static>(&mut self) -> Result<ResourceId, Misuse> {
+    /// A place in the world that belongs to this parameter.
+    pub(crate) fn own_place<T: 'static>(&mut self) -> Result<ResourceId, Misuse> {
         let key = self.next_key::<T>();
-        let slot = self.world.resources.place::<T>(Owner::System(key));
-        self.claim::<T>(Subject::Resource(slot), true)?;
-        Ok(slot)
+        let place = self.world.resources.place::<T>(Owner::System(key));
+        self.claim::<T>(Subject::Resource(place), true)?;
+        Ok(place)
     }
 }
 
@@ -140,7 +143,7 @@ impl QueryState {
         }
         plan.refresh(binder.world.as_cell())?;
         binder.access.add(Claim::of_query(&plan, binder.world), binder.world)?;
-        self.last_run = reads_ticks.then(|| binder.own_slot::<LastRun>()).transpose()?;
+        self.last_run = reads_ticks.then(|| binder.own_place::<LastRun>()).transpose()?;
         self.plan = Some(plan);
         Ok(())
     }
@@ -169,14 +172,50 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
         world: WorldCell<'w>,
         tick: u64,
     ) -> Query<'w, D, F> {
-        // SAFETY: `bind` stored the plan and claimed its access and the slot, and `check` made the
+        // SAFETY: `bind` stored the plan and claimed its access and the place, and `check` made the
         // plan current.
         unsafe {
-            let since = state.last_run.map_or(0, |slot| {
-                std::mem::replace(&mut world.resource_or_default::<LastRun>(slot).0, tick)
+            let since = state.last_run.map_or(0, |place| {
+                std::mem::replace(&mut world.resource_or_default::<LastRun>(place).0, tick)
             });
             Query::new(world, state.plan.as_ref().unwrap_unchecked(), since, tick)
         }
+    }
+}
+
+impl Sealed for Commands<'_> {}
+
+impl SystemParam for Commands<'_> {
+    type Item<'w> = Commands<'w>;
+    type State = CommandBuffer;
+
+    fn bind(_: &mut CommandBuffer, _: &mut Binder<'_>) -> Result<(), Misuse> {
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(buffer: &'w mut CommandBuffer, _: WorldCell<'w>, _: u64) -> Commands<'w> {
+        Commands(buffer)
+    }
+
+    fn buffers(buffer: &mut CommandBuffer, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+        visit(buffer);
+    }
+}
+
+impl Sealed for EntityIds<'_> {}
+
+impl SystemParam for EntityIds<'_> {
+    type Item<'w> = EntityIds<'w>;
+    type State = ();
+
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        binder.claim::<Self>(Subject::EntityIds, true)
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> EntityIds<'w> {
+        EntityIds(world)
     }
 }
 

@@ -81,15 +81,15 @@ macro_rules! resource_param {
             type Item<'w> = Option<$name<'w, T>>;
             type State = ResourceId;
 
-            fn bind(slot: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
-                *slot = binder.world.resources.place::<T>(Owner::World);
-                binder.claim::<$name<'_, T>>(Subject::Resource(*slot), $writes)
+            fn bind(place: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                *place = binder.world.resources.place::<T>(Owner::World);
+                binder.claim::<$name<'_, T>>(Subject::Resource(*place), $writes)
             }
 
             #[inline]
-            unsafe fn fetch<'w>(slot: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
-                // SAFETY: `bind` claimed the slot.
-                unsafe { world.$get(*slot) }.map($name)
+            unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
+                // SAFETY: `bind` claimed the place.
+                unsafe { world.$get(*place) }.map($name)
             }
         }
 
@@ -97,23 +97,23 @@ macro_rules! resource_param {
             type Item<'w> = $name<'w, T>;
             type State = ResourceId;
 
-            fn bind(slot: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
-                <Option<Self>>::bind(slot, binder)
+            fn bind(place: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                <Option<Self>>::bind(place, binder)
             }
 
             #[inline]
-            unsafe fn check(slot: &mut ResourceId, world: WorldCell<'_>) -> Result<(), Error> {
-                // SAFETY: `bind` claimed the slot.
-                match unsafe { world.has_resource(*slot) } {
+            unsafe fn check(place: &mut ResourceId, world: WorldCell<'_>) -> Result<(), Error> {
+                // SAFETY: `bind` claimed the place.
+                match unsafe { world.has_resource(*place) } {
                     true => Ok(()),
                     false => Err(Error::missing_resource::<T>()),
                 }
             }
 
             #[inline]
-            unsafe fn fetch<'w>(slot: &'w mut ResourceId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
                 // SAFETY: it has the same state and claims.
-                unsafe { <Option<Self>>::fetch(slot, world, tick) }.expect("`check` saw the resource")
+                unsafe { <Option<Self>>::fetch(place, world, tick) }.expect("`check` saw the resource")
             }
         }
     };
@@ -126,15 +126,15 @@ impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type Item<'w> = Local<'w, T>;
     type State = ResourceId;
 
-    fn bind(slot: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
-        *slot = binder.own_slot::<T>()?;
+    fn bind(place: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        *place = binder.own_place::<T>()?;
         Ok(())
     }
 
     #[inline]
-    unsafe fn fetch<'w>(slot: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Local<'w, T> {
-        // SAFETY: `bind` claimed this slot of `T`.
-        Local(unsafe { world.resource_or_default(*slot) })
+    unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Local<'w, T> {
+        // SAFETY: `bind` claimed this place of `T`.
+        Local(unsafe { world.resource_or_default(*place) })
     }
 }
 

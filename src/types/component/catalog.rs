@@ -126,7 +126,7 @@ impl Catalog {
         Descriptor { sparse_set: sparse.then_some(self.sparse_sets), ..descriptor }
     }
 
-    /// The one way in, for a type that `find` does not know.
+    /// Adds a type that `find` does not know. Every component enters the catalog here.
     pub fn add(&mut self, descriptor: Descriptor) -> Result<ComponentId, Misuse> {
         descriptor.value.check_spelling()?;
         let layout = descriptor.value.layout;

@@ -24,8 +24,8 @@ use crate::{Error, types::names::short};
 pub struct Description {
     layout: Layout,
     kind: DescribedKind,
-    /// It lies over a `Pod` type or a run-time component, where any bytes are a value, also those
-    /// that no field covers or that are not valid for a field's kind.
+    /// It describes a `Pod` type or a run-time component. Any bytes are then a value, even where no
+    /// field covers them or they are invalid for a field's kind.
     pub(super) is_plain_bytes: bool,
 }
 

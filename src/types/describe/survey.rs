@@ -12,11 +12,12 @@ pub(crate) struct Survey {
     checks: Vec<Check>,
     /// The offset of each `Entity`.
     entities: Vec<usize>,
-    /// Whether one of those is a number to Rust, and so to serde.
+    /// Whether a field that is described as an `Entity` has a number type in Rust, so that serde
+    /// does not see it as a handle.
     pub has_disguised_entities: bool,
 }
 
-/// A field that not all bytes are valid for.
+/// A field for which some bit patterns are invalid, such as a `bool`.
 struct Check {
     path: String,
     bytes: Range<usize>,

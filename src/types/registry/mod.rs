@@ -88,7 +88,7 @@ impl Registry {
 
     #[track_caller]
     fn refuse_reserved_name(&self, name: &str, id: TypeId) {
-        // Only the built-in registry has none below it, and it may take any name.
+        // The built-in registry itself, which has no `built_in`, may use any name.
         let Some(built_in) = self.built_in else { return };
         match built_in.names.get(name) {
             Some(&holder) => {
@@ -102,7 +102,7 @@ impl Registry {
         std::iter::once(self).chain(self.built_in.map(|built_in| &**built_in))
     }
 
-    /// The user's `T` and then the built-in one, where they exist.
+    /// This world's extension of type `T` and then the built-in one, where they exist.
     pub fn extensions<T: 'static>(&self) -> impl Iterator<Item = &T> {
         self.with_built_in().filter_map(|registry| registry.extensions.get())
     }

@@ -58,7 +58,8 @@ pub(crate) struct Manner {
 }
 
 impl Manner {
-    /// Lets through whatever a reader with this allowance would. It counts levels more coarsely.
+    /// Accepts every value that a reader with this allowance accepts. The two count levels of
+    /// nesting differently, so this limit is the looser one.
     pub fn within(allowance: Allowance, human_readable: bool) -> Self {
         Self { human_readable, depth: allowance.depth.saturating_mul(2).saturating_add(2) }
     }

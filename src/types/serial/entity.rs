@@ -15,7 +15,7 @@ struct Redirection {
     /// A pool's thread runs other jobs whenever a `Deserialize` impl waits for parallel work. A
     /// handle that is read then may be none of the scene's.
     shares_its_thread: bool,
-    /// Whether a handle was left alone for that reason.
+    /// Whether a handle was left unmapped because it may have belonged to such a job.
     met_a_stranger: bool,
 }
 
@@ -37,7 +37,8 @@ fn while_set<R>(redirection: &mut Option<Redirection>, read: impl FnOnce() -> R)
     read()
 }
 
-/// Anything that reads values starts here, since it may be running inside someone else's merge.
+/// Calls `read` with no handle redirected. Every read that is not a merge goes through here, since
+/// its thread may be in the middle of another job's merge.
 pub(crate) fn without_map<R>(read: impl FnOnce() -> R) -> R {
     while_set(&mut None, read)
 }
@@ -56,7 +57,8 @@ pub(crate) fn with_map<R: Send, E: Send + From<io::Error>>(
     if let Some(outcome) = attempt(rayon_core::current_thread_index().is_some()) {
         return outcome;
     }
-    // A pool of its own has no other jobs. A plain thread waits for it, as that takes on none either.
+    // Read again on a private pool, which has no other jobs. A plain thread waits for the result,
+    // because a pool's thread would run other jobs while it waited.
     let pool = rayon_core::ThreadPoolBuilder::new().num_threads(1).stack_size(64 << 20);
     let pool = pool.build().map_err(io::Error::other)?;
     thread::scope(|scope| {

@@ -26,7 +26,8 @@ pub(super) fn pack(value: &impl Serialize, bytes: &mut Vec<u8>) -> postcard::Res
     value.serialize(&mut postcard::Serializer { output: Append(bytes) })
 }
 
-/// Postcard's own outputs take the list by value, which costs more than writing a small struct.
+/// An output that borrows its `Vec`. Postcard's own move it in and out, which costs more than
+/// writing a small struct.
 struct Append<'a>(&'a mut Vec<u8>);
 
 impl postcard::ser_flavors::Flavor for Append<'_> {

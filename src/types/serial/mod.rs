@@ -35,7 +35,7 @@ pub(crate) use self::{
     trees::tree_of,
 };
 
-/// What decoding may still use.
+/// How much memory and depth of nesting a decoder may still use.
 #[derive(Clone, Copy)]
 pub(crate) struct Allowance {
     pub bytes: usize,

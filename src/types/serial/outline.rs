@@ -18,7 +18,7 @@ pub(crate) struct Outline<'a> {
     /// A map's keys and values alternate.
     parts: Vec<Outline<'a>>,
     /// Within the bytes of the outermost value.
-    span: Range<usize>,
+    range: Range<usize>,
     /// Ignores the order of a list or a map, since a hash table has a new one each time it is read.
     digest: u64,
 }
@@ -58,7 +58,7 @@ impl<'a> Outline<'a> {
             Token::Map => unordered(2),
             _ => parts.iter().fold(own, then),
         };
-        Ok(Self { token, parts, span: start..whole.len() - rest.len(), digest })
+        Ok(Self { token, parts, range: start..whole.len() - rest.len(), digest })
     }
 
     /// Whether both make the same calls, up to the order of items.
@@ -103,7 +103,7 @@ impl<'a> Outline<'a> {
         loaded.walk(&mut String::new(), &mut |path, _| _ = seen.insert(path.to_owned()));
         self.walk(&mut String::new(), &mut |path, part| {
             if seen.insert(path.to_owned()) {
-                missing.push((path.to_owned(), part.span.clone()));
+                missing.push((path.to_owned(), part.range.clone()));
             }
         });
         missing

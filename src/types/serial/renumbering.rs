@@ -53,7 +53,8 @@ impl Renumbering {
             }
             return false;
         };
-        // A number beyond this is no slip of counting, and trying each lower one would not end.
+        // No enum skips more variants than this. Without a limit, a damaged number would be
+        // lowered billions of times.
         const MOST_SKIPPED: u32 = 1024;
         let lower = self.guesses.get(&key).unwrap_or(&key.2).checked_sub(1);
         match lower.filter(|&lower| key.2 - lower <= MOST_SKIPPED) {

@@ -69,7 +69,7 @@ pub(crate) struct Recorder {
     /// The node of each struct and enum, by its serde name and its Rust type.
     by_type: FxHashMap<(Name, Name), u32>,
     next_type: Option<(Name, Name)>,
-    /// The nodes that the next value is inside, each with the index of the part that is due.
+    /// The nodes that the next value is inside, each with the index of its next part.
     open: Vec<(usize, usize)>,
 }
 
@@ -98,7 +98,7 @@ impl Recorder {
     fn enter(&mut self, fresh: Node) -> Outcome<usize> {
         let (key, unused) = (self.next_type.take(), self.shape.0.len() as u32 + ROOT);
         let mut root = if self.shape.0.is_empty() { UNSEEN } else { ROOT };
-        let slot = match self.open.last() {
+        let child = match self.open.last() {
             None => &mut root,
             Some(&(node, part)) => {
                 let may_grow = !self.is_complete[node];
@@ -112,11 +112,11 @@ impl Recorder {
                 node.part(part)
             }
         };
-        if *slot == UNSEEN {
+        if *child == UNSEEN {
             Self::require(!self.is_fixed)?;
-            *slot = key.map_or(unused, |key| *self.by_type.entry(key).or_insert(unused));
+            *child = key.map_or(unused, |key| *self.by_type.entry(key).or_insert(unused));
         }
-        let id = *slot;
+        let id = *child;
         if id == unused && !self.is_fixed {
             self.shape.0.push(fresh);
             self.is_complete.push(false);

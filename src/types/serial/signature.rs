@@ -13,7 +13,7 @@ const MOST_COMPARED: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Signature {
-    /// Of the innermost item so far.
+    /// The hash of the calls so far, within the innermost open item.
     hash: u64,
     skips_a_field: bool,
     has_open_map: bool,

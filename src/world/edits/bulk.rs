@@ -3,13 +3,10 @@
 //! Each equals a loop over the entities that matched at the start, in iteration order, so what a
 //! hook queues for one entity applies before the next is reached. Whole columns move where the
 //! filter takes whole archetypes and no hook or sparse set is involved.
-#![allow(unsafe_code)]
-
-use std::{mem::ManuallyDrop, ptr::NonNull};
 
 use crate::{
     Bundle, Entity, QueryFilter,
-    storage::{ArchetypeId, Bundles},
+    storage::ArchetypeId,
     types::{
         bundle::{EditType, Unplaced},
         error::OrRaise,
@@ -132,14 +129,14 @@ impl World {
         let edit = EditType::of::<R, I>();
         let count = self.count(&selection);
         let (one_by_one, in_bulk) = self.split_for_bulk(edit, selection);
-        let mut cloned_all = self.edit_each::<R, I>(one_by_one, &bundle);
+        let make = || I::clone(&bundle);
+        // A panic in `clone` ends the edit.
+        let mut cloned_all = true;
+        for entity in one_by_one {
+            cloned_all = cloned_all && self.edit_with::<R, I>(entity, make);
+        }
         for source in in_bulk {
-            if cloned_all {
-                let edge = self.edge(edit, source).or_raise();
-                // SAFETY: the plan inserts `I`, and was seen to move in bulk.
-                cloned_all =
-                    unsafe { self.storage.move_all(&self.edges[edge], || I::clone(&bundle)) };
-            }
+            cloned_all = cloned_all && self.edit_archetype_with::<R, I>(source, make);
         }
         self.storage.held_panic().catch(|| drop(bundle));
         self.settle();
@@ -164,34 +161,13 @@ impl World {
         let (mut one_by_one, mut in_bulk) = (Vec::new(), Vec::new());
         for source in archetypes {
             let edge = self.edge(edit, source).or_raise();
-            let plan = &self.edges[edge];
-            if plan.moves_in_bulk() {
+            let transition = &self.edges[edge];
+            if transition.moves_in_bulk() {
                 in_bulk.push(source);
-            } else if !(plan.is_plain() && plan.inserted().is_empty()) {
+            } else if !(transition.is_plain() && transition.inserted().is_empty()) {
                 one_by_one.push(source);
             }
         }
         (self.list(Selection::Archetypes(one_by_one)), in_bulk)
-    }
-
-    /// Returns `false` if it stopped at a panic in `clone`.
-    fn edit_each<R: Bundle, I: Bundle + Clone>(
-        &mut self,
-        entities: Vec<Entity>,
-        bundle: &I,
-    ) -> bool {
-        for entity in entities {
-            let Some(at) = self.storage.locate(entity) else { continue };
-            let edge = self.edge(EditType::of::<R, I>(), at.archetype).or_raise();
-            let Some(clone) = self.storage.held_panic().catch(|| bundle.clone()) else {
-                return false;
-            };
-            let mut clone = ManuallyDrop::new(clone);
-            let values = Bundles::inserting(NonNull::from(&mut clone).cast());
-            // SAFETY: the edge is that of `I` from the entity's archetype.
-            unsafe { self.edit_unsettled(entity, at, edge, values) };
-            self.flush_hook_commands();
-        }
-        true
     }
 }

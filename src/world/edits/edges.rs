@@ -1,4 +1,4 @@
-//! The cache of transitions: one lookup from an edit and an archetype to its move plan.
+//! The cache of transitions: one lookup from an edit and an archetype to its transition.
 
 use std::{any::TypeId, collections::hash_map::Entry, hash::BuildHasher, ops::Index};
 
@@ -75,7 +75,7 @@ impl Edges {
         }
     }
 
-    /// The plan that [`find`](Self::find) would give without looking further than the cache.
+    /// The transition that [`find`](Self::find) would give without looking further than the cache.
     #[inline(always)]
     pub fn recent(&self, edit: &EditType, source: ArchetypeId) -> Option<&Transition> {
         let (key, edge) = &self.recent[line_of(edit, source)];
@@ -174,7 +174,7 @@ pub(crate) fn resolve_fields(
 }
 
 impl World {
-    /// The plan for `edit` on rows of `source`. Creates the target archetype if it is new.
+    /// The transition for `edit` on rows of `source`. Creates the target archetype if it is new.
     #[inline(always)]
     pub(crate) fn edge(&mut self, edit: &EditType, source: ArchetypeId) -> Result<Edge, Misuse> {
         match self.edges.find(edit, source) {

@@ -1,4 +1,4 @@
-//! Adding components to, and removing them from, one entity.
+//! Adding and removing components whose Rust types are known.
 //!
 //! Invariant: bundles go to storage only with the edge of their own types, and a removed bundle
 //! is read only after the entity was seen to have all of it.
@@ -12,10 +12,10 @@ use std::{
 use super::edges::{Edge, EditFields};
 use crate::{
     Bundle, Component, Entity, Error,
-    storage::{Bundles, Field, Location, Storage},
+    storage::{ArchetypeId, Bundles, Field, Location, Storage},
     types::{
         bundle::{EditType, Unplaced},
-        component::{Catalog, ComponentId},
+        component::{Catalog, ComponentId, Slice},
         error::OrRaise,
     },
     world::World,
@@ -128,12 +128,12 @@ impl World {
         bundle: I,
     ) -> Result<R, Error> {
         if let Some(at) = self.storage.locate(entity)
-            && let Some(plan) = self.edges.recent(EditType::of::<R, I>(), at.archetype)
-            // SAFETY: the plan is this storage's.
-            && unsafe { self.storage.moves_simply(plan) }
+            && let Some(transition) = self.edges.recent(EditType::of::<R, I>(), at.archetype)
+            // SAFETY: the transition is this storage's.
+            && unsafe { self.storage.moves_simply(transition) }
         {
-            // SAFETY: the plan is that of `R` and `I` from the entity's archetype.
-            return Ok(unsafe { self.storage.move_simply(entity, at, plan, bundle) });
+            // SAFETY: the transition is that of `R` and `I` from the entity's archetype.
+            return Ok(unsafe { self.storage.move_simply(entity, at, transition, bundle) });
         }
         self.exchange_in_full(entity, bundle)
     }
@@ -189,6 +189,40 @@ impl World {
         }
     }
 
+    /// One turn of a bulk edit's loop: if `entity` is alive, drops what it has of `R`, inserts a
+    /// bundle from `make`, and applies what hooks queued. If `make` panics, the panic is held and
+    /// the result is `false`.
+    #[inline]
+    pub(super) fn edit_with<R: Bundle, I: Bundle>(
+        &mut self,
+        entity: Entity,
+        make: impl FnOnce() -> I,
+    ) -> bool {
+        let Some(at) = self.storage.locate(entity) else { return true };
+        let edge = self.edge(EditType::of::<R, I>(), at.archetype).or_raise();
+        let Some(bundle) = self.storage.held_panic().catch(make) else { return false };
+        let mut bundle = ManuallyDrop::new(bundle);
+        let values = Bundles::inserting(NonNull::from(&mut bundle).cast());
+        // SAFETY: the edge is that of `I` from the entity's archetype.
+        unsafe { self.edit_unsettled(entity, at, edge, values) };
+        self.flush_hook_commands();
+        true
+    }
+
+    /// [`edit_with`](Self::edit_with) for every row of `source`, a column at a time.
+    #[track_caller]
+    pub(super) fn edit_archetype_with<R: Bundle, I: Bundle>(
+        &mut self,
+        source: ArchetypeId,
+        make: impl FnMut() -> I,
+    ) -> bool {
+        let edge = self.edge(EditType::of::<R, I>(), source).or_raise();
+        let transition = &self.edges[edge];
+        assert!(transition.moves_in_bulk() && self.storage.table(source).len() > 0);
+        // SAFETY: the transition inserts `I`, and the rest was just checked.
+        unsafe { self.storage.move_all(transition, make) }
+    }
+
     /// Removed components that the entity lacks are passed over.
     ///
     /// # Safety
@@ -200,13 +234,13 @@ impl World {
         edge: Edge,
         values: Bundles,
     ) {
-        let plan = &self.edges[edge];
+        let transition = &self.edges[edge];
         // SAFETY: passed on to the caller.
         unsafe {
-            if plan.is_observed() {
+            if transition.is_observed() {
                 self.edit_observed(entity, at, edge, values);
             } else {
-                self.storage.edit(entity, at, plan, values);
+                self.storage.edit(entity, at, transition, values);
             }
         }
     }
@@ -215,12 +249,14 @@ impl World {
     /// As for [`edit_unsettled`](Self::edit_unsettled).
     #[inline(never)]
     unsafe fn edit_observed(&mut self, entity: Entity, at: Location, edge: Edge, values: Bundles) {
-        // SAFETY: hooks can only queue commands, so the location and the edge stay good.
-        let replaced = unsafe {
-            let replaced = self.announce_leaving(entity, at, edge, values.inserted);
-            self.storage.edit(entity, at, &self.edges[edge], values);
-            replaced
-        };
+        debug_assert_eq!(self.edges[edge].source(), at.archetype);
+        let replaced = self.announce_leaving(entity, edge, &|field, catalog| {
+            let value = &catalog[field.component].value;
+            // SAFETY: the field is one of the inserted bundle's, which is whole until the edit.
+            unsafe { Slice::new(values.inserted.add(field.offset), 1, value) }
+        });
+        // SAFETY: hooks can only queue commands, so the location and the edge are still good.
+        unsafe { self.storage.edit(entity, at, &self.edges[edge], values) };
         self.announce_added(entity, edge, &replaced);
     }
 }

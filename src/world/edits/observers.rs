@@ -1,11 +1,7 @@
 //! Telling hooks and attachments about components that come and go.
-//!
-//! Invariant: the hooks stored under a component's id were made for that component's type.
-#![allow(unsafe_code)]
 
 use std::{
     collections::VecDeque,
-    ptr::NonNull,
     sync::{Arc, Weak},
 };
 
@@ -15,13 +11,17 @@ use rustc_hash::FxHashMap;
 use super::edges::{Edge, EditFields};
 use crate::{
     CommandBuffer, Component, Entity,
-    storage::{Cell, Location},
-    types::{component::ComponentId, guarded::Guarded},
-    world::{Attachments, Despawn, World},
+    storage::{Cell, Field, Location},
+    types::{
+        component::{Catalog, ComponentId, Slice},
+        guarded::Guarded,
+        panic::HeldPanic,
+    },
+    world::{Attachments, Despawn, World, access::stored_value},
 };
 
 /// Takes the stored value, and for a replacement the incoming one.
-type Hook = Arc<dyn Fn(Entity, [NonNull<u8>; 2], &mut CommandBuffer) + Send + Sync>;
+type Hook = Arc<dyn Fn(Entity, [Slice<'_>; 2], &mut CommandBuffer) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub(in crate::world) struct Hooks {
@@ -42,8 +42,7 @@ impl Hooks {
     ) -> Hook {
         let hook = Guarded::new(hook);
         Arc::new(move |entity, values, commands| {
-            // SAFETY: this module calls a hook only with live values of its own component.
-            let [old, new] = values.map(|value| unsafe { value.cast::<T>().as_ref() });
+            let [old, new] = values.map(|value| &value.typed::<T>()[0]);
             hook(entity, old, new, commands);
         })
     }
@@ -95,30 +94,28 @@ impl World {
     }
 
     /// Calls some hooks of `component` if the entity has a value of it. Returns whether it has.
-    ///
-    /// # Safety
-    /// `incoming` points at a value of `component`.
-    unsafe fn call_hooks(
+    fn call_hooks(
         &mut self,
         pick: fn(&Hooks) -> &[Hook],
         entity: Entity,
         component: ComponentId,
-        incoming: Option<NonNull<u8>>,
+        incoming: Option<Slice<'_>>,
     ) -> bool {
-        let Some(stored) = self.cell_of(entity, component).map(Cell::address) else {
+        let Some(stored) = stored_value(&self.storage, &self.catalog, entity, component) else {
             return false;
         };
         let Observers { hooks, queued, .. } = &mut self.observers;
+        let mut panic = HeldPanic::default();
         for hook in hooks.get(&component).map(pick).unwrap_or_default() {
             let values = [stored, incoming.unwrap_or(stored)];
-            self.storage.held_panic().catch(|| hook(entity, values, queued.get_mut()));
+            panic.catch(|| hook(entity, values, queued.get_mut()));
         }
+        self.storage.held_panic().absorb(&mut panic);
         true
     }
 
     fn call_removal_hooks(&mut self, entity: Entity, component: ComponentId) -> bool {
-        // SAFETY: there is no incoming value.
-        unsafe { self.call_hooks(|hooks| &hooks.on_remove, entity, component, None) }
+        self.call_hooks(|hooks| &hooks.on_remove, entity, component, None)
     }
 
     fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
@@ -142,30 +139,24 @@ impl World {
     }
 
     /// Announces what an edit is about to remove or replace, and returns what it replaces.
-    ///
-    /// # Safety
-    /// `edge` describes `inserted`.
-    pub(in crate::world) unsafe fn announce_leaving(
+    /// `incoming` gives the value of an inserted field.
+    pub(in crate::world) fn announce_leaving<'v>(
         &mut self,
         entity: Entity,
-        at: Location,
         edge: Edge,
-        inserted: NonNull<u8>,
+        incoming: &dyn Fn(Field, &Catalog) -> Slice<'v>,
     ) -> Vec<ComponentId> {
-        debug_assert_eq!(self.edges[edge].source(), at.archetype);
         for index in 0..self.edges[edge].removed().len() {
             self.announce_removal(entity, self.edges[edge].removed()[index].component);
         }
         let mut replaced = Vec::new();
         for index in 0..self.edges[edge].inserted().len() {
-            let plan = &self.edges[edge];
-            let field = plan.inserted()[index];
-            if plan.removed().iter().all(|removed| removed.component != field.component) {
-                // SAFETY: the field's offset is that of its component in the bundle.
-                let had_one = unsafe {
-                    let incoming = Some(inserted.add(field.offset));
-                    self.call_hooks(|hooks| &hooks.on_replace, entity, field.component, incoming)
-                };
+            let transition = &self.edges[edge];
+            let field = transition.inserted()[index];
+            if transition.removed().iter().all(|removed| removed.component != field.component) {
+                let incoming = Some(incoming(field, &self.catalog));
+                let had_one =
+                    self.call_hooks(|hooks| &hooks.on_replace, entity, field.component, incoming);
                 replaced.extend(had_one.then_some(field.component));
             }
         }
@@ -182,8 +173,7 @@ impl World {
         for index in 0..self.edges[edge].inserted().len() {
             let component = self.edges[edge].inserted()[index].component;
             if !replaced.contains(&component) {
-                // SAFETY: there is no incoming value.
-                unsafe { self.call_hooks(|hooks| &hooks.on_add, entity, component, None) };
+                self.call_hooks(|hooks| &hooks.on_add, entity, component, None);
             }
         }
     }

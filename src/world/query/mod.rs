@@ -216,7 +216,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Iterates without writing: `&mut T` terms yield `&T`.
     #[inline]
     pub fn iter(&self) -> Iter<'w, '_, D> {
-        // SAFETY: what it writes is frozen while it is shared, and what it reads for all of `'w`.
+        // SAFETY: nothing changes the components that it may write while it is shared, nor those
+        // that it only reads during `'w`.
         unsafe { Iter::new(self.view()) }
     }
 

@@ -47,7 +47,7 @@ impl World {
     }
 }
 
-/// The source of each of `len` rows. Those without a key stay where they are.
+/// For each of `len` rows, the row that moves there. Rows without a key stay where they are.
 fn sorted_order<K: Ord>(mut keyed: Vec<(K, u32)>, len: usize) -> Vec<u32> {
     // A query that requires a sparse component comes in that set's order.
     keyed.sort_unstable_by_key(|&(_, row)| row);

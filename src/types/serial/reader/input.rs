@@ -97,7 +97,7 @@ pub(crate) struct Input<'de> {
     pub items_left: usize,
     /// Whether the type has called `deserialize_any`.
     pub met_any: bool,
-    /// Set to learn only that: it ends the read there, and no unknown field ends it sooner.
+    /// The read is only a probe for `met_any`. It stops at that call, and ignores unknown fields.
     pub seeks_any: bool,
     pub renumbering: Option<&'de mut Renumbering>,
     pub(super) form: Form<'de>,

@@ -19,12 +19,12 @@ use crate::types::serial::{
 const LEFT_OVER: &str = "the type has no place for a value in the save";
 
 pub(super) struct Parts<'a, 'de> {
-    /// Its place is that of the part that is due.
+    /// Its place in the shape is that of the next part.
     pub reader: Reader<'a, 'de>,
     rest: Rest<'de>,
     /// The names that the type accepts, if it is a struct.
     fields: Option<&'static [Name]>,
-    /// The name of the part that is due, if it has one.
+    /// The name of the next part, if it has one.
     pub name: Option<&'de str>,
     /// The place of a map's keys.
     pub key: Place,
@@ -92,7 +92,7 @@ impl<'a, 'de> Parts<'a, 'de> {
             self.name = Some(serde::Deserialize::deserialize(self.at(self.key))?);
         }
         match self.name {
-            // Serde would pass over it, and its value would be lost.
+            // Serde would skip an unknown field, and its value would be lost.
             Some(name) if !fields.contains(&name) && !self.reader.input.seeks_any => {
                 Err(Fault::unknown_field(name, fields))
             }
@@ -111,7 +111,8 @@ impl<'a, 'de> Parts<'a, 'de> {
     /// Fails if the visitor has left parts unread.
     #[inline]
     pub fn finish(mut self) -> Outcome<()> {
-        // There the count is the type's own, and includes its aliases.
+        // Without a shape, the number of parts comes from the type's list of fields. That list
+        // includes aliases, so parts that seem left over are no error.
         if matches!(self.reader.input.form, Form::Unshaped(_)) || !self.advance()? {
             return Ok(());
         }
@@ -193,7 +194,7 @@ impl<'de> SeqAccess<'de> for InOrder<'_, 'de> {
 }
 
 pub(super) struct Variant<'a, 'de> {
-    /// Or else its number.
+    /// Its name, or its number if no name was saved.
     name: Result<&'de str, u32>,
     /// A variant that was saved as text has none.
     payload: Option<Reader<'a, 'de>>,

@@ -14,13 +14,15 @@ use crate::{
     },
 };
 
-/// It walks a range of *candidate* rows: those of the matched archetypes, or of the plan's driver.
+/// Walks a range of *candidate* rows, and yields those that match. The candidates are the rows of
+/// the matched archetypes or, if the plan has a driver, the rows of that sparse set.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'w> {
     view: View<'w>,
     /// The archetypes still to come.
     later: &'w [Match],
-    /// How many of their rows are in the range.
+    /// How many rows of those archetypes belong to this cursor. A piece of a parallel loop may end
+    /// partway through one.
     budget: usize,
     current: Rows<'w>,
     verdict: Verdict,
@@ -99,7 +101,7 @@ impl<'w> Cursor<'w> {
         self.end.min(self.current.table.chunk_end(self.row))
     }
 
-    /// For a plan that is not `by_row`.
+    /// The next span of a plan that is not `by_row`: the rest of a chunk.
     #[inline(always)]
     pub fn next_chunk(&mut self) -> Option<Span<'w>> {
         if self.row == self.end && !self.next_archetype() {
@@ -139,7 +141,7 @@ impl<'w> Cursor<'w> {
         unsafe { plan.small.group(first, plan.shape.data_terms, takes) }
     }
 
-    /// For a plan that is `by_row`.
+    /// The next span of a plan that is `by_row`.
     #[inline(never)]
     pub fn next_by_row(&mut self) -> Option<Span<'w>> {
         if let Some(set) = self.view.plan.driver {

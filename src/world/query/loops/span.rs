@@ -48,7 +48,8 @@ impl<'w> View<'w> {
     /// The `len` rows from `row` meet the invariant of a span.
     #[inline(always)]
     pub unsafe fn span(&self, rows: Rows<'w>, row: usize, len: usize) -> Span<'w> {
-        // SAFETY: `plain_span` needs no data to be sparse only because it sets `in_table`.
+        // SAFETY: `plain_span` forbids sparse data only because it sets `in_table`, which is
+        // cleared here.
         Span {
             in_table: false,
             ..unsafe { self.plain_span(rows, row, rows.table.position(row), len) }
@@ -56,7 +57,8 @@ impl<'w> View<'w> {
     }
 
     /// # Safety
-    /// As for [`span`](Self::span). `at` is the position of `row`, and no data is sparse.
+    /// As for [`span`](Self::span). `at` is the position of `row`, and the query borrows no
+    /// sparse component.
     #[inline(always)]
     pub unsafe fn plain_span(
         &self,
@@ -91,8 +93,8 @@ impl<'w> View<'w> {
         }
     }
 
-    /// [`find`](Self::find), if the plan has a shortcut to the entity's page. Data that only reads
-    /// uses nothing of the span but the shortcut, so the compiler leaves the rest out.
+    /// [`find`](Self::find), if the plan has a shortcut to the entity's page. A read-only query
+    /// uses only the span's shortcut, so the compiler drops the code that fills its other fields.
     ///
     /// # Safety
     /// The query has this many data terms, and `lookup` is that of this view.

@@ -39,7 +39,7 @@ impl Source {
     }
 }
 
-/// Which of an archetype's rows can match, as far as its components tell.
+/// Which of an archetype's rows can match, judging by its set of components alone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Verdict {
     NoRow,

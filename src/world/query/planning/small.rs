@@ -105,8 +105,8 @@ impl SmallTables {
         terms: usize,
         mut takes: impl FnMut(usize) -> bool,
     ) -> Group<'_> {
-        /// Each table's header is read here for its length. So few are still cached when the loop
-        /// reads them again.
+        /// Each table's header is read here for its length. The limit is low enough that the
+        /// headers are still in the cache when the loop reads them again.
         const MOST_TABLES: usize = 32;
         let entries = &self.entries[first * (1 + terms)..];
         let mut end = 0;

@@ -1,6 +1,7 @@
 //! Query data that reaches a value's marks: `Mut` and `Switch`.
 //!
-//! The invariant of the `data` module holds here too.
+//! Invariant: as in `data`, each type uses only the term that it describes. A `CellFetch` points at
+//! a table of the query's world, and is followed only while the query borrows that world.
 #![allow(unsafe_code)]
 
 use std::{

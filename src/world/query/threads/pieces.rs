@@ -19,7 +19,8 @@ const PIECES: usize = 64;
 /// fewer towards the end, so that they finish together.
 const UNSEEN_PIECES: usize = 512;
 const MOST_ROWS: usize = 8192;
-/// No loop is faster than this. One that would be worth the pool even at this speed is not timed.
+/// No loop is faster than this. A loop that is long enough to gain from the pool even at this speed
+/// goes there without being timed first.
 const MOST_ROWS_PER_MICROSECOND: u128 = 4000;
 
 /// Whether the user's code can tell where one piece ends and the next begins.
@@ -127,8 +128,8 @@ impl Choice {
         }
     }
 
-    /// After how many pieces the clock is next read. That costs as much as a small piece, so it
-    /// happens ever more rarely.
+    /// After how many pieces the clock is next read: 1, 4, 16 and so on. Reading it costs as much
+    /// as a small piece.
     fn next_review(&self, done: usize) -> usize {
         match (self, done) {
             (Self::Timing { .. }, 0) => 1,

@@ -1,25 +1,25 @@
-//! The runs of points that a search must test, in the order of the space.
+//! The ranges of points that a search must test, in the order of the space.
 
 use std::{mem, ops::Range};
 
 use super::{
     Scalar, Space,
     axis::Strips,
-    strip::{Span, Strip},
+    strip::{Interval, Strip},
 };
 
-pub(super) struct Runs<'s, S, const N: usize, T> {
+pub(super) struct Ranges<'s, S, const N: usize, T> {
     pub space: &'s Space<S, N, T>,
     /// Whether any offset may need wrapping.
     pub meets_seam: bool,
     pub strip: &'s Strip<S, N, T>,
-    /// What is left of the present run in `strip`.
-    pub run: Range<usize>,
-    /// The strip's second run, if there is a `head`.
-    next_run: Range<usize>,
+    /// What is left of the present range in `strip`.
+    pub range: Range<usize>,
+    /// The strip's second range, if there is a `head`.
+    next_range: Range<usize>,
     /// The strip and the place in it before which points are passed over.
     from: (usize, usize),
-    xs: Span<S>,
+    xs: Interval<S>,
     /// Where the part of the window that lies across the seam in `x` ends.
     head: Option<S>,
     ys: Strips,
@@ -29,7 +29,7 @@ pub(super) struct Runs<'s, S, const N: usize, T> {
     layer: u32,
 }
 
-impl<'s, S: Scalar, const N: usize, T: Copy> Runs<'s, S, N, T> {
+impl<'s, S: Scalar, const N: usize, T: Copy> Ranges<'s, S, N, T> {
     #[inline(always)]
     pub fn new(space: &'s Space<S, N, T>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
         let (x, y, z) = (&space.axes[0], &space.axes[1], &space.axes[N - 1]);
@@ -39,10 +39,10 @@ impl<'s, S: Scalar, const N: usize, T: Copy> Runs<'s, S, N, T> {
             space,
             meets_seam: x.meets_seam(xs) || y.meets_seam(ys) || z.meets_seam(zs),
             strip: &space.strips[0],
-            run: 0..0,
-            next_run: 0..0,
+            range: 0..0,
+            next_range: 0..0,
             from,
-            xs: Span::new([xs.low, xs.high], x),
+            xs: Interval::new([xs.low, xs.high], x),
             head: xs.head,
             ys: y.strips_in(ys),
             ys_left: if N == 2 { y.strips_in(ys) } else { Strips::NONE },
@@ -57,11 +57,11 @@ impl<'s, S: Scalar, const N: usize, T: Copy> Runs<'s, S, N, T> {
         (self.ys_left, self.zs_left) = (Strips::NONE, Strips::NONE);
     }
 
-    /// Moves on to the next run, which may be empty.
+    /// Moves on to the next range, which may be empty.
     #[inline(always)]
     pub fn advance(&mut self) -> Option<()> {
-        if !self.next_run.is_empty() {
-            self.run = mem::take(&mut self.next_run);
+        if !self.next_range.is_empty() {
+            self.range = mem::take(&mut self.next_range);
             return Some(());
         }
         let number = loop {
@@ -77,12 +77,13 @@ impl<'s, S: Scalar, const N: usize, T: Copy> Runs<'s, S, N, T> {
         };
         self.strip = &self.space.strips[number];
         let first = if number == self.from.0 { self.from.1 } else { 0 };
-        let run = self.strip.candidates(self.xs);
-        self.run = run.start.max(first)..run.end;
+        let range = self.strip.candidates(self.xs);
+        self.range = range.start.max(first)..range.end;
         if let Some(head) = self.head {
-            let end = self.strip.candidates(Span::new([S::ZERO, head], &self.space.axes[0])).end;
-            self.next_run = self.run.start.max(end)..run.end;
-            self.run = first..end;
+            let end =
+                self.strip.candidates(Interval::new([S::ZERO, head], &self.space.axes[0])).end;
+            self.next_range = self.range.start.max(end)..range.end;
+            self.range = first..end;
         }
         Some(())
     }
