@@ -21,7 +21,7 @@ impl Subject {
     pub fn name(self, world: &World) -> String {
         match self {
             Self::Component(id) => world.catalog[id].value.short_name(),
-            Self::Resource(place) => short(world.resources.name(place)),
+            Self::Resource(place) => short(world.resources.place_at(place).name),
             Self::EntityIds => "EntityIds".into(),
         }
     }
