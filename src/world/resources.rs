@@ -112,9 +112,10 @@ impl Resources {
     /// Each place that holds a value. Only a value that is `Sync` may be looked into, which `Any`
     /// leaves to the caller: it downcasts to registered types alone.
     pub fn filled(&self) -> impl Iterator<Item = (&Place, &dyn Any)> {
-        // SAFETY: it is called through a user's `&World`, so no system is writing.
         self.places.iter().filter_map(|place| {
-            Some((place, &**unsafe { &*place.value.get() }.as_ref()? as &dyn Any))
+            // SAFETY: it is called through a user's `&World`, so no system is writing.
+            let value = unsafe { &*place.value.get() }.as_ref()?;
+            Some((place, &**value as &dyn Any))
         })
     }
 

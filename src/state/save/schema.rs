@@ -77,7 +77,7 @@ fn upgraded<Old, T>(
 impl Entry {
     pub(super) fn schema(&self) -> &Schema {
         static UNSAVED: LazyLock<Schema> = LazyLock::new(Schema::default);
-        self.extensions.get().unwrap_or_else(|| &UNSAVED)
+        self.extensions.get::<Schema>().unwrap_or(&UNSAVED)
     }
 
     pub(in crate::state) fn schema_mut(&mut self) -> &mut Schema {

@@ -52,7 +52,6 @@ impl EntityBuilder {
     /// # Panics
     /// If [`World::insert_one`] would refuse it.
     #[track_caller]
-    #[expect(clippy::should_implement_trait, reason = "it is no sum, and hecs has the same name")]
     pub fn add<T: Component>(&mut self, component: T) -> &mut Self {
         self.put(LooseValues::of_vec(vec![component]), None);
         self
