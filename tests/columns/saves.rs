@@ -38,17 +38,6 @@ fn the_committed_files_with_layouts_open() {
     for file in files {
         let mut world = World::new();
         world.register::<Fixed>("Fixed").described();
-        if std::env::var_os("WRITE").is_some() {
-            world.spawn((FIXED,));
-            for (f, n) in FORMATS.into_iter().zip(["shoal", "ron"]) {
-                std::fs::write(
-                    format!("tests/persistence/fixtures/version-1-layouts.{n}"),
-                    saved(&world, f),
-                )
-                .unwrap();
-            }
-            return;
-        }
         world.load(file).unwrap();
         assert_eq!(world.query::<&Fixed>().single().unwrap(), &FIXED);
     }
