@@ -3,7 +3,11 @@
 use super::{Column, ErasedType, LooseValues, PlainType, Source};
 use crate::{
     Entity, Error, Tree,
-    types::{component::Values, error::Misuse, registry::Entry},
+    types::{
+        component::{Slice, Values},
+        error::Misuse,
+        registry::Entry,
+    },
 };
 
 impl ErasedType {
@@ -113,7 +117,9 @@ impl Entry {
     /// `None` unless the type's trees go through serde.
     fn values_by_serde(&self, trees: &[Tree]) -> Option<Result<Box<dyn Values>, Misuse>> {
         let by_serde = self.trees_by_serde.filter(|_| self.described.is_none())?;
-        Some((by_serde.write)(self, trees).map_err(|cause| self.cannot_take(cause)))
+        // Trees go through the reader of saves, whose faults speak of one.
+        let reword = |cause: String| self.cannot_take(cause.replacen("the save has", "it has", 1));
+        Some((by_serde.write)(self, trees).map_err(reword))
     }
 
     fn loose_from_trees(&self, trees: &[Tree]) -> Result<LooseValues<'static>, Misuse> {
@@ -121,6 +127,20 @@ impl Entry {
             Some(values) => Ok(LooseValues::of_values(&self.value, values?)),
             None => self.loose_from_bytes(&self.bytes_from_trees(trees)?, trees.len()),
         }
+    }
+
+    /// The value that `tree` makes of `old`. In plain bytes, those that no field covers stay.
+    pub(crate) fn overwritten(
+        &self,
+        old: Slice<'_>,
+        tree: &Tree,
+    ) -> Result<LooseValues<'static>, Misuse> {
+        let Some(described) = &self.described else {
+            return self.loose_from_trees(std::slice::from_ref(tree));
+        };
+        let mut bytes = self.bytes_of(old).expect("it is described").into_owned();
+        described.description().write(tree, &mut bytes, "").map_err(|it| self.cannot_take(it.0))?;
+        self.loose_from_bytes(&bytes, 1)
     }
 
     /// One value, as a resource or an event needs it.

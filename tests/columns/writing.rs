@@ -138,7 +138,10 @@ fn a_run_time_column_needs_the_same_layout_in_its_new_world() {
     let mut other = World::new();
     other.configure(ComponentConfig::run_time("rune", Layout::new::<u8>())).unwrap();
     assert_says(other.spawn_columns(&mut batch), "`rune` is defined with");
-    assert_says(other.view_column(&batch.columns()[0]), "defined otherwise");
+    let is_rune =
+        |column: &&Column| world.view_column(column).unwrap().erased_type().name() == "rune";
+    let runes = batch.columns().iter().find(is_rune).unwrap();
+    assert_says(other.view_column(runes), "defined otherwise");
     assert!(other.is_empty() && batch.len() == 1);
 }
 

@@ -62,7 +62,7 @@ fn a_plan_lists_what_each_system_uses() -> Outcome {
             (AccessKind::Presence, "Speed", false),
             (AccessKind::Removals, "Speed", false),
             (AccessKind::Resource, "Speed", true),
-            (AccessKind::Resource, "shoal::u32", false),
+            (AccessKind::Resource, "u32", false),
             (AccessKind::Event, "Bang", false),
             (AccessKind::Event, "Frozen", true),
             (AccessKind::Relation, "shoal::ChildOf", false),

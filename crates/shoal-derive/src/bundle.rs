@@ -37,6 +37,9 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let parts = join(&types, &|a, b| quote!(::shoal_ecs::Joined<#a, #b>));
     let pattern = join(&patterns, &|a, b| quote!(::shoal_ecs::Joined(#a, #b)));
 
+    // Clippy would object, in the user's crate, to a function that ends with `()`.
+    let result = if patterns.is_empty() { quote!() } else { pattern.clone() };
+
     let name = &input.ident;
     let (parameters, arguments, own_bounds) = input.generics.split_for_impl();
     let bounds = input::where_clause(&input.generics, bounds);
@@ -64,7 +67,7 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
                     // A field that may be unaligned cannot be borrowed.
                     #(let _ = &self.#members;)*
                     let Self { #(#members: #values),* } = self;
-                    #pattern
+                    #result
                 }
 
                 #[inline(always)]

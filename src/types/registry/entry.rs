@@ -46,6 +46,7 @@ pub(crate) struct Entry {
     pub trees_by_serde: Option<TreesBySerde>,
     pub described: Option<Arc<Described>>,
     /// The abilities that higher layers define, such as a save's schema and a prefab's codec.
+    #[cfg_attr(not(feature = "save"), expect(dead_code))]
     pub extensions: Extensions,
 }
 

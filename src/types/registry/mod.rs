@@ -13,7 +13,9 @@ use std::{
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use entry::{Entry, Sharing, TreesBySerde};
+#[cfg(feature = "save")]
+pub(crate) use entry::TreesBySerde;
+pub(crate) use entry::{Entry, Sharing};
 pub(crate) use hasher::StableHasher;
 
 use crate::types::{

@@ -115,8 +115,8 @@ impl World {
     /// # Errors
     /// If the tree does not [fit](ErasedType::column_from_trees), or the component is immutable.
     pub fn set_tree(&mut self, entity: Entity, id: ComponentId, tree: &Tree) -> Result<(), Error> {
-        let Column(mut value) =
-            self.component_type(id)?.column_from_trees(std::slice::from_ref(tree))?;
+        let old = self.view(entity, id)?;
+        let mut value = old.erased.0.overwritten(old.values, tree)?;
         self.swap_value(entity, id, &mut value)
     }
 

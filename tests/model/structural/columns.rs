@@ -130,7 +130,11 @@ impl Driver {
                 for entity in self.here.handles(targets) {
                     let number = self.number();
                     let result = self.here.model.write(entity, Kind::Word, number);
-                    let tree = Tree::Bytes(number.to_ne_bytes().into());
+                    // With saves it has serde, which comes before its bytes.
+                    let tree = match cfg!(feature = "save") {
+                        true => Tree::Int(number.into()),
+                        false => Tree::Bytes(number.to_ne_bytes().into()),
+                    };
                     self.here.expect(result, |it| it.set_tree(entity, id, &tree).map_err(refusal));
                 }
             }
