@@ -3,7 +3,7 @@
 use std::{any::TypeId, sync::LazyLock};
 
 use crate::{
-    ChildOf, Entity, Inbox, Tick, Time, World, WorldOptions, systems::system::param::LastRun,
+    ChildOf, Entity, Inbox, Tick, Time, Uid, World, WorldOptions, systems::system::param::LastRun,
     types::registry::Registry,
 };
 
@@ -45,6 +45,7 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
         usize, "usize" => described.hash;
         String, "String" => clone.frozen.hash;
         Entity, "shoal::Entity" => described.hash;
+        Uid, "shoal::Uid" => pod.described;
         Tick, "shoal::Tick" => copy.hash;
         Time, "shoal::Time" => copy.hash;
         LastRun, "shoal::LastRun" => copy;

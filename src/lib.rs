@@ -87,6 +87,7 @@ pub use types::{
     registry::Registration,
     tick::Tick,
     tree::Tree,
+    uid::Uid,
 };
 pub use world::{
     ArchetypeStats, ComponentConfig, EntityBuilder, Spawned, World, WorldStats,

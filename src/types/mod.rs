@@ -23,3 +23,4 @@ pub(crate) mod sorting;
 pub(crate) mod tick;
 pub(crate) mod tree;
 pub(crate) mod tuples;
+pub(crate) mod uid;

@@ -3,7 +3,10 @@ use std::{any::TypeId, ops::Index, sync::Arc};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ComponentId, ValueType};
-use crate::types::{describe::Described, error::Misuse};
+use crate::{
+    Uid,
+    types::{describe::Described, error::Misuse},
+};
 
 /// What a world knows about one component type. Only `tracked` changes after its first use.
 #[derive(Clone, Debug)]
@@ -27,10 +30,10 @@ impl Descriptor {
     pub fn new(value: ValueType) -> Self {
         Self {
             plain_bytes: value.id.is_none(),
+            immutable: value.id == Some(TypeId::of::<Uid>()),
             value,
             sparse_set: None,
             switchable: false,
-            immutable: false,
             described: None,
             tracked: false,
         }

@@ -16,7 +16,7 @@ use bytemuck::Pod;
 pub use self::description::{DescribedField, DescribedKind, Description, NumberKind};
 pub(crate) use self::survey::Survey;
 use crate::{
-    Entity,
+    Entity, Uid,
     types::{
         component::{Owned, Slice, Values},
         error::Misuse,
@@ -44,7 +44,7 @@ pub unsafe trait Describe: Copy + Send + Sync + 'static {
 
 macro_rules! primitives {
     ($($type:ty = $kind:expr,)*) => {$(
-        // SAFETY: the kind is defined as this type.
+        // SAFETY: the kind is defined as this type, or as the one field that it wraps.
         unsafe impl Describe for $type {
             fn description() -> Description {
                 Description::of_primitive::<Self>($kind)
@@ -64,6 +64,7 @@ primitives! {
     isize = DescribedKind::Number(NumberKind::of_size(size_of::<isize>(), true)),
     bool = DescribedKind::Bool,
     Entity = DescribedKind::Entity,
+    Uid = DescribedKind::Number(NumberKind::U64),
 }
 
 // SAFETY: an array is its items, with nothing between them.
@@ -72,6 +73,11 @@ unsafe impl<T: Describe, const N: usize> Describe for [T; N] {
         Description::of_array(T::description(), N).expect("the array exists, so it fits in memory")
     }
 }
+
+// SAFETY: it is a transparent `u64`.
+unsafe impl bytemuck::Zeroable for Uid {}
+// SAFETY: likewise.
+unsafe impl Pod for Uid {}
 
 impl Entity {
     pub(crate) fn as_bytes(entities: &[Self]) -> &[u8] {
