@@ -8,6 +8,7 @@
 //! | change structure from a system | [`Commands`], [`CommandBuffer`] |
 //! | run systems | [`Schedule`], [`IntoSystem`], [`Runner`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
+//! | let agents act on each other | [`MailWriter`], [`ClaimWriter`], [`tally`], [`Groups`], [`Uid`] |
 //! | roll back, hash and save | [`World::register`], [`Snapshot`] |
 //! | read and write types that the code does not know | [`World::chunks`], [`Tree`], [`Batch`] |
 //! | find neighbours, draw random numbers, or define entities in files | the modules below |
@@ -57,7 +58,12 @@ pub mod __derive;
 pub use columns::{Batch, Chunk, Column, ColumnView, ErasedType};
 pub use interactions::{
     events::{EventBatch, EventReader, EventWriter, Removed},
+    groups::{GroupKey, Groups},
+    post::{
+        ClaimBatch, ClaimReader, ClaimWriter, MailBatch, MailReader, MailWriter, Outcome, Recipient,
+    },
     relations::{ChildOf, OnTargetDespawn, Relation, Relations},
+    uids::Uids,
 };
 #[cfg(feature = "derive")]
 pub use shoal_derive::{Bundle, Describe, QueryData, SystemParam};
@@ -97,6 +103,13 @@ pub use world::{
         Or, Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
     },
 };
+
+/// Adding into numbered bins from a parallel loop. See [`Tally`](tally::Tally).
+pub mod tally {
+    pub use crate::interactions::tally::{
+        Bin, Count, Max, Min, Number, OrderFreeSum, Sum, Tally, TallyBatch,
+    };
+}
 
 /// The names that most programs use.
 pub mod prelude {

@@ -1,15 +1,16 @@
-//! Events, removals and links as system parameters.
+//! Events, removals, links and indexes as system parameters.
 //!
-//! Invariant: `fetch` reaches only the channel that `bind` claimed, or an attachment, which no
+//! Invariant: `fetch` reaches only the channel that `bind` claimed, or an attachment or index, which no
 //! system can change.
 #![allow(unsafe_code)]
 
 use super::{
     events::{Channel, EventBatch, EventReader, EventWriter, RemovalFeeds, Removed},
     relations::{Kind, Relation, Relations},
+    uids::Uids,
 };
 use crate::{
-    Component, ComponentId,
+    Component, ComponentId, Error, GroupKey, Groups, Uid,
     systems::system::{
         Subject, Unclaimed,
         param::{Binder, Sealed, SystemParam},
@@ -109,5 +110,42 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
 
     unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Relations<'w, R> {
         Relations::new(world.attachments())
+    }
+}
+
+impl<K> Sealed for Groups<'_, K> {}
+
+impl<K: GroupKey> SystemParam for Groups<'_, K> {
+    type Item<'w> = Groups<'w, K>;
+    type State = ();
+
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        Groups::<K>::check_grouped(binder.world.as_cell())?;
+        binder.access.unclaimed.push(Unclaimed::Index(binder.world.meet(&ValueType::of::<K>())?));
+        Ok(())
+    }
+
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Groups<'w, K> {
+        Groups::of(world).expect("binding saw that it is grouped")
+    }
+}
+
+impl Sealed for Uids<'_> {}
+
+impl SystemParam for Uids<'_> {
+    type Item<'w> = Uids<'w>;
+    type State = ();
+
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        binder.access.unclaimed.push(Unclaimed::Index(binder.world.meet(&ValueType::of::<Uid>())?));
+        Ok(())
+    }
+
+    unsafe fn check((): &mut (), world: WorldCell<'_>) -> Result<(), Error> {
+        world.indexes().uids.check_unique()
+    }
+
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Uids<'w> {
+        Uids(&world.indexes().uids)
     }
 }

@@ -1,8 +1,8 @@
 //! What tells apart the streams of one purpose.
 
-use crate::Entity;
+use crate::{Entity, Uid};
 
-/// Whose stream it is: an [`Entity`], an integer, `()` for nobody's, or a pair, triple or
+/// Whose stream it is: an [`Entity`], a [`Uid`], an integer, `()` for nobody's, or a pair, triple or
 /// array of these.
 ///
 /// Integers of equal value are the same key whatever their type. Keys of different kinds may
@@ -19,6 +19,13 @@ impl Sealed for Entity {
     #[inline]
     fn word(self) -> u64 {
         self.to_bits()
+    }
+}
+
+impl Sealed for Uid {
+    #[inline]
+    fn word(self) -> u64 {
+        self.0
     }
 }
 

@@ -22,20 +22,24 @@
 //! # Ok::<(), shoal_ecs::Error>(())
 //! ```
 
+mod dice;
 mod key;
+mod sampler;
 
 use std::convert::Infallible;
 
+pub use dice::{Dice, Roll};
 pub use key::StreamKey;
 pub use rand::{self, RngExt};
 use rand::{TryRng, seq::SliceRandom};
 use rand_pcg::Pcg64Dxsm;
+pub use sampler::Sampler;
 use twox_hash::XxHash3_64;
 
 use self::key::mix;
 use crate::ResMut;
 
-/// The source of every [`Stream`]: a resource that holds a seed and a step, and nothing else.
+/// The source of every [`Stream`] and of all [`Dice`]: a resource that holds a seed and a step, and nothing else.
 ///
 /// Add [`advance`] to the schedule, or each step repeats the draws of the one before.
 /// Snapshots, hashes and saves know it without a registration.
@@ -73,15 +77,21 @@ impl Random {
     /// a purpose of its own, and keep the stream to draw from it twice.
     #[inline]
     pub fn stream(&self, purpose: &str, key: impl StreamKey) -> Stream {
-        // Each line can be undone, so different inputs give different generators. The key enters
-        // last, which lets a loop over entities hoist the rest.
-        let seed = mix(self.seed);
-        let step = mix(self.step ^ seed);
-        let purpose = mix(XxHash3_64::oneshot(purpose.as_bytes()) ^ step);
+        // The key enters last, which lets a loop over entities hoist the rest.
+        let [seed, step, purpose] = self.hashes(purpose);
         let all = mix(key.word() ^ purpose);
         let join = |high: u64, low: u64| u128::from(high) << 64 | u128::from(low);
         let state = join(mix(seed ^ all), mix(step ^ all));
         Stream(Pcg64Dxsm::new(state, join(mix(purpose ^ all), all)))
+    }
+
+    /// Of the seed, of that and the step, and of both and the purpose. Each line can be undone, so
+    /// different inputs give different generators.
+    #[inline]
+    fn hashes(&self, purpose: &str) -> [u64; 3] {
+        let seed = mix(self.seed);
+        let step = mix(self.step ^ seed);
+        [seed, step, mix(XxHash3_64::oneshot(purpose.as_bytes()) ^ step)]
     }
 }
 

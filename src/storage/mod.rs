@@ -29,7 +29,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use edits::{
     moves::Bundles,
     streaks::StreakScratch,
-    transition::{Field, Transition},
+    transition::{Audience, Field, Transition},
 };
 pub(crate) use images::rebuild::StorageImage;
 pub(crate) use memory::block::Block;
@@ -85,6 +85,15 @@ struct Ledger {
     locations: Locations,
     stock: Stock,
     version: Version,
+}
+
+/// Which side of a change some rows are on, as an index hears of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Passage {
+    /// They still have their old values.
+    Leaving,
+    /// They have their new values.
+    Arrived,
 }
 
 /// One stored value: a column of a table at a live row.

@@ -2,7 +2,7 @@
 
 use std::{any::type_name, borrow::Cow, fmt};
 
-use crate::{Entity, types::names::short};
+use crate::{Entity, Uid, types::names::short};
 
 /// Why a call did nothing.
 ///
@@ -57,6 +57,14 @@ pub enum Error {
         source: Entity,
         /// The refused link's target.
         target: Entity,
+    },
+    /// Two entities have the same [`Uid`].
+    #[non_exhaustive]
+    DuplicateUid {
+        /// The lowest `Uid` that is shared.
+        uid: Uid,
+        /// The two lowest handles that have it.
+        holders: [Entity; 2],
     },
     /// The [`Runner`](crate::Runner) has shut down, and takes no more steps or work.
     RunnerStopped,
@@ -130,6 +138,11 @@ impl fmt::Display for Error {
                 "linking {source} to {target} would close a cycle of `{}`; unlink {target} from \
                  {source} and its descendants first",
                 short(relation)
+            ),
+            Self::DuplicateUid { uid, holders: [first, second] } => write!(
+                f,
+                "entities {first} and {second} both have {uid}; give one of them another, or \
+                 despawn it"
             ),
             Self::RunnerStopped => f.write_str("the runner has shut down"),
             #[cfg(feature = "save")]

@@ -6,7 +6,7 @@ use super::{Resources, StateKey, World};
 use crate::{ComponentId, Entity, Error};
 
 /// How many types implement [`Attachment`].
-pub(crate) const ATTACHMENT_COUNT: usize = 6;
+pub(crate) const ATTACHMENT_COUNT: usize = 7;
 
 /// A higher layer's state. A world has none until its first use, and so pays nothing before that.
 pub(crate) trait Attachment: Callbacks + Default {
@@ -31,6 +31,9 @@ pub(crate) trait Callbacks: Any + Send + Sync {
     fn on_despawn(&mut self, _: &mut Despawn<'_>) {}
 
     fn end_step(&mut self, _: &mut Resources) {}
+
+    /// The step was cut short, and will not end.
+    fn abandon_step(&mut self, _: &mut Resources) {}
 
     /// The system parameters that `is_gone` accepts will not run again.
     fn forget_parameters(&mut self, _: &mut Resources, _is_gone: &dyn Fn(&StateKey) -> bool) {}

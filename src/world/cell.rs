@@ -8,7 +8,7 @@
 use std::{any::TypeId, fmt, time::Duration};
 
 use super::{
-    Attachments, Resources, World,
+    Attachments, Indexes, Keys, Resources, World,
     query::{Instructions, Plan, Shape},
 };
 use crate::{
@@ -73,6 +73,22 @@ impl<'w> WorldCell<'w> {
     #[inline]
     pub(crate) fn attachments(self) -> &'w Attachments {
         &self.0.attachments
+    }
+
+    /// Indexed components, like the indexes, are changed only through `&mut World`.
+    #[inline]
+    pub(crate) fn keys(self) -> Keys<'w> {
+        self.0.keys()
+    }
+
+    #[inline]
+    pub(crate) fn indexes(self) -> &'w Indexes {
+        &self.0.indexes
+    }
+
+    /// How many entity slots were in use at the last sync point.
+    pub(crate) fn settled_slots(self) -> usize {
+        self.0.storage.allocator().settled_slots()
     }
 
     /// An id that becomes a live entity at the next sync point. Racing callers would be sound, but

@@ -2,7 +2,7 @@
 
 use std::{alloc::Layout, fmt, marker::PhantomData};
 
-use super::{World, edits::observers::Hooks};
+use super::{NewIndex, World, edits::observers::Hooks};
 use crate::{
     CommandBuffer, Component, Description, Entity, Error, With,
     types::{
@@ -39,6 +39,7 @@ pub struct ComponentConfig<T: ?Sized> {
     sparse: bool,
     hooks: Hooks,
     end_of_step: Option<fn(&mut World)>,
+    index: Option<NewIndex>,
     component: PhantomData<fn(&T) -> &T>,
 }
 
@@ -127,6 +128,7 @@ impl<T: ?Sized> ComponentConfig<T> {
             sparse: false,
             hooks: Hooks::default(),
             end_of_step: None,
+            index: None,
             component: PhantomData,
         }
     }
@@ -150,6 +152,11 @@ impl<T: ?Sized> ComponentConfig<T> {
     pub fn immutable(mut self) -> Self {
         self.descriptor.immutable = true;
         self
+    }
+
+    pub(crate) fn indexed(mut self, index: NewIndex) -> Self {
+        (self.descriptor.indexed, self.index) = (true, Some(index));
+        self.immutable()
     }
 }
 
@@ -177,6 +184,7 @@ impl World {
     ) -> Result<ComponentId, Error> {
         let id = self.add_component(config.descriptor, config.sparse, config.hooks)?;
         self.one_frame.extend(config.end_of_step);
+        config.index.inspect(|&index| self.indexes.add(id, index));
         Ok(id)
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod commands;
 mod config;
 mod edits;
 mod erased;
+mod indexes;
 mod inspection;
 pub(crate) mod query;
 mod registration;
@@ -27,6 +28,7 @@ pub use edits::spawn::Spawned;
 pub use erased::EntityBuilder;
 #[cfg(feature = "save")]
 pub(crate) use erased::{HookCommands, RowWriter, as_sources};
+pub(crate) use indexes::{Index, Indexes, KeyRows, Keys, NewIndex, UidIndex};
 pub use inspection::stats::{ArchetypeStats, WorldStats};
 pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
 
@@ -70,6 +72,7 @@ pub struct World {
     pub(crate) resources: Resources,
     pub(crate) registry: Registry,
     pub(crate) attachments: Attachments,
+    pub(crate) indexes: Indexes,
     edges: edits::edges::Edges,
     observers: edits::observers::Observers,
     /// What clears each one-frame component, in the order that they were configured.
@@ -108,6 +111,7 @@ impl World {
             resources: Resources::default(),
             registry,
             attachments: Attachments::default(),
+            indexes: Indexes::default(),
             one_frame: Vec::new(),
             plans: PlanCache::default(),
             pending: None,
@@ -130,6 +134,7 @@ impl World {
             catalog,
             registry,
             observers,
+            indexes,
             one_frame,
             options,
             // State, which a snapshot holds.
@@ -147,6 +152,7 @@ impl World {
         world.catalog = catalog.clone();
         world.storage.open_sparse_sets(catalog);
         world.observers = observers.same_hooks();
+        world.indexes = indexes.blank();
         world.one_frame = one_frame.clone();
         world
     }
@@ -177,6 +183,12 @@ impl World {
             cleared += 1;
         }
         self.attachments.end_step(&mut self.resources);
+    }
+
+    /// For a step that a panic or its caller cut short.
+    pub(crate) fn abandon_step(&mut self) {
+        self.storage.cancel_reserved();
+        self.attachments.iter_mut().for_each(|one| one.abandon_step(&mut self.resources));
     }
 
     /// The number of live entities.

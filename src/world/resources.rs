@@ -52,8 +52,19 @@ pub(crate) enum Owner {
     World,
     /// The queue of events of type `T`.
     Events,
+    /// The letters of type `T` that this step has sent.
+    Mail,
+    /// The claims on prizes of type `T` that this step has made.
+    Claims,
     /// A `T` that belongs to one system.
     System(StateKey),
+}
+
+impl Owner {
+    /// Whether the place is emptied at the end of each step, and so is in no snapshot.
+    pub fn lasts_one_step(&self) -> bool {
+        matches!(self, Self::Mail | Self::Claims)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -126,6 +137,12 @@ impl Resources {
             .filter(|place| wanted(place))
             .filter_map(|place| place.value.get_mut().take())
             .collect()
+    }
+
+    /// What a place holds, under the same terms as [`filled`](Self::filled).
+    pub fn value(&self, place: ResourceId) -> Option<&dyn Any> {
+        // SAFETY: it is called through a user's `&World`, so no system is writing.
+        Some(&**unsafe { &*self.places[place.0].value.get() }.as_ref()?)
     }
 
     pub fn place_at(&self, place: ResourceId) -> &Place {

@@ -5,7 +5,10 @@ use std::{any::TypeId, hash::Hasher, sync::Arc};
 use super::{Hashes, Part};
 use crate::{
     World,
-    interactions::events::{Channel, EventQueues, Readership},
+    interactions::{
+        events::{Channel, EventQueues, Readership},
+        post::Postboxes,
+    },
     systems::system::param::LastRun,
     types::{
         component::{Slice, Values},
@@ -40,9 +43,11 @@ impl<V> Held<V> {
 pub(crate) struct HeldImage(pub Vec<Held<Box<dyn Values>>>);
 
 impl Part for HeldImage {
-    const ATTACHMENTS: &[usize] = &[EventQueues::INDEX];
+    // Mail and claims are never copied: a world that has any waiting is refused.
+    const ATTACHMENTS: &[usize] = &[EventQueues::INDEX, Postboxes::INDEX];
 
     fn capture(world: &World) -> Result<Self, Misuse> {
+        world.check_no_post()?;
         let clone = |held: &Held<Slice<'_>>| Ok(held.with(held.entry.cloner()?(held.values)));
         world.held()?.iter().map(clone).collect::<Result<_, Misuse>>().map(Self)
     }
@@ -55,7 +60,9 @@ impl Part for HeldImage {
     }
 
     fn install(self, world: &mut World) {
-        let old_values = world.resources.take_all(|place| !world.registry.is_transient(place.id));
+        let old_values = world.resources.take_all(|place| {
+            place.owner.lasts_one_step() || !world.registry.is_transient(place.id)
+        });
         for Held { entry, owner, mut values, readership } in self.0 {
             if entry.value.id.is_none() {
                 continue;
@@ -108,7 +115,7 @@ impl World {
     pub(crate) fn held(&self) -> Result<Vec<Held<Slice<'_>>>, Misuse> {
         let mut held = Vec::new();
         for (place, value) in self.resources.filled() {
-            if self.registry.is_transient(place.id) {
+            if place.owner.lasts_one_step() || self.registry.is_transient(place.id) {
                 continue;
             }
             let entry = self.registry.entry(place.id, place.name)?.clone();
@@ -134,6 +141,7 @@ impl<V> Held<V> {
         match &self.owner {
             Owner::World => format!("resource {name}"),
             Owner::Events => format!("events {name}"),
+            Owner::Mail | Owner::Claims => unreachable!("what lasts one step is not held"),
             Owner::System(key) => format!("{name} of {key}"),
         }
     }

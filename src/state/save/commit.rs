@@ -37,6 +37,7 @@ impl World {
         // Forgotten first, so that no cache outlives its archetypes even if this unwinds.
         self.forget_caches();
         contents.replace(&mut self.storage, &mut self.catalog);
+        self.renew_indexes();
         state.parts.install(self);
     }
 

@@ -123,6 +123,7 @@ impl WritePart for HeldImage {
     const IN_SCENES: bool = false;
 
     fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+        world.check_no_post()?;
         for one in world.held()? {
             let role = match (&one.owner, &one.readership) {
                 (_, Some(readership)) => Role::Events(queue(readership)?),

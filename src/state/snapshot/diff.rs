@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::{super::parts::Held, hash::digest};
+use super::{super::parts::Held, hash::hash_of};
 use crate::{
     ColumnView, Entity, Error, Tree, World,
     types::{error::Misuse, sorting},
@@ -191,7 +191,7 @@ impl World {
         let mut hashed = Vec::new();
         for id in components.into_iter().filter(|&id| !self.is_transient(id)) {
             if let Some(view) = self.stored().value(entity, id)? {
-                let hash = digest(|hasher| view.erased.0.hash_into(view.values, hasher))?;
+                let hash = hash_of(|hasher| view.erased.0.hash_into(view.values, hasher))?;
                 hashed.push((view.erased.name().into(), (hash, view.is_enabled(0))));
             }
         }

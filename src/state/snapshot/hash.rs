@@ -40,7 +40,7 @@ impl NamedTable<'_> {
     }
 }
 
-pub(in crate::state) fn digest(
+pub(in crate::state) fn hash_of(
     write: impl FnOnce(&mut StableHasher) -> Result<(), Misuse>,
 ) -> Result<u64, Misuse> {
     let mut hasher = StableHasher::default();
@@ -60,7 +60,7 @@ impl World {
     /// order, and reads no padding. It ignores ticks, empty archetypes and transient types. It
     /// detects accidents, not forgeries.
     pub fn state_hash(&self) -> Result<u64, Error> {
-        Ok(digest(|hasher| {
+        Ok(hash_of(|hasher| {
             for named in self.named_tables(false)? {
                 let table = named.table;
                 (table.len(), named.columns.len()).hash(hasher);

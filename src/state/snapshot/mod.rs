@@ -1,6 +1,7 @@
 //! Snapshots: everything that affects the next step, kept in memory.
 
 mod diff;
+mod digest;
 mod hash;
 
 use std::{fmt, sync::Arc};
@@ -8,7 +9,7 @@ use std::{fmt, sync::Arc};
 pub use diff::{Difference, DifferenceKind};
 #[cfg(feature = "save")]
 pub(crate) use hash::NamedTable;
-pub(super) use hash::digest;
+pub(super) use hash::hash_of;
 
 use super::parts::Parts;
 use crate::{Error, World, storage::StorageImage};
@@ -76,7 +77,7 @@ impl World {
         // A leaked `Turns` may have left ids reserved that are alive in the image.
         self.storage.cancel_reserved();
         let state = image.state.duplicate();
-        self.storage.restore(&image.storage, &mut self.catalog, &self.registry)?;
+        self.restore_storage(&image.storage)?;
         state.install(self);
         Ok(())
     }

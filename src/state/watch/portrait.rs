@@ -5,7 +5,7 @@ use std::{mem::discriminant, sync::Arc};
 use super::ChangeKind;
 use crate::{
     ComponentId, Entity, Tree, World,
-    state::snapshot::digest,
+    state::snapshot::hash_of,
     types::{panic::HeldPanic, sorting},
 };
 
@@ -49,7 +49,7 @@ impl Value {
         }
         let read = || {
             let view = world.view(entity, id).ok()?;
-            let hash = || digest(|hasher| view.erased.0.hash_into(view.values, hasher)).ok();
+            let hash = || hash_of(|hasher| view.erased.0.hash_into(view.values, hasher)).ok();
             view.tree(0).ok().map(Self::Tree).or_else(|| hash().map(Self::Hash))
         };
         let last_write = || {

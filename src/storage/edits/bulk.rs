@@ -39,7 +39,7 @@ impl Storage {
     /// so far stay.
     ///
     /// # Safety
-    /// `transition` is this storage's plain transition from the empty archetype, and its last
+    /// `transition` is this storage's, starts at the empty archetype and spawns in bulk. Its last
     /// fields are those of `B`. `complete` writes the others in the rows that it is given, without
     /// unwinding. It says how many leading rows are whole, and leaves no value in the rest.
     #[inline]

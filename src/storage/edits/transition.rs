@@ -53,6 +53,20 @@ pub(in crate::storage) struct SparseField {
     pub offset: usize,
 }
 
+/// Who must hear of an edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Audience {
+    /// A hook or an attachment.
+    pub observers: bool,
+    pub indexes: bool,
+}
+
+impl Audience {
+    pub fn any(self) -> bool {
+        self.observers || self.indexes
+    }
+}
+
 pub(crate) struct Transition {
     pub(in crate::storage) source: ArchetypeId,
     pub(in crate::storage) target: ArchetypeId,
@@ -61,6 +75,7 @@ pub(crate) struct Transition {
     /// A removed table component that the source lacks.
     pub(in crate::storage) missing: Option<ComponentId>,
     pub(in crate::storage) observed: bool,
+    audience: Audience,
     pub(in crate::storage) plain: bool,
     /// It is plain and changes the archetype, the source has every removed component, and no
     /// inserted one replaces a value. Only such a transition can take the typed path of
@@ -87,8 +102,9 @@ impl Transition {
         source: ArchetypeId,
         removed: Box<[Field]>,
         inserted: Box<[Field]>,
-        observed: bool,
+        audience: Audience,
     ) -> Self {
+        let observed = audience.any();
         let in_table = |field: &&Field| catalog[field.component].sparse_set.is_none();
         let offset_in = |fields: &[Field], component| {
             let field = fields.iter().find(|field| field.component == component);
@@ -154,6 +170,7 @@ impl Transition {
             target,
             missing: removed_from_table.find(|&component| old.column(component).is_none()),
             observed,
+            audience,
             plain,
             sparse_removed,
             sparse_inserted,
@@ -186,10 +203,21 @@ impl Transition {
         &self.inserted
     }
 
-    /// Whether a hook or a removal feed watches one of the components.
+    /// Whether a hook, a removal feed or an index watches one of the components.
     #[inline(always)]
     pub fn is_observed(&self) -> bool {
         self.observed
+    }
+
+    #[inline(always)]
+    pub fn audience(&self) -> Audience {
+        self.audience
+    }
+
+    /// Whether it would be plain if no index watched it. Indexes can hear of many new rows at once.
+    #[inline]
+    pub fn spawns_in_bulk(&self) -> bool {
+        !self.audience.observers && self.sparse_inserted.is_empty()
     }
 
     /// Whether only table rows move: nothing is observed or sparse.

@@ -333,4 +333,18 @@ impl Rewrite<'_> {
     pub fn leaving(&self) -> &[Range<usize>] {
         &self.leaving
     }
+
+    /// The rows of `table` in which a `wanted` column is rewritten or cut off. Some may not be live.
+    pub(in crate::storage) fn rows_touching(
+        &self,
+        table: &Table,
+        wanted: impl Fn(usize) -> bool,
+    ) -> Vec<Range<usize>> {
+        let arrays = self.arrays.iter().filter(|array| wanted(array.column));
+        let mut rows =
+            Vec::from_iter(arrays.map(|it| table.chunk_rows_within(it.chunk, usize::MAX)));
+        rows.dedup();
+        rows.push(self.image.chunks.len() << table.chunk_shift()..usize::MAX);
+        rows
+    }
 }

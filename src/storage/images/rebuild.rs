@@ -5,7 +5,7 @@
 //! was.
 #![allow(unsafe_code)]
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::{
     image::{Copier, Rewrite, TableImage},
@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Entity,
     storage::{
-        Archetype, ArchetypeId, Storage, VALUE_COLUMN,
+        Archetype, ArchetypeId, Passage, Storage, VALUE_COLUMN,
         tables::{marks::RowMarks, table::Table},
     },
     types::{
@@ -49,6 +49,8 @@ impl StorageImage {
         self.len
     }
 }
+
+type ArchetypeRows = (ArchetypeId, Range<usize>);
 
 /// A restore that can no longer fail.
 struct Restoration<'a> {
@@ -104,19 +106,50 @@ impl Storage {
         Ok(image)
     }
 
-    /// If it fails, or a `clone` panics, no row has changed.
+    /// If it fails, or a `clone` panics, no row has changed. `tell_indexes` gets the rows in which an
+    /// indexed value may change, both before and after.
     pub fn restore(
         &mut self,
         image: &StorageImage,
         catalog: &mut Catalog,
         registry: &Registry,
+        tell_indexes: &mut dyn FnMut(&Self, &Catalog, ArchetypeRows, Passage),
     ) -> Result<(), Misuse> {
         self.adopt_descriptors(image.chunk_shift, &image.descriptors, catalog)?;
         let empty = TableImage::default();
         let plan = self.plan_restore(image, &empty, catalog, registry);
+        let rewritten = self.indexed_rows_in(&plan, catalog);
+        let unshared = |storage: &Self, kept: usize| {
+            let ids = (kept..storage.archetypes.len()).map(|index| ArchetypeId(index as u32));
+            rewritten.iter().cloned().chain(ids.map(|id| (id, 0..usize::MAX)))
+        };
+        let mut tell = |storage: &Self, catalog: &Catalog, kept, passage| {
+            if catalog.has_indexed() {
+                unshared(storage, kept)
+                    .for_each(|rows| tell_indexes(storage, catalog, rows, passage));
+            }
+        };
+        let kept = plan.kept;
+        tell(self, catalog, kept, Passage::Leaving);
         // SAFETY: the descriptors were just compared, and nothing has changed since the planning.
         unsafe { self.finish_restore(plan, catalog) };
+        tell(self, catalog, kept, Passage::Arrived);
         Ok(())
+    }
+
+    /// The rows of the archetypes that stay, in which a restore may change an indexed value.
+    fn indexed_rows_in(&self, plan: &Restoration<'_>, catalog: &Catalog) -> Vec<ArchetypeRows> {
+        let mut found = Vec::new();
+        for (archetype, rewrite) in self.archetypes[..plan.kept].iter().zip(&plan.archetypes) {
+            let Archetype { table, components, id, .. } = archetype;
+            let is_indexed = |column: usize| column > 0 && catalog[components[column - 1]].indexed;
+            if (1..=components.len()).any(is_indexed) {
+                found.extend(
+                    rewrite.rows_touching(table, is_indexed).into_iter().map(|it| (*id, it)),
+                );
+            }
+        }
+        found
     }
 
     /// Does all the cloning that a restore needs, and changes nothing.
@@ -255,7 +288,7 @@ impl Storage {
 pub(crate) struct VacantColumn<'a> {
     table: &'a mut Table,
     column: usize,
-    rows: std::ops::Range<usize>,
+    rows: Range<usize>,
     tick: u64,
 }
 

@@ -242,12 +242,18 @@ impl Locations {
     /// Not `Vec::reserve`, because huge pages must be asked for before the new memory is written.
     #[cold]
     fn reallocate(&mut self, capacity: usize) {
-        let mut slots = Vec::with_capacity(capacity);
-        if self.huge_pages && capacity * size_of::<Slot>() >= HUGE_FROM_BYTES {
-            block::advise_huge_pages(slots.spare_capacity_mut());
-        }
+        let mut slots = self.list_for_lookups(capacity);
         slots.extend_from_slice(&self.slots);
         self.slots = slots;
+    }
+
+    /// An empty list that will be read at random, as the slots are, and so gets huge pages if they do.
+    pub fn list_for_lookups<T>(&self, capacity: usize) -> Vec<T> {
+        let mut list = Vec::with_capacity(capacity);
+        if self.huge_pages && capacity * size_of::<T>() >= HUGE_FROM_BYTES {
+            block::advise_huge_pages(list.spare_capacity_mut());
+        }
+        list
     }
 
     /// Rents or returns pages until they cover the table's capacity.

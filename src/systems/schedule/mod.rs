@@ -145,10 +145,11 @@ impl Schedule {
     /// # Errors
     /// If the order is impossible or a system's parameters alias, nothing runs. A system that
     /// returns an error or lacks a resource stops nothing: the run finishes, and
-    /// [`Error::Systems`] lists the failures in order.
+    /// [`Error::Systems`] lists the failures in order. If none failed, and the run leaves two
+    /// entities with one [`Uid`](crate::Uid), it gives [`Error::DuplicateUid`].
     ///
     /// # Panics
-    /// If a system panics, those that are running finish, unapplied commands are dropped, and
+    /// If a system panics, those that are running finish, unapplied commands, mail and claims are dropped, and
     /// the panic resumes here with the system's name. The world stays sound, but which other
     /// systems ran depends on timing.
     pub fn run(&mut self, world: &mut World) -> Result<(), Error> {
@@ -229,7 +230,8 @@ impl Schedule {
     fn bind_in_order(&mut self, world: &mut World) -> Result<(), Vec<SystemFailure>> {
         // Access depends on component ids and storage kinds, which a restore leaves alone.
         let same_world = self.bound.take().is_some_and(|old| old.world == world.identity().world);
-        let bind = |node: &mut Node| node.bind(world).err().map(|misuse| node.misuse(misuse));
+        let mut posted = Vec::new();
+        let bind = |node: &mut Node| node.bind(world, &mut posted).err().map(|it| node.misuse(it));
         let failures: Vec<_> = self.nodes.iter_mut().filter_map(bind).collect();
         if !failures.is_empty() {
             return Err(failures);
@@ -260,6 +262,7 @@ impl Schedule {
                 failures.extend(unbound);
                 break;
             }
+            world.catch_up_indexes();
             let segment = &mut self.segments[index];
             let range = segment.nodes.clone();
             // SAFETY: `rebind` has just bound the schedule to this world.
@@ -274,7 +277,7 @@ impl Schedule {
             world.end_step();
         }
         match failures.is_empty() {
-            true => Ok(()),
+            true => world.indexes.uids.check_unique(),
             false => Err(Error::Systems(failures)),
         }
     }
@@ -326,7 +329,7 @@ impl World {
 #[cold]
 fn abandon(nodes: &mut [Node], culprit: usize, payload: Payload, world: &mut World) -> ! {
     nodes.iter_mut().for_each(Node::abandon);
-    world.storage.cancel_reserved();
+    world.abandon_step();
     nodes[culprit].resume(payload)
 }
 

@@ -15,7 +15,7 @@ use crate::{
         panic,
         panic::{HeldPanic, Payload},
     },
-    world::{SystemKey, WorldCell},
+    world::{ResourceId, SystemKey, WorldCell},
 };
 
 /// What one system has done so far, from [`Schedule::stats`](crate::Schedule::stats).
@@ -112,9 +112,10 @@ impl Node {
         matches!(*self.body, Body::Exclusive(_))
     }
 
-    pub fn bind(&mut self, world: &mut World) -> Result<(), Misuse> {
+    /// `posted` has the places of the mail and the claims that earlier systems write.
+    pub fn bind(&mut self, world: &mut World, posted: &mut Vec<ResourceId>) -> Result<(), Misuse> {
         world.note_system(&self.key.system);
-        let mut binder = Binder::new(world, &self.detail.key);
+        let mut binder = Binder::new(world, &self.detail.key, posted);
         if let Body::Shared(function) = &mut *self.body {
             function.bind(&mut binder)?;
         }

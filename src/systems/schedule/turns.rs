@@ -60,7 +60,7 @@ impl fmt::Display for Turn {
 /// A run in progress, from [`Schedule::turns`]. Each call of `next` takes one turn and names it.
 ///
 /// Dropping it early gives up the rest of the run as a panic does: commands that have not applied,
-/// reserved ids and failures are dropped. World and schedule stay usable.
+/// reserved ids, mail, claims and failures are dropped. World and schedule stay usable.
 #[must_use = "nothing runs until `next` or `finish` is called"]
 pub struct Turns<'a> {
     schedule: &'a mut Schedule,
@@ -70,6 +70,8 @@ pub struct Turns<'a> {
     /// The tick of the segment's first system.
     first_tick: u64,
     failures: Vec<SystemFailure>,
+    /// Some turns have been taken, and not all.
+    is_under_way: bool,
 }
 
 /// How far a run has come. Systems are named by their positions.
@@ -92,7 +94,15 @@ impl Schedule {
         self.prepare(world)?;
         world.show_watchers();
         let (next, failures) = (Next::Segment, Vec::new());
-        Ok(Turns { schedule: self, world, segment: 0, next, first_tick: 0, failures })
+        Ok(Turns {
+            schedule: self,
+            world,
+            segment: 0,
+            next,
+            first_tick: 0,
+            failures,
+            is_under_way: false,
+        })
     }
 }
 
@@ -106,7 +116,7 @@ impl Turns<'_> {
     pub fn finish(mut self) -> Result<(), Error> {
         self.by_ref().for_each(drop);
         match self.failures.is_empty() {
-            true => Ok(()),
+            true => self.world.indexes.uids.check_unique(),
             false => Err(Error::Systems(std::mem::take(&mut self.failures))),
         }
     }
@@ -122,6 +132,7 @@ impl Turns<'_> {
                 }
                 (Next::Segment, Some(range)) => match self.schedule.rebind(self.world) {
                     Ok(()) => {
+                        self.world.catch_up_indexes();
                         self.first_tick = executor::take_ticks(self.world, range.len());
                         Next::System(range.start)
                     }
@@ -184,7 +195,9 @@ impl Iterator for Turns<'_> {
     type Item = Turn;
 
     fn next(&mut self) -> Option<Turn> {
-        let (kind, position) = self.advance()?;
+        let turn = self.advance();
+        self.is_under_way = turn.is_some_and(|(kind, _)| kind != TurnKind::EndOfStep);
+        let (kind, position) = turn?;
         let system = position.map(|position| self.schedule.nodes[position].name().into());
         let turn = Turn { kind, schedule: self.schedule.name.to_string(), system, position };
         let outer = self.world.begin_turn(&turn);
@@ -202,7 +215,9 @@ impl Drop for Turns<'_> {
         if let Next::System(_) | Next::Sync | Next::Commands(_) = self.next {
             let range = self.schedule.segments[self.segment].nodes.clone();
             self.schedule.nodes[range].iter_mut().for_each(Node::abandon);
-            self.world.storage.cancel_reserved();
+        }
+        if self.is_under_way {
+            self.world.abandon_step();
         }
     }
 }

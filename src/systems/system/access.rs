@@ -31,6 +31,7 @@ impl Subject {
 pub(crate) enum Unclaimed {
     Presence(ComponentId),
     Removals(ComponentId),
+    Index(ComponentId),
     /// Gives the relation's name, which only a higher layer can look up.
     Relation(fn(&World) -> String),
 }

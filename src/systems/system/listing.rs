@@ -38,6 +38,12 @@ pub enum AccessKind {
     Event,
     /// The links of a relation. They are written only through commands.
     Relation,
+    /// The [letters](crate::MailWriter) of a type.
+    Mail,
+    /// The [claims](crate::ClaimWriter) on prizes of a type.
+    Claims,
+    /// The [`Groups`](crate::Groups) of a component, or the [`Uids`](crate::Uids).
+    Index,
     /// A [`Local`](crate::Local), which no other system sees.
     Local,
     /// The allocator behind [`EntityIds`](crate::EntityIds).
@@ -75,6 +81,8 @@ impl Access {
                     let kind = match place.owner {
                         Owner::World => AccessKind::Resource,
                         Owner::Events => AccessKind::Event,
+                        Owner::Mail => AccessKind::Mail,
+                        Owner::Claims => AccessKind::Claims,
                         // The tick that a change filter keeps is the engine's own business.
                         _ if place.id == TypeId::of::<LastRun>() => return None,
                         Owner::System(_) => AccessKind::Local,
@@ -89,6 +97,7 @@ impl Access {
             let (kind, name) = match *unclaimed {
                 Unclaimed::Presence(id) => (AccessKind::Presence, world.component_label(id)),
                 Unclaimed::Removals(id) => (AccessKind::Removals, world.component_label(id)),
+                Unclaimed::Index(id) => (AccessKind::Index, world.component_label(id)),
                 Unclaimed::Relation(name) => (AccessKind::Relation, name(world)),
             };
             SystemAccess { kind, name, writes: false }

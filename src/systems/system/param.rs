@@ -28,7 +28,9 @@ pub trait Sealed {}
 /// [`Commands`], [`EntityIds`], [`Local`](crate::Local),
 /// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
 /// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
-/// [`Relations`](crate::Relations), tuples of them, and structs of them that derive this trait
+/// [`Relations`](crate::Relations), [`MailWriter`](crate::MailWriter),
+/// [`MailReader`](crate::MailReader), [`ClaimWriter`](crate::ClaimWriter),
+/// [`ClaimReader`](crate::ClaimReader), [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that derive this trait
 /// (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
@@ -79,14 +81,20 @@ pub trait SystemParam: Sealed {
 pub struct Binder<'a> {
     pub(crate) world: &'a mut World,
     pub(crate) access: Access,
-    key: &'a SystemKey,
+    pub(crate) key: &'a SystemKey,
+    /// The places of the mail and the claims that the schedule writes before this point.
+    pub(crate) posted: &'a mut Vec<ResourceId>,
     /// The type of each piece of state handed out so far. It tells apart two of one type.
     state_types: Vec<TypeId>,
 }
 
 impl<'a> Binder<'a> {
-    pub(crate) fn new(world: &'a mut World, key: &'a SystemKey) -> Self {
-        Self { world, access: Access::default(), key, state_types: Vec::new() }
+    pub(crate) fn new(
+        world: &'a mut World,
+        key: &'a SystemKey,
+        posted: &'a mut Vec<ResourceId>,
+    ) -> Self {
+        Self { world, access: Access::default(), key, posted, state_types: Vec::new() }
     }
 
     pub(crate) fn claim<P>(&mut self, subject: Subject, writes: bool) -> Result<(), Misuse> {

@@ -18,6 +18,8 @@ pub(crate) struct Descriptor {
     pub switchable: bool,
     /// Can be replaced but not borrowed mutably.
     pub immutable: bool,
+    /// An index goes by its value. It is then immutable, and in the archetypes.
+    pub indexed: bool,
     /// Has no padding and no invalid bit pattern, so its bytes may be lent out.
     pub plain_bytes: bool,
     /// The fields of a run-time component. Those of a Rust type are in the registry.
@@ -28,9 +30,11 @@ pub(crate) struct Descriptor {
 
 impl Descriptor {
     pub fn new(value: ValueType) -> Self {
+        let is_uid = value.id == Some(TypeId::of::<Uid>());
         Self {
             plain_bytes: value.id.is_none(),
-            immutable: value.id == Some(TypeId::of::<Uid>()),
+            immutable: is_uid,
+            indexed: is_uid,
             value,
             sparse_set: None,
             switchable: false,
@@ -80,12 +84,24 @@ pub(crate) struct Catalog {
     /// Types that go in a sparse set even if they are not configured to.
     pub always_sparse: FxHashSet<TypeId>,
     sparse_sets: u32,
+    uid: Option<ComponentId>,
+    has_indexed: bool,
 }
 
 impl Catalog {
     #[inline]
     pub fn id_of<T: 'static>(&self) -> Option<ComponentId> {
         self.by_type.get(&TypeId::of::<T>()).copied()
+    }
+
+    #[inline(always)]
+    pub fn uid(&self) -> Option<ComponentId> {
+        self.uid
+    }
+
+    #[inline(always)]
+    pub fn has_indexed(&self) -> bool {
+        self.has_indexed
     }
 
     pub fn id_named(&self, name: &str) -> Option<ComponentId> {
@@ -136,7 +152,12 @@ impl Catalog {
         if layout != layout.pad_to_align() {
             return Err(descriptor.refuse("needs a size that is a multiple of its alignment"));
         }
+        if descriptor.indexed && descriptor.sparse_set.is_some() {
+            return Err(descriptor.refuse("has an index, so it cannot be sparse or transient"));
+        }
         let id = ComponentId(self.descriptors.len() as u32);
+        self.has_indexed |= descriptor.indexed;
+        self.uid = self.uid.or((descriptor.value.id == Some(TypeId::of::<Uid>())).then_some(id));
         match descriptor.value.id {
             Some(type_id) => self.by_type.insert(type_id, id),
             None => self.by_name.insert(descriptor.value.name.to_string(), id),

@@ -46,6 +46,12 @@ impl Allocator {
         }
     }
 
+    /// `slots`, less those that reserving has added. O(reserved ids).
+    pub fn settled_slots(&self) -> usize {
+        let is_fresh = |entity: &&Entity| entity.generation() == NonZeroU32::MIN;
+        self.slots as usize - self.reserved.iter().filter(is_fresh).count()
+    }
+
     /// The next ids, without giving them out.
     #[cfg(feature = "save")]
     pub fn upcoming(&self) -> impl Iterator<Item = Entity> {

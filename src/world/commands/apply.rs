@@ -46,6 +46,7 @@ impl CommandBuffer {
             lent: &mut self.lent_pending,
             scratch: &mut self.scratch,
             next: 0,
+            indexed: 0,
             skipped: 0,
             misuse: None,
             panic: HeldPanic::default(),
@@ -68,6 +69,8 @@ struct Applier<'a> {
     lent: &'a mut Option<Arc<PendingTable>>,
     scratch: &'a mut StreakScratch,
     next: usize,
+    /// The indexes know of the despawns before this command.
+    indexed: usize,
     skipped: usize,
     misuse: Option<Misuse>,
     /// From destructors and hooks, which do not stop the buffer.
@@ -120,8 +123,8 @@ impl Applier<'_> {
         };
         let commands = &self.commands[self.next..];
         // What a hook queues applies before the next command.
-        let count =
-            if self.world.edges[edge].is_observed() { 1 } else { like_commands(commands).count() };
+        let has_hooks = self.world.edges[edge].audience().observers;
+        let count = if has_hooks { 1 } else { like_commands(commands).count() };
         for (command, expected) in commands.iter().zip((1..=count).rev()) {
             self.next += 1;
             // SAFETY: the edge is that of this op's bundle, which is now behind `next`.
@@ -159,6 +162,9 @@ impl Applier<'_> {
             return self.skip(None);
         };
         if self.world.despawns_plainly() && self.starts_a_run() {
+            if self.world.catalog.has_indexed() && self.next >= self.indexed {
+                self.index_despawns();
+            }
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| self.pending.entity(command.target));
             // SAFETY: looking up targets does not panic.
@@ -168,6 +174,13 @@ impl Applier<'_> {
             self.next += 1;
             self.world.despawn_unsettled(entity);
         }
+    }
+
+    /// A streak stops where it likes, but nothing can keep the rest of the like commands from applying.
+    fn index_despawns(&mut self) {
+        let despawns = || like_commands(&self.commands[self.next..]);
+        self.indexed = self.next + despawns().count();
+        self.world.index_despawns(despawns().map(|command| self.pending.entity(command.target)));
     }
 
     fn call(&mut self, call: Call, command: &Command) -> Option<Entity> {

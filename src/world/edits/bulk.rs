@@ -2,11 +2,11 @@
 //!
 //! Each equals a loop over the entities that matched at the start, in iteration order, so what a
 //! hook queues for one entity applies before the next is reached. Whole columns move where the
-//! filter takes whole archetypes and no hook or sparse set is involved.
+//! filter takes whole archetypes and no hook, index or sparse set is involved.
 
 use crate::{
     Bundle, Entity, QueryFilter,
-    storage::ArchetypeId,
+    storage::{ArchetypeId, Passage},
     types::{
         bundle::{EditType, Unplaced},
         error::OrRaise,
@@ -107,7 +107,10 @@ impl World {
         let count = self.count(&selection);
         match selection {
             Selection::Archetypes(archetypes) if self.despawns_plainly() => {
-                archetypes.into_iter().for_each(|id| self.storage.despawn_all(id));
+                for id in archetypes {
+                    self.index_rows(id, 0..usize::MAX, Passage::Leaving);
+                    self.storage.despawn_all(id);
+                }
             }
             selection => {
                 for entity in self.list(selection) {
@@ -153,7 +156,7 @@ impl World {
     ) -> (Vec<Entity>, Vec<ArchetypeId>) {
         let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
         // Planning ahead would create archetypes before those that the hooks' commands create.
-        let observed = self.observers.watches_any(fields, &self.attachments);
+        let observed = self.observers.audience_of(fields, &self.attachments, &self.catalog).any();
         let archetypes = match selection {
             Selection::Archetypes(archetypes) if !observed => archetypes,
             selection => return (self.list(selection), Vec::new()),

@@ -203,10 +203,10 @@ impl World {
     }
 
     fn new_edge(&mut self, fields: EditFields, source: ArchetypeId) -> Edge {
-        let observed = self.observers.watches_any(&fields, &self.attachments);
+        let audience = self.observers.audience_of(&fields, &self.attachments, &self.catalog);
         let EditFields { removed, inserted } = fields;
         let (storage, catalog) = (&mut self.storage, &self.catalog);
-        let transition = Transition::new(storage, catalog, source, removed, inserted, observed);
+        let transition = Transition::new(storage, catalog, source, removed, inserted, audience);
         self.edges.transitions.push(transition);
         Edge(self.edges.transitions.len() as u32 - 1)
     }

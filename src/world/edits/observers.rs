@@ -1,4 +1,4 @@
-//! Telling hooks and attachments about components that come and go.
+//! Telling hooks, attachments and indexes about components that come and go.
 
 use std::{
     collections::VecDeque,
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::edges::{Edge, EditFields};
 use crate::{
     CommandBuffer, Component, Entity,
-    storage::{Cell, Field, Location},
+    storage::{Audience, Cell, Field, Location, Passage},
     types::{
         component::{Catalog, ComponentId, Slice},
         guarded::Guarded,
@@ -69,12 +69,21 @@ impl Observers {
         }
     }
 
-    /// Whether a hook or an attachment must hear of `edit`.
-    pub fn watches_any(&self, edit: &EditFields, attachments: &Attachments) -> bool {
-        edit.removed.iter().chain(&edit.inserted).any(|field| {
-            self.hooks.contains_key(&field.component)
-                || attachments.iter().any(|one| one.watches_removals_of(field.component))
-        })
+    pub fn audience_of(
+        &self,
+        edit: &EditFields,
+        attachments: &Attachments,
+        catalog: &Catalog,
+    ) -> Audience {
+        let components = || edit.removed.iter().chain(&edit.inserted).map(|field| field.component);
+        let is_observed = |component| {
+            self.hooks.contains_key(&component)
+                || attachments.iter().any(|one| one.watches_removals_of(component))
+        };
+        Audience {
+            observers: components().any(is_observed),
+            indexes: components().any(|component| catalog[component].indexed),
+        }
     }
 
     pub fn same_hooks(&self) -> Self {
@@ -146,6 +155,13 @@ impl World {
         edge: Edge,
         incoming: &dyn Fn(Field, &Catalog) -> Slice<'v>,
     ) -> Vec<ComponentId> {
+        let audience = self.edges[edge].audience();
+        if audience.indexes {
+            self.index_edit(entity, edge, Passage::Leaving);
+        }
+        if !audience.observers {
+            return Vec::new();
+        }
         for index in 0..self.edges[edge].removed().len() {
             self.announce_removal(entity, self.edges[edge].removed()[index].component);
         }
@@ -170,6 +186,13 @@ impl World {
         edge: Edge,
         replaced: &[ComponentId],
     ) {
+        let audience = self.edges[edge].audience();
+        if audience.indexes {
+            self.index_edit(entity, edge, Passage::Arrived);
+        }
+        if !audience.observers {
+            return;
+        }
         for index in 0..self.edges[edge].inserted().len() {
             let component = self.edges[edge].inserted()[index].component;
             if !replaced.contains(&component) {

@@ -11,7 +11,7 @@ use std::{
 use super::edges::Edge;
 use crate::{
     Bundle, Entity, Error,
-    storage::{ArchetypeId, Table},
+    storage::{ArchetypeId, Passage, Table},
     types::{
         bundle::{EditType, Unplaced},
         error::OrRaise,
@@ -58,13 +58,14 @@ impl World {
         let bundles = bundles.into_iter();
         let plan = self.spawn_edge::<B>();
         let plan = &self.edges[plan];
-        if !plan.is_plain() {
+        if !plan.spawns_in_bulk() {
             return Spawned::list(self.spawn_each(bundles));
         }
         let archetype = plan.target();
         let first = self.storage.table(archetype).len();
-        // SAFETY: the plan is plain and is that of `B`, so a row needs nothing more.
+        // SAFETY: the plan spawns in bulk and is that of `B`, so a row needs nothing more.
         unsafe { self.storage.spawn_batch(plan, bundles, |_, rows, _| rows.len()) };
+        self.index_rows(archetype, first..usize::MAX, Passage::Arrived);
         self.finish_batch(archetype, first)
     }
 
@@ -157,7 +158,7 @@ impl World {
         entity
     }
 
-    /// Whether a despawn does nothing but remove a row.
+    /// Whether a despawn does nothing but remove a row, once the indexes know of it.
     #[inline(always)]
     pub(crate) fn despawns_plainly(&self) -> bool {
         self.storage.sparse_sets().is_empty() && !self.despawns_are_observed()
@@ -167,6 +168,7 @@ impl World {
     #[inline(always)]
     pub(crate) fn despawn_unsettled(&mut self, entity: Entity) -> bool {
         if self.despawns_plainly() {
+            self.index_despawns([entity]);
             self.storage.despawn(entity)
         } else {
             self.despawn_observed(entity)
@@ -192,6 +194,7 @@ impl World {
         // A cascade can reach one entity by two paths.
         if let Some(at) = self.storage.locate(entity) {
             self.announce_despawn(entity, at, doomed);
+            self.index_despawns([entity]);
             self.storage.drop_sparse(entity);
             self.storage.despawn(entity);
         }

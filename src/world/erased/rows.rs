@@ -9,7 +9,7 @@ use std::{alloc::Layout, any::TypeId, collections::BTreeSet, ops::Range, ptr::No
 use crate::{
     Bundle, Entity,
     columns::Source,
-    storage::{ArchetypeId, Block, Bundles, Table},
+    storage::{ArchetypeId, Block, Bundles, Passage, Table},
     types::{
         bundle::{EditType, Fields, Unplaced},
         component::ValueType,
@@ -203,7 +203,7 @@ impl<'a> RowWriter<'a> {
         self.assert_made_for::<B>();
         let edge = self.plan.edge(world, ArchetypeId::EMPTY);
         let transition = &world.edges[edge];
-        if !transition.is_plain() {
+        if !transition.spawns_in_bulk() {
             let mut spawned = Vec::new();
             while let Some(own) = world.storage.held_panic().catch(|| own.next()).flatten()
                 && let Some(entity) = self.spawn(world, own)
@@ -218,13 +218,14 @@ impl<'a> RowWriter<'a> {
         let (archetype, columns) =
             (transition.target(), Vec::from_iter(transition.written_columns()));
         let first = world.storage.table(archetype).len();
-        // SAFETY: the transition is plain. Its fields are the sources' and then those of `B`.
+        // SAFETY: the transition spawns in bulk. Its fields are the sources' and then those of `B`.
         unsafe {
             world.storage.spawn_batch(transition, own, |table, rows, panic| {
                 self.fill_span(&columns, table, rows, panic)
             });
         }
         self.disable_rows(world, archetype, first);
+        world.index_rows(archetype, first..usize::MAX, Passage::Arrived);
         Ok(NewRows::AtTheEnd { archetype, first })
     }
 

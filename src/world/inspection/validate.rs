@@ -14,6 +14,7 @@ impl World {
     pub fn validate(&self) -> Result<(), Error> {
         self.storage.validate(&self.catalog)?;
         self.attachments.iter().try_for_each(|attachment| attachment.validate(self))?;
+        self.validate_indexes()?;
         self.validate_edges()
     }
 

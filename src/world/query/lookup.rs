@@ -93,7 +93,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     #[inline(always)]
-    fn with_span<R>(&self, entity: Entity, open: impl FnOnce(Span<'w>) -> R) -> Result<R, Error> {
+    pub(super) fn with_span<R>(
+        &self,
+        entity: Entity,
+        open: impl FnOnce(Span<'w>) -> R,
+    ) -> Result<R, Error> {
         // SAFETY: the plan's data is `D`.
         match unsafe { self.view().find_by_shortcut(self.lookup, entity, D::TERMS) } {
             Some(span) => Ok(open(span)),
@@ -139,7 +143,7 @@ fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Span<'w>, Error> {
 /// # Safety
 /// `span` is one row of a query with the data `D`, which the caller alone may use for `'a`.
 #[inline(always)]
-unsafe fn lend<'a, D: QueryData>(span: Span<'_>) -> D::Item<'a> {
+pub(super) unsafe fn lend<'a, D: QueryData>(span: Span<'_>) -> D::Item<'a> {
     // SAFETY: passed on to the caller.
     unsafe {
         D::note_writes(&span, 0);

@@ -4,9 +4,12 @@
 //! else writes what it reads or uses what it writes, and no row moves.
 #![allow(unsafe_code)]
 
+mod by_slot;
 mod dynamic;
 mod lookup;
 mod loops;
+#[cfg(feature = "random")]
+mod numbered;
 mod planning;
 mod sort;
 mod terms;
@@ -18,9 +21,12 @@ use std::{
     marker::PhantomData,
 };
 
+pub(crate) use by_slot::{Lender, SlotRanges};
 pub use dynamic::{DynamicColumn, DynamicQuery};
 pub use loops::iter::{Iter, IterMut};
 pub(crate) use loops::sweep::Instructions;
+#[cfg(feature = "random")]
+pub(crate) use numbered::Numbered;
 pub(crate) use planning::{cache::PlanCache, plan::Plan};
 pub(crate) use terms::shape::{Shape, Test, Usage};
 pub use terms::{

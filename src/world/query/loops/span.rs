@@ -218,6 +218,12 @@ impl<'w> Span<'w> {
         unsafe { self.rows.table.entity_address(self.at) }
     }
 
+    /// Its table, and its first row there.
+    #[cfg(feature = "random")]
+    pub(crate) fn start(&self) -> (Rows<'w>, usize) {
+        (self.rows, self.row)
+    }
+
     pub(crate) fn first_entity(&self) -> Entity {
         self.rows.table.entity(self.row)
     }

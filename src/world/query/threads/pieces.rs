@@ -10,8 +10,11 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::sink::{Sink, Unjoined};
-use crate::world::query::loops::{cursor::Cursor, span::View};
+use super::sink::{InUse, Sink, Unjoined};
+use crate::{
+    types::pool::{Workers, on_threads},
+    world::query::loops::{cursor::Cursor, span::View},
+};
 
 /// About this many pieces, unless that would make them longer than `MOST_ROWS`.
 const PIECES: usize = 64;
@@ -37,9 +40,10 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     batch_size: Option<usize>,
     cuts: Cuts,
     inline_below: Duration,
-    mut sink: S,
+    sink: S,
     work: impl Fn(&mut S::Part, Cursor<'w>) + Sync,
 ) {
+    let InUse(sink) = &mut InUse(sink);
     let rows = view.candidates();
     let wanted = if cuts == Cuts::Visible { PIECES } else { UNSEEN_PIECES };
     let piece_rows = batch_size.unwrap_or((rows / wanted).next_power_of_two().min(MOST_ROWS));
@@ -51,8 +55,8 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
         let taken =
             if cuts == Cuts::Visible { 1 } else { choice.next_review(done).min(pieces) - done };
         let mut part = Unjoined::new(sink.fork());
-        work(part.part(), cursor.split_off(taken.saturating_mul(piece_rows)));
-        part.join(&mut sink);
+        part.fill(|part| work(part, cursor.split_off(taken.saturating_mul(piece_rows))));
+        part.join(sink);
         done += taken;
     }
     if done == pieces {
@@ -64,16 +68,38 @@ pub(in crate::world::query) fn run_pieces<'w, S: Sink>(
     let may_merge = cuts == Cuts::Invisible && batch_size.is_none();
     share_out(cursor, piece_rows, (parts.len(), may_merge), &|piece, rows| {
         let Some(mut part) = parts[piece].lock().take() else { return };
-        work(part.part(), rows);
+        part.fill(|part| work(part, rows));
         *parts[piece].lock() = Some(part);
     });
     for part in parts.into_iter().filter_map(Mutex::into_inner) {
-        part.join(&mut sink);
+        part.join(sink);
     }
 }
 
-/// Runs the pieces on the pool. A caller from outside the pool sleeps meanwhile. If it worked too,
-/// the thread that it woke would often be queued behind it on the same core.
+/// Runs `work` once with the number of each piece, and joins the parts in order. The pieces have about
+/// `rows` rows in all.
+pub(in crate::world::query) fn run_numbered<S: Sink>(
+    (pieces, rows): (usize, usize),
+    inline_below: Duration,
+    sink: S,
+    work: impl Fn(&mut S::Part, usize) + Sync,
+) {
+    let InUse(sink) = &mut InUse(sink);
+    let (mut choice, mut done) = (Choice::new(rows, pieces, inline_below), 0);
+    while done < pieces && !choice.is_worth_the_pool(done) {
+        let mut part = Unjoined::new(sink.fork());
+        part.fill(|part| work(part, done));
+        part.join(sink);
+        done += 1;
+    }
+    let mut parts = Vec::from_iter((done..pieces).map(|_| Unjoined::<S>::new(sink.fork())));
+    Workers::Pool.for_each(parts.iter_mut().zip(done..pieces), |(part, piece)| {
+        part.fill(|part| work(part, piece));
+    });
+    parts.into_iter().for_each(|part| part.join(sink));
+}
+
+/// Runs the pieces on the pool.
 fn share_out<'w>(
     cursor: Cursor<'w>,
     piece_rows: usize,
@@ -81,11 +107,7 @@ fn share_out<'w>(
     work: &(dyn Fn(usize, Cursor<'w>) + Sync),
 ) {
     let (next, threads) = (AtomicUsize::new(0), rayon_core::current_num_threads());
-    #[cfg(feature = "tracing")]
-    let system = tracing::Span::current();
-    let take_pieces = || {
-        #[cfg(feature = "tracing")]
-        let _in_system = system.enter();
+    on_threads(pieces, &|| {
         let (mut cursor, mut reached) = (cursor, 0);
         loop {
             let left = pieces.saturating_sub(next.load(Relaxed));
@@ -97,15 +119,6 @@ fn share_out<'w>(
             cursor.split_off((piece - reached) * piece_rows);
             work(piece, cursor.split_off(taken * piece_rows));
             reached = piece + taken;
-        }
-    };
-    let is_in_pool = rayon_core::current_thread_index().is_some();
-    rayon_core::in_place_scope(|scope| {
-        for _ in usize::from(is_in_pool)..threads.min(pieces) {
-            scope.spawn(|_| take_pieces());
-        }
-        if is_in_pool {
-            take_pieces();
         }
     });
 }

@@ -5,7 +5,8 @@ use crate::types::{component::Owned, guarded::Guarded, panic::HeldPanic, tuples:
 pub trait Sealed {}
 
 /// Where a parallel loop puts its output: `&mut Vec<T>`, `&mut CommandBuffer`, `&mut Commands`,
-/// `&mut EventWriter<T>`, or a tuple of sinks.
+/// `&mut EventWriter<T>`, `&mut MailWriter<T>`, `&mut ClaimWriter<P>`, `&mut Tally<B>`, or a tuple of
+/// sinks.
 ///
 /// Each piece of the loop fills an empty [`Part`](Self::Part), and the parts are appended in row
 /// order, so the result is the same at any thread count.
@@ -14,14 +15,25 @@ pub trait Sealed {}
     label = "expected `&mut commands`, `&mut vec`, `&mut event_writer`, or a tuple of them"
 )]
 pub trait Sink: Sealed {
-    /// What the loop's closure writes to: a `Vec`, a `CommandBuffer`, an `EventBatch`, or a tuple.
+    /// What the loop's closure writes to: a `Vec`, a `CommandBuffer`, a batch of events, letters, claims
+    /// or additions, or a tuple.
     type Part: Send;
 
     #[doc(hidden)]
     fn fork(&mut self) -> Self::Part;
 
+    /// Comes after a piece has filled its part, on the same thread, while the part is in its cache.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn seal(_part: &mut Self::Part) {}
+
     #[doc(hidden)]
     fn join(&mut self, part: Self::Part);
+
+    /// Comes at the end of the loop, even if that is a panic. It must not panic itself.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn finish(&mut self) {}
 
     /// Drops a part that a panic kept from being joined. Several of its values may panic in turn,
     /// which must not abort the process.
@@ -43,8 +55,10 @@ impl<S: Sink> Unjoined<S> {
     }
 
     #[inline]
-    pub fn part(&mut self) -> &mut S::Part {
-        self.0.as_mut().expect(Self::HELD)
+    pub fn fill(&mut self, work: impl FnOnce(&mut S::Part)) {
+        let part = self.0.as_mut().expect(Self::HELD);
+        work(part);
+        S::seal(part);
     }
 
     #[inline]
@@ -61,6 +75,16 @@ impl<S: Sink> Drop for Unjoined<S> {
             panic.catch(|| S::discard(part));
             panic.resume();
         }
+    }
+}
+
+/// A sink during a loop. Dropping it finishes it.
+pub(super) struct InUse<S: Sink>(pub S);
+
+impl<S: Sink> Drop for InUse<S> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.finish();
     }
 }
 
@@ -103,6 +127,16 @@ macro_rules! tuple_sink {
             fn join(&mut self, part: Self::Part) {
                 let parts = ($(Unjoined::<$name>::new(part.$index),)*);
                 $(parts.$index.join(&mut self.$index);)*
+            }
+
+            #[inline(always)]
+            fn seal(part: &mut Self::Part) {
+                $($name::seal(&mut part.$index);)*
+            }
+
+            #[inline(always)]
+            fn finish(&mut self) {
+                $(self.$index.finish();)*
             }
 
             fn discard(part: Self::Part) {

@@ -1,0 +1,153 @@
+//! Records on their way to numbered destinations, which many threads write and many threads read.
+//!
+//! Applying each record at once would miss the cache every time, and would need atomics. Instead each
+//! piece of a loop sorts its own records into *buckets* of neighbouring destinations while they are in
+//! its cache. One thread then takes all of a bucket, piece by piece, and so in the serial order.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::world::query::SlotRanges;
+
+/// A piece sorts its records once it has this many, so that they are still in the cache.
+const MOST_UNSORTED: usize = 16_384;
+/// With fewer, a piece leaves them to be sorted together with those of its neighbours. The ends of the
+/// buckets would otherwise outweigh the records.
+const FEWEST_SORTED: usize = 1024;
+
+pub(super) trait Record: Copy + Send + Sync {
+    fn destination(&self) -> u32;
+}
+
+/// Enough buckets to share among many threads, each small enough for one core's cache. Beyond 256 they
+/// widen instead, so that each piece still has several records for each.
+pub(super) fn buckets_for(destinations: usize) -> SlotRanges {
+    let bits = destinations.next_power_of_two().ilog2();
+    let shift = bits.saturating_sub(6).clamp(6, 16).max(bits.saturating_sub(8));
+    SlotRanges::covering(destinations, shift)
+}
+
+/// Records in the order of their buckets.
+struct Parcel<R> {
+    records: Vec<R>,
+    /// Where each bucket starts, and then where the last ends.
+    bounds: Vec<u32>,
+}
+
+pub(super) struct Bucketed<R> {
+    buckets: SlotRanges,
+    parcels: Vec<Parcel<R>>,
+    /// They come after those of the parcels.
+    unsorted: Vec<R>,
+    /// The parcels of the last use. Fresh pages would cost more than filling them does.
+    spares: Arc<Mutex<Vec<Parcel<R>>>>,
+}
+
+impl<R> Default for Bucketed<R> {
+    fn default() -> Self {
+        let (buckets, spares) = Default::default();
+        Self { buckets, parcels: Vec::new(), unsorted: Vec::new(), spares }
+    }
+}
+
+impl<R: Record> Bucketed<R> {
+    pub fn buckets(&self) -> SlotRanges {
+        self.buckets
+    }
+
+    /// It must be empty.
+    pub fn set_buckets(&mut self, buckets: SlotRanges) {
+        debug_assert!(self.is_empty());
+        self.buckets = buckets;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parcels.is_empty() && self.unsorted.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.unsorted.len() + self.parcels.iter().map(|it| it.records.len()).sum::<usize>()
+    }
+
+    /// An empty one, for a piece of a loop.
+    pub fn fork(&self) -> Self {
+        let spares = self.spares.clone();
+        Self { buckets: self.buckets, parcels: Vec::new(), unsorted: Vec::new(), spares }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, record: R) {
+        if self.unsorted.len() == self.unsorted.capacity() {
+            self.make_room();
+        }
+        self.unsorted.push(record);
+    }
+
+    #[cold]
+    fn make_room(&mut self) {
+        match self.unsorted.len() {
+            MOST_UNSORTED.. => self.sort(),
+            len => self.unsorted.reserve_exact((7 * len).clamp(16, MOST_UNSORTED / 2)),
+        }
+    }
+
+    /// The latest records, which the caller may take instead of leaving them to be sorted.
+    pub fn unsorted(&mut self) -> &mut Vec<R> {
+        &mut self.unsorted
+    }
+
+    /// Ends a piece.
+    pub fn seal(&mut self) {
+        if self.unsorted.len() >= FEWEST_SORTED {
+            self.sort();
+        }
+        self.unsorted.shrink_to_fit();
+    }
+
+    pub fn join(&mut self, mut later: Self) {
+        assert!(self.buckets == later.buckets, "a batch was swapped with one of another sink");
+        if !later.parcels.is_empty() || self.unsorted.len() >= MOST_UNSORTED {
+            self.sort();
+            self.parcels.append(&mut later.parcels);
+        }
+        self.unsorted.append(&mut later.unsorted);
+    }
+
+    /// Sorts the latest records into a parcel, so that [`bucket`](Self::bucket) sees them.
+    pub fn sort(&mut self) {
+        let Some(&filler) = self.unsorted.first() else { return };
+        let spare = self.spares.lock().pop();
+        let Parcel { mut records, mut bounds } =
+            spare.unwrap_or(Parcel { records: Vec::new(), bounds: Vec::new() });
+        records.resize(self.unsorted.len(), filler);
+        let buckets = self.buckets;
+        bounds.clear();
+        bounds.resize(buckets.count() + 1, 0);
+        // The place after a bucket's own holds its count, then its start, and finally its end.
+        let cursors = &mut bounds[1..];
+        self.unsorted.iter().for_each(|record| cursors[buckets.of(record.destination())] += 1);
+        cursors.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        for &record in &self.unsorted {
+            let cursor = &mut cursors[buckets.of(record.destination())];
+            records[*cursor as usize] = record;
+            *cursor += 1;
+        }
+        self.unsorted.clear();
+        self.parcels.push(Parcel { records, bounds });
+    }
+
+    /// The sorted records of one bucket, in the order that they were pushed.
+    #[inline]
+    pub fn bucket(&self, bucket: usize) -> impl Iterator<Item = &[R]> + Clone {
+        self.parcels.iter().map(move |Parcel { records, bounds }| {
+            &records[bounds[bucket] as usize..bounds[bucket + 1] as usize]
+        })
+    }
+
+    /// Keeps as much memory as this use needed.
+    pub fn clear(&mut self) {
+        self.unsorted.clear();
+        *self.spares.lock() = std::mem::take(&mut self.parcels);
+    }
+}

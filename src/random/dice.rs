@@ -1,0 +1,121 @@
+//! Single draws by key, with nothing to set up.
+
+use super::{Random, StreamKey, key::mix};
+
+/// What SplitMix64 adds to its state for each output.
+const GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// Output `index`, from zero, of the SplitMix64 generator with this seed.
+#[inline(always)]
+fn split_mix(seed: u64, index: u64) -> u64 {
+    mix(seed.wrapping_add(index.wrapping_mul(GAMMA)))
+}
+
+/// This step's draws for one purpose, from [`Random::dice`]. It has no state: each key has one
+/// [`Roll`], and rolling it again gives the same.
+///
+/// A roll is several times cheaper than starting a [`Stream`](super::Stream), and a loop of them
+/// vectorises. For several draws, add a number to the key.
+///
+/// ```
+/// use shoal_ecs::{Uid, random::Random};
+///
+/// let random = Random::new(42);
+/// let (meet, infect) = (random.dice("meet"), random.dice("infect"));
+/// let (me, population) = (Uid(7), 1000);
+/// for contact in 0..6 {
+///     if infect.roll((me, contact)).chance(0.02) {
+///         println!("infects {}", Uid(meet.roll((me, contact)).below(population)));
+///     }
+/// }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dice {
+    seeds: [u64; 2],
+}
+
+impl Random {
+    /// This step's dice for a purpose. It costs a short hash, so take them before a loop.
+    ///
+    /// Give each use a purpose of its own. They are independent of the stream of the same purpose.
+    #[inline]
+    pub fn dice(&self, purpose: &str) -> Dice {
+        let [_, step, purpose] = self.hashes(purpose);
+        let first = split_mix(purpose, 1);
+        Dice { seeds: [first, split_mix(first ^ step, 2)] }
+    }
+}
+
+impl Dice {
+    /// The roll of a key. Different keys give independent rolls. O(1).
+    #[inline(always)]
+    pub fn roll(self, key: impl StreamKey) -> Roll {
+        // All seeds walk one cycle from different starts, so with one generator, the rolls of two
+        // purposes could be the same ones under other keys.
+        Roll(split_mix(self.seeds[1], split_mix(self.seeds[0], key.word())))
+    }
+}
+
+/// 64 random bits, to be read in one of these ways. Two readings of one roll are not independent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Roll(u64);
+
+impl Roll {
+    /// All of it, as for the ticket of a claim.
+    #[inline(always)]
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    /// Uniform from 0 to just under 1, in steps of 2^-24.
+    #[inline(always)]
+    pub fn f32(self) -> f32 {
+        // Through `i32`, which every vector unit can convert.
+        (self.0 >> 40) as i32 as f32 / (1 << 24) as f32
+    }
+
+    /// Uniform from 0 to just under 1, in steps of 2^-53.
+    #[inline(always)]
+    pub fn f64(self) -> f64 {
+        (self.0 >> 11) as i64 as f64 / (1u64 << 53) as f64
+    }
+
+    /// Whether something with this probability happens. It never does at 0 or NaN, and always at 1.
+    #[inline(always)]
+    pub fn chance(self, probability: f64) -> bool {
+        self.f64() < probability
+    }
+
+    /// A whole number under `count`. The chances of any two differ by at most 2^-64.
+    ///
+    /// # Panics
+    /// If `count` is zero.
+    #[inline(always)]
+    #[track_caller]
+    pub fn below(self, count: u64) -> u64 {
+        assert!(count > 0, "no whole number is below zero");
+        ((u128::from(self.0) * u128::from(count)) >> 64) as u64
+    }
+
+    /// One of `items`, such as the members of a group. `None` if there is none.
+    #[inline(always)]
+    pub fn pick<T>(self, items: &[T]) -> Option<&T> {
+        items.get(self.below(items.len().max(1) as u64) as usize)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// The outputs of the reference implementation, `splitmix64.c`, for this seed.
+    #[test]
+    fn the_generator_gives_its_known_answers() {
+        let known = [
+            6457827717110365317,
+            3203168211198807973,
+            9817491932198370423,
+            4593380528125082431,
+            16408922859458223821,
+        ];
+        assert_eq!([0, 1, 2, 3, 4].map(|index| super::split_mix(1234567, index)), known);
+    }
+}

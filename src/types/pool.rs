@@ -1,0 +1,53 @@
+//! Handing independent pieces of work to the current rayon pool.
+
+use parking_lot::Mutex;
+
+/// Runs `work` on up to `most` of the pool's threads at once. A caller from outside the pool sleeps
+/// meanwhile. If it worked too, the thread that it woke would often be queued behind it on the same
+/// core.
+pub(crate) fn on_threads(most: usize, work: &(dyn Fn() + Sync)) {
+    #[cfg(feature = "tracing")]
+    let system = tracing::Span::current();
+    let work = || {
+        #[cfg(feature = "tracing")]
+        let _in_system = system.enter();
+        work();
+    };
+    let is_in_pool = rayon_core::current_thread_index().is_some();
+    rayon_core::in_place_scope(|scope| {
+        for _ in usize::from(is_in_pool)..rayon_core::current_num_threads().min(most) {
+            scope.spawn(|_| work());
+        }
+        if is_in_pool {
+            work();
+        }
+    });
+}
+
+/// Where some pieces of work are done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Workers {
+    ThisThread,
+    Pool,
+}
+
+impl Workers {
+    /// For work of a few nanoseconds an item: whether there is enough to wake the pool for.
+    pub fn for_items(count: usize) -> Self {
+        if count < 20_000 { Self::ThisThread } else { Self::Pool }
+    }
+
+    /// Calls `work` with each piece, in no fixed order. Taking a piece costs a lock.
+    pub fn for_each<P>(self, pieces: P, work: impl Fn(P::Item) + Sync)
+    where
+        P: ExactSizeIterator + Send,
+    {
+        let (count, pieces) = (pieces.len(), Mutex::new(pieces));
+        let next = || pieces.lock().next();
+        let take_pieces = || std::iter::from_fn(next).for_each(&work);
+        match self == Self::Pool && count > 1 && rayon_core::current_num_threads() > 1 {
+            true => on_threads(count, &take_pieces),
+            false => take_pieces(),
+        }
+    }
+}
