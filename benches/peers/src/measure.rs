@@ -38,7 +38,8 @@ fn contender(library: &str, work: Work, options: WorldOptions) -> Option<Box<dyn
         ("hecs", _) => with_hecs::contender(work),
         ("legion", _) => with_legion::contender(work),
         ("shipyard", _) => with_shipyard::contender(work),
-        (BY_HAND, Work::Iterate(count)) if count > MILLION => by_hand::contender(count),
+        (BY_HAND, Work::Iterate(count)) if count > MILLION => by_hand::sweep(count),
+        (BY_HAND, Work::Mail) => Some(by_hand::mail()),
         (ONE_THREAD, Work::Scaling) => Some(with_shoal::scaling_on(1, options)),
         _ => None,
     }
@@ -61,7 +62,15 @@ fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions)
         Task::SaveLoad => state::save_load(options),
         #[cfg(feature = "boids")]
         Task::Boids => boids::contenders(options),
-        #[cfg(not(all(feature = "boids", feature = "state")))]
+        #[cfg(feature = "agents")]
+        Task::Epidemic => agents::epidemic::contenders(options),
+        #[cfg(feature = "agents")]
+        Task::Tally => agents::tally::contenders(options),
+        #[cfg(feature = "agents")]
+        Task::Regroup => agents::regroup::contenders(options),
+        #[cfg(feature = "agents")]
+        Task::Draws => agents::draws::contenders(options),
+        #[cfg(not(all(feature = "agents", feature = "boids", feature = "state")))]
         _ => Vec::new(),
     };
     entrants.retain(|(library, _)| is_wanted(library));
@@ -74,8 +83,8 @@ fn expected(task: Task, calls: usize) -> f64 {
         Task::Shared(work) => work.expected(calls),
         Task::Snapshot { stride } => after_writes(MILLION.div_ceil(stride)),
         Task::SaveLoad => after_writes(1),
-        // Birds that moved wrongly.
-        Task::Boids => 0.0,
+        // How many results are wrong.
+        Task::Boids | Task::Epidemic | Task::Tally | Task::Regroup | Task::Draws => 0.0,
     }
 }
 
@@ -113,6 +122,7 @@ struct Lane {
 
 impl Lane {
     fn sample(&mut self, contender: &mut dyn Contender) {
+        contender.prepare();
         release_free_memory();
         // The others have just used the caches. A long step would not stay in them anyway.
         if self.steps > 1 {
@@ -139,6 +149,7 @@ pub fn times(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Ve
             check(task, library, &mut *contender, way)?;
         }
         for way in 0..contender.ways().len() {
+            contender.prepare();
             let (start, mut steps) = (Instant::now(), 0);
             while start.elapsed() < SAMPLE {
                 contender.run(way, 1);

@@ -1,13 +1,21 @@
 //! Printing a row as a line of a table, or of JSON.
 
+use workloads::Work;
+
 use crate::{
     Result,
     measure::{BY_HAND, Figure, SHOAL, is_peer},
-    rows::Row,
+    rows::{Row, Task},
 };
 
-/// Shoal may take this much of the hand-written loop's time.
-const BY_HAND_LIMIT: f64 = 1.1;
+/// What a row's hand-written version is, and how much of its time Shoal may take.
+fn by_hand_terms(task: Task) -> (&'static str, Option<f64>) {
+    match task {
+        Task::Shared(Work::Mail) => ("bucketing plain arrays by hand", None),
+        Task::Epidemic => ("the version in plain arrays", Some(1.4)),
+        _ => ("a hand-written AVX2 loop", Some(1.1)),
+    }
+}
 
 pub struct Report<'a> {
     row: &'a Row,
@@ -48,11 +56,10 @@ impl<'a> Report<'a> {
         );
         if let Some(by_hand) = self.figures.iter().find(|figure| figure.library == BY_HAND) {
             let (by_hand, share) = (by_hand.value, shoal / by_hand.value);
-            let verdict = self::verdict(share <= BY_HAND_LIMIT);
-            println!(
-                "  a hand-written AVX2 loop takes {by_hand:.2}; Shoal takes {share:.2} of that, \
-                 at most {BY_HAND_LIMIT}: {verdict}"
-            );
+            let (what, limit) = by_hand_terms(self.row.task);
+            let judged = |limit| format!(", at most {limit}: {}", self::verdict(share <= limit));
+            let verdict = limit.map(judged).unwrap_or_default();
+            println!("  {what} takes {by_hand:.2}; Shoal takes {share:.2} of that{verdict}");
         }
     }
 

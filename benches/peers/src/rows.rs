@@ -12,6 +12,10 @@ pub enum Task {
     },
     SaveLoad,
     Boids,
+    Epidemic,
+    Tally,
+    Regroup,
+    Draws,
 }
 
 /// Rows in one of Shoal's chunks.
@@ -67,6 +71,11 @@ pub const ROWS: &[Row] = &[
     long_step("snapshot_sparse", Task::Snapshot { stride: 100 * CHUNK }, 20.0),
     long_step("snapshot_full", Task::Snapshot { stride: CHUNK }, 0.7),
     long_step("save_load", Task::SaveLoad, 3.0),
+    per_entity("mail", Work::Mail, 4.0, gifts::GIVERS),
+    long_step("epidemic", Task::Epidemic, 1.5),
+    long_step("tally", Task::Tally, 1.0),
+    long_step("regroup", Task::Regroup, 1.0),
+    long_step("draws", Task::Draws, 3.0),
 ];
 
 pub fn find(name: &str) -> Result<&'static Row, String> {

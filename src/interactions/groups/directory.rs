@@ -33,17 +33,21 @@ impl<K: GroupKey> Directory<K> {
         }
         let mut places = 0;
         for group in groups.values_mut() {
-            group.start = narrow(places);
             // A large group gets room to grow, since moving it would be costly.
             group.capacity = narrow(group.capacity as usize * 17 / 16);
             places += group.capacity as usize;
         }
         let mut roster = Roster::with_places(narrow(places) as usize, keys);
+        let mut free = 0;
         let named = holders().filter(|(rows, _)| rows.uids().is_some());
         for (rows, values) in named.chain(holders().filter(|(rows, _)| rows.uids().is_none())) {
             let (entities, uids, mut done) = (rows.entities(), rows.uids(), 0);
             for same in values.chunk_by(K::eq) {
                 let group = groups.get_mut(&same[0]).expect("a key equals itself");
+                if group.len == 0 {
+                    // Groups lie in the order of rows, so a sweep that looks them up reads forwards.
+                    (group.start, free) = (free, free + group.capacity);
+                }
                 let (from, to) = (done..done + same.len(), group.members().end);
                 roster.entities[to..][..same.len()].copy_from_slice(&entities[from.clone()]);
                 if let Some(uids) = uids {

@@ -127,15 +127,17 @@ impl World {
         Ok(())
     }
 
-    /// Spawns an entity with a clone of each component of `entity`, and with its enable bits. Links
-    /// and [transient](Self::register_transient) components are left out. It costs a few allocations
+    /// Spawns an entity with a clone of each component of `entity`, and with its enable bits. Links,
+    /// the [`Uid`](crate::Uid) and [transient](Self::register_transient) components are left out. It costs a few allocations
     /// for each component.
     ///
     /// # Errors
     /// If a component is not [registered](Self::register) so that snapshots can hold it.
     pub fn clone_entity(&mut self, entity: Entity) -> Result<Entity, Error> {
         let mut batch = Batch::new(1);
-        for id in self.components(entity)?.into_iter().filter(|&id| !self.is_transient(id)) {
+        let is_copied =
+            |&id: &ComponentId| !self.is_transient(id) && Some(id) != self.catalog.uid();
+        for id in self.components(entity)?.into_iter().filter(is_copied) {
             batch.push(self.view(entity, id)?.to_column()?)?;
         }
         let clone = self.spawn_row_unsettled(batch.sources())?;

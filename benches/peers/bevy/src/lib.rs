@@ -32,6 +32,7 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::AddRemove(edit) => add_remove(edit),
         Work::Deferred(count) => deferred(count),
         Work::RandomGet => random_get(),
+        Work::Mail => mail(),
         Work::Changed => changed(),
         Work::ScheduleTiny => schedule_tiny(),
         Work::Schedule => schedule(),
@@ -274,4 +275,22 @@ fn heavy_compute() -> Box<dyn Contender> {
             rows.for_each(|(mut t, mut p)| invert(&mut t.0, &mut p.0, HEAVY_INVERSIONS));
         })
         .boxed()
+}
+
+fn mail() -> Box<dyn Contender> {
+    let mut world = World::new();
+    let ids: Vec<_> = world.spawn_batch((0..gifts::GIVERS).map(|_| Data(0.0))).collect();
+    Trial::new((world, ids, 0), |(world, ids, _)| {
+        gifts::checked_wealth(|agent| world.get::<Data>(ids[agent]).unwrap().0)
+    })
+    .way("Query::get_mut", |(world, ids, step)| {
+        let mut query = world.query::<&mut Data>();
+        let mut query = query.query_mut(world);
+        query.iter_mut().for_each(|mut wealth| wealth.bypass_change_detection().0 -= 1.0);
+        for id in (0..ids.len()).map(|giver| ids[gifts::recipient(giver, *step)]) {
+            query.get_mut(id).unwrap().bypass_change_detection().0 += 1.0;
+        }
+        *step += 1;
+    })
+    .boxed()
 }

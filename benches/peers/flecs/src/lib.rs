@@ -19,6 +19,7 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::AddRemove(edit) => add_remove(edit),
         Work::Deferred(count) => deferred(count),
         Work::RandomGet => random_get(),
+        Work::Mail => mail(),
         Work::ScheduleTiny => schedule_tiny(),
         Work::Schedule => schedule(),
         Work::HeavyCompute => heavy_compute(),
@@ -216,4 +217,22 @@ fn heavy_compute() -> Box<dyn Contender> {
     Trial::new(world, |world| positions(world))
         .way("par_each", |world| _ = world.progress_time(1.0))
         .boxed()
+}
+
+fn mail() -> Box<dyn Contender> {
+    let world = World::new();
+    let ids = world.entity_bulk(gifts::GIVERS as u32).set(&vec![Data(0.0); gifts::GIVERS]).build();
+    Trial::new((world, ids, 0), |(world, ids, _)| {
+        gifts::checked_wealth(|agent| {
+            world.entity_from_id(ids[agent]).get::<&Data>(|wealth| wealth.0)
+        })
+    })
+    .way("get", |(world, ids, step)| {
+        world.each::<&mut Data>(|wealth| wealth.0 -= 1.0);
+        for id in (0..ids.len()).map(|giver| ids[gifts::recipient(giver, *step)]) {
+            world.entity_from_id(id).get::<&mut Data>(|wealth| wealth.0 += 1.0);
+        }
+        *step += 1;
+    })
+    .boxed()
 }

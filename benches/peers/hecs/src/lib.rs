@@ -17,6 +17,7 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::AddRemove(_) => add_remove(),
         Work::Deferred(count) => deferred(count),
         Work::RandomGet => random_get(),
+        Work::Mail => mail(),
         Work::Changed => changed(),
         Work::HeavyCompute => heavy_compute(),
         Work::Frame => swarm::contender(),
@@ -186,4 +187,21 @@ fn heavy_compute() -> Box<dyn Contender> {
             });
         })
         .boxed()
+}
+
+fn mail() -> Box<dyn Contender> {
+    let mut world = World::new();
+    let ids: Vec<_> = world.spawn_batch((0..gifts::GIVERS).map(|_| (Data(0.0),))).collect();
+    Trial::new((world, ids, 0), |(world, ids, _)| {
+        gifts::checked_wealth(|agent| world.get::<&Data>(ids[agent]).unwrap().0)
+    })
+    .way("view_mut", |(world, ids, step)| {
+        world.query_mut::<&mut Data>().into_iter().for_each(|wealth| wealth.0 -= 1.0);
+        let mut view = world.view_mut::<&mut Data>();
+        for id in (0..ids.len()).map(|giver| ids[gifts::recipient(giver, *step)]) {
+            view.get_mut(id).unwrap().0 += 1.0;
+        }
+        *step += 1;
+    })
+    .boxed()
 }

@@ -16,6 +16,7 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::AddRemove(_) => add_remove(),
         Work::Deferred(count) => deferred(count),
         Work::RandomGet => random_get(),
+        Work::Mail => mail(),
         Work::ScheduleTiny => schedule_tiny(),
         Work::Schedule => schedule(),
         Work::HeavyCompute => heavy_compute(),
@@ -188,4 +189,20 @@ fn heavy_compute() -> Box<dyn Contender> {
             query.par_for_each_mut(world, |(t, p)| invert(&mut t.0, &mut p.0, HEAVY_INVERSIONS));
         })
         .boxed()
+}
+
+fn mail() -> Box<dyn Contender> {
+    let mut world = World::default();
+    let ids = world.extend((0..gifts::GIVERS).map(|_| (Data(0.0),))).to_vec();
+    Trial::new((world, ids, 0), |(world, ids, _)| {
+        gifts::checked_wealth(|agent| <&Data>::query().get(world, ids[agent]).unwrap().0)
+    })
+    .way("entry_mut", |(world, ids, step)| {
+        <&mut Data>::query().for_each_mut(world, |wealth| wealth.0 -= 1.0);
+        for id in (0..ids.len()).map(|giver| ids[gifts::recipient(giver, *step)]) {
+            world.entry_mut(id).unwrap().get_component_mut::<Data>().unwrap().0 += 1.0;
+        }
+        *step += 1;
+    })
+    .boxed()
 }

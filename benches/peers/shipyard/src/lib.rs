@@ -22,6 +22,7 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::Churn => churn(),
         Work::AddRemove(edit @ (Edit::Sparse | Edit::Bulk)) => add_remove(edit),
         Work::RandomGet => random_get(),
+        Work::Mail => mail(),
         Work::Changed => changed(),
         Work::ScheduleTiny => schedule_tiny(),
         Work::Schedule => schedule(),
@@ -182,4 +183,21 @@ fn heavy_compute() -> Box<dyn Contender> {
             });
         })
         .boxed()
+}
+
+fn mail() -> Box<dyn Contender> {
+    let mut world = World::new();
+    let ids: Vec<_> = world.bulk_add_entity((0..gifts::GIVERS).map(|_| (Data(0.0),))).collect();
+    Trial::new((world, ids, 0), |(world, ids, _)| {
+        gifts::checked_wealth(|agent| world.borrow::<View<Data>>().unwrap()[ids[agent]].0)
+    })
+    .way("ViewMut", |(world, ids, step)| {
+        let mut view = world.borrow::<ViewMut<Data>>().unwrap();
+        (&mut view).iter().for_each(|wealth| wealth.0 -= 1.0);
+        for id in (0..ids.len()).map(|giver| ids[gifts::recipient(giver, *step)]) {
+            view[id].0 += 1.0;
+        }
+        *step += 1;
+    })
+    .boxed()
 }

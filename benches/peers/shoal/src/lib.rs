@@ -1,5 +1,6 @@
 //! The workloads in Shoal, through its public API.
 
+mod mail;
 #[path = "../../../../examples/swarm/rules/mod.rs"]
 mod rules;
 #[path = "../../../../examples/swarm/state.rs"]
@@ -28,6 +29,7 @@ pub fn contender(work: Work, options: WorldOptions) -> Box<dyn Contender> {
         Work::AddRemove(edit) => add_remove(world, edit),
         Work::Deferred(count) => deferred(world, count),
         Work::RandomGet => random_get(world),
+        Work::Mail => mail::contender(world),
         Work::Changed => changed(world),
         Work::ScheduleTiny => schedule_tiny(world),
         Work::Schedule => schedule(world),

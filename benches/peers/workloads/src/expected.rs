@@ -39,6 +39,7 @@ impl Work {
                 let mut dealer = Dealer::new((0..MILLION).map(|index| start(index)[0]).collect());
                 (0..calls).map(|_| f64::from(dealer.deal().iter().sum::<f32>())).sum()
             }
+            Self::Mail => gifts::expected(calls),
             Self::Frame => frame::expected(frame::WARM_UP + calls),
         }
     }

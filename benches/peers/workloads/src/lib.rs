@@ -4,6 +4,7 @@ mod components;
 mod data;
 mod expected;
 pub mod frame;
+pub mod gifts;
 #[path = "../../../../examples/swarm/rules/mod.rs"]
 pub mod rules;
 mod trial;
@@ -31,6 +32,7 @@ pub enum Work {
     HeavyCompute,
     Scaling,
     Frame,
+    Mail,
     /// Fills an empty world in one step.
     Memory,
 }

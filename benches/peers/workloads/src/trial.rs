@@ -36,6 +36,9 @@ impl<S: 'static> Trial<S> {
 pub trait Contender {
     fn ways(&self) -> Vec<&'static str>;
 
+    /// Comes before each timing, for work that cannot go on from where the last step ended.
+    fn prepare(&mut self) {}
+
     fn run(&mut self, way: usize, steps: usize);
 
     /// Runs one step, and gives the count of calls so far and the observation after each call.
