@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Entity;
+use crate::{Entity, Uid};
 
 /// Why an entity was not put in a [`Space`](super::Space) or a [`Grid`](super::Grid).
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub enum SpaceError {
         /// Its position.
         position: Vec<f64>,
     },
-    /// The cell is outside a bounded grid.
+    /// The cell is outside the grid, along an axis that does not wrap.
     #[non_exhaustive]
     OutsideGrid {
         /// The entity that was refused.
@@ -34,15 +34,35 @@ pub enum SpaceError {
         /// The entity that is there.
         occupant: Entity,
     },
+    /// [`BadPosition`](Self::BadPosition), in a space keyed by `Uid`.
+    #[non_exhaustive]
+    BadUidPosition {
+        /// The `Uid` that was refused.
+        uid: Uid,
+        /// Its position.
+        position: Vec<f64>,
+    },
+    /// A `Uid` was given more than one point.
+    #[non_exhaustive]
+    RepeatedUid {
+        /// The `Uid` that was refused.
+        uid: Uid,
+    },
 }
 
 impl fmt::Display for SpaceError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const BAD: &str = "a coordinate is NaN, infinite or too large";
         match self {
-            Self::BadPosition { entity, position } => write!(
-                f,
-                "cannot put {entity} at {position:?}: a coordinate is NaN, infinite or too large"
-            ),
+            Self::BadPosition { entity, position } => {
+                write!(f, "cannot put {entity} at {position:?}: {BAD}")
+            }
+            Self::BadUidPosition { uid, position } => {
+                write!(f, "cannot put {uid} at {position:?}: {BAD}")
+            }
+            Self::RepeatedUid { uid } => {
+                write!(f, "cannot put {uid} in a space twice: each agent needs a `Uid` of its own")
+            }
             Self::OutsideGrid { entity, cell } => {
                 write!(f, "cannot put {entity} in cell {cell:?}: it is outside the grid")
             }

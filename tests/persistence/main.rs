@@ -24,3 +24,5 @@ mod version_1;
 #[cfg(all(feature = "random", feature = "space", feature = "yaml"))]
 mod version_1_built_ins;
 mod version_1_serde_forms;
+#[cfg(feature = "space")]
+mod version_1_spaces;

@@ -41,7 +41,7 @@ fn steps() -> impl Strategy<Value = Vec<(Edit, [i32; 3], Neighbourhood)>> {
 
 struct Model<const N: usize> {
     extent: [i32; N],
-    wraps: bool,
+    wraps: [bool; N],
     is_exclusive: bool,
     arrivals: Vec<(Entity, [i32; N], u8)>,
 }
@@ -49,7 +49,7 @@ struct Model<const N: usize> {
 impl<const N: usize> Model<N> {
     fn admit(&self, cell: [i32; N]) -> Option<[i32; N]> {
         let wrapped = std::array::from_fn(|axis| cell[axis].rem_euclid(self.extent[axis]));
-        (self.wraps || wrapped == cell).then_some(wrapped)
+        (0..N).all(|axis| self.wraps[axis] || wrapped[axis] == cell[axis]).then_some(wrapped)
     }
 
     fn place_of(&self, who: Entity) -> Option<usize> {
@@ -75,7 +75,7 @@ impl<const N: usize> Model<N> {
 
     fn is_near(&self, a: [i32; N], b: [i32; N], shape: Neighbourhood) -> bool {
         let gaps = (0..N).map(|axis| match (a[axis] - b[axis]).abs() {
-            gap if self.wraps => f64::from(gap.min(self.extent[axis] - gap)),
+            gap if self.wraps[axis] => f64::from(gap.min(self.extent[axis] - gap)),
             gap => f64::from(gap),
         });
         let (distance, radius) = match shape {
@@ -88,7 +88,8 @@ impl<const N: usize> Model<N> {
     }
 
     fn check(&self, grid: &Grid<N, u8>, centre: [i32; N], shape: Neighbourhood, dice: &mut Stream) {
-        assert_eq!(grid.len(), self.arrivals.len());
+        assert_eq!((grid.extent(), grid.wrapped_axes()), (self.extent, self.wraps));
+        assert_eq!((grid.len(), grid.wraps()), (self.arrivals.len(), self.wraps == [true; N]));
         for (index, cell) in grid.cells().enumerate() {
             assert_eq!(grid.index_of(cell), Some(index));
             assert!(grid.at(cell).iter().map(|it| (it.entity, it.data)).eq(self.at(cell)));
@@ -118,12 +119,13 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
 
 /// The twin gets the same edits but is never copied, so the two must make the same choices.
 fn follow<const N: usize>(
-    (sides, wraps, is_exclusive): ([i32; 3], bool, bool),
+    (sides, wraps, is_exclusive): ([i32; 3], [bool; 3], bool),
     steps: Vec<(Edit, [i32; 3], Neighbourhood)>,
 ) {
     let cut = |cell: [i32; 3]| std::array::from_fn(|axis| cell[axis]);
+    let wraps = std::array::from_fn(|axis| wraps[axis]);
     let mut model = Model::<N> { extent: cut(sides), wraps, is_exclusive, arrivals: Vec::new() };
-    let grid = if wraps { Grid::wrapping(cut(sides)) } else { Grid::bounded(cut(sides)) };
+    let grid = Grid::new(cut(sides), wraps);
     let mut grid = if is_exclusive { grid.exclusive() } else { grid };
     let (mut twin, mut dice) = (grid.clone(), Random::new(0).stream("grid", ()));
     for (edit, centre, shape) in steps {
@@ -169,10 +171,10 @@ fn follow<const N: usize>(
 }
 
 proptest! {
-    #![proptest_config(cases(64))]
+    #![proptest_config(cases(128))]
 
     #[test]
-    fn a_grid_equals_its_model(kind in ([1..7, 1..6, 1..4], any::<bool>(), any::<bool>()), steps in steps()) {
+    fn a_grid_equals_its_model(kind in ([1..7, 1..6, 1..4], any::<[bool; 3]>(), any::<bool>()), steps in steps()) {
         follow::<2>(kind, steps.clone());
         follow::<3>(kind, steps);
     }

@@ -12,3 +12,4 @@ mod saved;
 mod space;
 mod space_limits;
 mod support;
+mod uid_space;

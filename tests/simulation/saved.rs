@@ -51,10 +51,13 @@ fn a_damaged_file_is_refused_with_the_cause() {
     let text = String::from_utf8(scene(SaveFormat::Ron)).unwrap().replace([' ', '\n'], "");
     for (sound, damaged, cause) in [
         ("extent:(4.0,4.0)", "extent:(0.0,4.0)", "each extent of a space"),
+        ("extent:(4.0,4.0)", "extent:(-4.0,-4.0)", "each extent of a space"),
         ("extent:(4.0,4.0)", "extent:(4.0,)", "2 coordinates"),
         ("radius:1.0", "radius:NaN", "above zero"),
         ("(1.0,1.0)", "(inf,1.0)", "infinite"),
         ("extent:(3,2)", "extent:(3,0)", "at least 1 cell"),
+        ("extent:(3,2)", "extent:(3,-2)", "at least 1 cell"),
+        ("(3,2),wraps:false", "(3,-2147483648),wraps:true", "at least 1 cell"),
         ("extent:(3,2)", "extent:(30000,30000)", "neither occupied nor empty"),
         ("\"1v1\",(1,0)", "\"1v1\",(7,0)", "outside the grid"),
         ("\"1v1\",(1,0)", "\"1v1\",(0,0)", "exclusive"),

@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 
 use proptest::{collection::vec, prelude::*};
-use shoal_ecs::{Entity, space::Space};
+use shoal_ecs::{Entity, Uid, space::Space};
 
 use crate::support::{cases, copies, entity, world_with};
 
 const ENTITIES: u32 = 120;
+
+/// Scattered over all 64 bits, and in another order than their numbers.
+fn uid(number: u32) -> Uid {
+    Uid(u64::from(number).pow(3).wrapping_mul(0xd6e8_feb8_6659_fd93))
+}
 
 /// A coordinate as a share of the extent: on or beside a seam, tied, clustered, or outside.
 fn share() -> impl Strategy<Value = f64> + Clone {
@@ -62,17 +67,17 @@ fn steps() -> impl Strategy<Value = Vec<(Edit, Vec<([f64; 3], f64, usize)>)>> {
 }
 
 macro_rules! against_brute_force {
-    ($($name:ident: $float:ident, $n:literal;)*) => {$(mod $name {
+    ($($name:ident: $float:ident, $n:literal, $key:ident from $make_key:ident;)*) => {$(mod $name {
         use super::*;
 
-        type Subject = Space<$float, $n, u32>;
+        type Subject = Space<$float, $n, u32, $key>;
         type Vector = [$float; $n];
 
         #[derive(Default)]
         struct Model {
             extent: Vector,
-            wraps: bool,
-            points: BTreeMap<Entity, (Vector, u32)>,
+            wraps: [bool; $n],
+            points: BTreeMap<$key, (Vector, u32)>,
         }
 
         impl Model {
@@ -82,16 +87,16 @@ macro_rules! against_brute_force {
 
             fn wrapped(&self, at: Vector) -> Vector {
                 let wrap = |a: usize| at[a].rem_euclid(self.extent[a]) % self.extent[a];
-                if self.wraps { std::array::from_fn(wrap) } else { at }
+                std::array::from_fn(|a| if self.wraps[a] { wrap(a) } else { at[a] })
             }
 
             /// The nearest of the three images on each axis.
-            fn seen_from(&self, centre: Vector, entity: Entity) -> ($float, Entity, Vector) {
+            fn seen_from(&self, centre: Vector, entity: $key) -> ($float, $key, Vector) {
                 let (from, to) = (self.wrapped(centre), self.points[&entity].0);
                 let offset: Vector = std::array::from_fn(|a| {
                     let (direct, turn) = (to[a] - from[a], self.extent[a]);
                     let images = [direct, direct - turn, direct + turn].into_iter();
-                    let images = images.take(if self.wraps { 3 } else { 1 });
+                    let images = images.take(if self.wraps[a] { 3 } else { 1 });
                     images.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap()
                 });
                 (offset.iter().map(|d| d * d).sum(), entity, offset)
@@ -106,19 +111,19 @@ macro_rules! against_brute_force {
                 Edit::Rebuild(places) => {
                     // Entities come in falling order, so that ties need sorting.
                     let numbered = (0..ENTITIES).rev().zip(places);
-                    let all = Vec::from_iter(numbered.map(|(i, at)| (entity(i), model.scaled(at), i)));
+                    let all = Vec::from_iter(numbered.map(|(i, at)| ($make_key(i), model.scaled(at), i)));
                     model.points = all.iter().map(|&(e, at, i)| (e, (model.wrapped(at), i))).collect();
                     space.rebuild(all).unwrap();
                 }
                 Edit::Insert(moves) => {
                     for (data, (number, at)) in (0..).zip(moves) {
                         let at = model.scaled(at);
-                        space.insert(entity(number), at, data).unwrap();
-                        model.points.insert(entity(number), (model.wrapped(at), data));
+                        space.insert($make_key(number), at, data).unwrap();
+                        model.points.insert($make_key(number), (model.wrapped(at), data));
                     }
                 }
                 Edit::Remove(numbers) => {
-                    for gone in numbers.into_iter().map(entity) {
+                    for gone in numbers.into_iter().map($make_key) {
                         let removed = space.remove(gone).map(|point| (point.position, point.data));
                         assert_eq!(removed, model.points.remove(&gone));
                     }
@@ -137,8 +142,9 @@ macro_rules! against_brute_force {
         }
 
         fn check_contents(space: &Subject, model: &Model) {
-            assert_eq!(space.len(), model.points.len());
-            for entity in (0..ENTITIES).map(entity) {
+            assert_eq!((space.extent(), space.wrapped_axes()), (model.extent, model.wraps));
+            assert_eq!((space.len(), space.wraps()), (model.points.len(), model.wraps == [true; $n]));
+            for entity in (0..ENTITIES).map($make_key) {
                 let point = space.get(entity).map(|point| (point.position, point.data));
                 assert_eq!(point.as_ref(), model.points.get(&entity));
             }
@@ -149,7 +155,7 @@ macro_rules! against_brute_force {
 
         fn check_searches(space: &Subject, model: &Model, centre: Vector, radius: $float, count: usize) {
             let mut all = Vec::from_iter(space.iter().map(|it| model.seen_from(centre, it.entity)));
-            let summary = |it: shoal_ecs::space::Neighbour<$float, $n, u32>| {
+            let summary = |it: shoal_ecs::space::Neighbour<$float, $n, u32, $key>| {
                 assert_eq!((it.position, it.data), model.points[&it.entity]);
                 assert_eq!(it.offset, space.offset(centre, it.position));
                 (it.distance_squared, it.entity, it.offset)
@@ -179,19 +185,18 @@ macro_rules! against_brute_force {
         }
 
         proptest! {
-            #![proptest_config(cases(32))]
+            #![proptest_config(cases(64))]
 
             #[test]
             fn searches_equal_brute_force(
                 scale in prop::sample::select(&[1.0, 1.0, 1.0, 1e-9, 1e12][..]),
                 sides in [side(), side(), side()],
-                wraps: bool,
+                wraps: [bool; $n],
                 tuned_for in prop_oneof![Just(1.0), 0.5..40.0],
                 steps in steps(),
             ) {
                 let extent: Vector = std::array::from_fn(|a| (sides[a] * scale) as $float);
-                let make = if wraps { Subject::wrapping } else { Subject::bounded };
-                let mut space = make(extent, (tuned_for * scale) as $float);
+                let mut space = Subject::new(extent, wraps, (tuned_for * scale) as $float);
                 let mut model = Model { extent, wraps, ..Model::default() };
                 let last_radius = steps[0].1[0].1 as $float * extent[0];
                 for (edit, searches) in steps {
@@ -209,8 +214,10 @@ macro_rules! against_brute_force {
 }
 
 against_brute_force! {
-    f32_in_2d: f32, 2;
-    f32_in_3d: f32, 3;
-    f64_in_2d: f64, 2;
-    f64_in_3d: f64, 3;
+    f32_in_2d: f32, 2, Entity from entity;
+    f32_in_3d: f32, 3, Entity from entity;
+    f64_in_2d: f64, 2, Entity from entity;
+    f64_in_3d: f64, 3, Entity from entity;
+    f32_in_2d_by_uid: f32, 2, Uid from uid;
+    f64_in_3d_by_uid: f64, 3, Uid from uid;
 }

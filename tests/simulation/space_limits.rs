@@ -1,15 +1,15 @@
 //! What a space does with odd input, and with much of it.
 
-use std::panic::AssertUnwindSafe;
+use std::{collections::BTreeSet, panic::AssertUnwindSafe};
 
 use glam::Vec2;
 use shoal_ecs::{
     prelude::*,
     random::{Random, RngExt},
-    space::{Space, SpaceError},
+    space::{Grid, Space, SpaceError},
 };
 
-use crate::support::{entity, on_threads, panic_message};
+use crate::support::{entity, on_threads, panic_message, world_with};
 
 type Plane = Space<f32, 2>;
 
@@ -83,7 +83,27 @@ fn confine_clamps_or_wraps() {
     assert_eq!(bounded.confine(Vec2::new(-3.0, 10.0)), Vec2::new(0.0, 10_f32.next_down()));
     assert_eq!(wrapping.confine(Vec2::new(-3.0, 31.0)), Vec2::new(7.0, 1.0));
     assert_eq!(wrapping.confine([-1e-20, 10.0]), [0.0, 0.0]);
+    assert_eq!(Plane::new([10.0; 2], [true, false], 1.0).confine([-3.0, -3.0]), [7.0, 0.0]);
     assert!(both().iter().all(|space| space.confine([f32::NAN, 1.0])[0].is_nan()));
+}
+
+#[test]
+fn a_space_that_is_never_given_a_point_needs_no_key_type() {
+    let spaces = [Space::bounded([10.0_f32; 2], 1.0), Space::wrapping([10.0_f32; 2], 1.0)];
+    assert!(spaces[0].iter().all(|point| -> bool { point.data }));
+    assert_eq!(spaces.map(|space| space.wraps()), [false, true]);
+}
+
+#[test]
+fn the_hash_tells_which_axes_wrap() {
+    let mut hashes = BTreeSet::new();
+    for wraps in [[false, false], [false, true], [true, false], [true, true]] {
+        let (mut plane, mut board) = (world_with!(Plane), world_with!(Grid<2>));
+        plane.insert_resource(Plane::new([4.0; 2], wraps, 1.0));
+        board.insert_resource(Grid::<2>::new([4; 2], wraps));
+        hashes.extend([plane, board].map(|world| world.state_hash().unwrap()));
+    }
+    assert_eq!(hashes.len(), 8);
 }
 
 #[test]

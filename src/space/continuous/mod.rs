@@ -1,10 +1,13 @@
-//! Continuous space: making one, filling it and editing it.
+//! Continuous space: making one, and its geometry.
 //!
 //! The space is cut into strips that lie along `x` and are about one search radius wide. Each
 //! keeps its points sorted by `x`, so a search reads a short range from three strips, or nine in 3D.
 
 mod axis;
+mod edit;
+mod key;
 mod ranges;
+mod repeats;
 mod scalar;
 mod search;
 mod strip;
@@ -15,22 +18,21 @@ use std::{
     sync::OnceLock,
 };
 
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+pub use key::SpaceKey;
 pub use scalar::Scalar;
 pub use search::Neighbour;
 
-use self::{axis::Axis, strip::Strip};
-use super::SpaceError;
+use self::{axis::Axis, edit::Directory, strip::Strip};
+use super::wrapping::Wrapping;
 use crate::Entity;
-
-/// Fewer points are sorted sooner than the pool wakes.
-const PARALLEL_FROM: usize = 16_384;
 
 /// An index of points in `N` = 2 or 3 dimensions, each with an entity and a copy of some data `T`.
 ///
 /// Positions are anything that converts into `[S; N]`, as the vectors of `glam` and `nalgebra` do.
 /// The order of results follows from the points alone, not from how they got there.
+///
+/// With [`Uid`](crate::Uid) as the key `K`, a `Uid` stands wherever these pages speak of an entity.
+/// Such a space is made by [`new`](Self::new), and its results do not depend on handles.
 ///
 /// ```
 /// # use shoal_ecs::{prelude::*, space::Space};
@@ -44,35 +46,28 @@ const PARALLEL_FROM: usize = 16_384;
 /// # Ok::<(), shoal_ecs::space::SpaceError>(())
 /// ```
 #[derive(Clone)]
-pub struct Space<S, const N: usize, T = ()> {
+pub struct Space<S, const N: usize, T = (), K = Entity> {
     axes: [Axis<S>; N],
     radius: S,
-    strips: Vec<Strip<S, N, T>>,
+    strips: Vec<Strip<S, N, T, K>>,
     len: usize,
     /// Made on first use, so that a space which is only rebuilt never pays for it.
-    directory: OnceLock<Directory<S, N>>,
-}
-
-/// The position of each entity's first point.
-#[derive(Clone)]
-struct Directory<S, const N: usize> {
-    positions: FxHashMap<Entity, [S; N]>,
-    /// Some entity has several points, so an edit may change which is first.
-    has_repeats: bool,
+    directory: OnceLock<Directory<S, N, K>>,
 }
 
 /// What a [`Space`] holds for an entity.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Point<S, const N: usize, T = ()> {
-    /// Whose point it is.
-    pub entity: Entity,
+pub struct Point<S, const N: usize, T = (), K = Entity> {
+    /// Whose point it is: a handle, or in a space keyed by [`Uid`](crate::Uid), that.
+    pub entity: K,
     /// Where it is, after any wrapping.
     pub position: [S; N],
     /// The data that was given with it.
     pub data: T,
 }
 
+// These two fix the key, so that it is inferred even for a space that is never given a point.
 impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
     /// An empty space from zero to `extent`, tuned for searches of about `radius`.
     ///
@@ -83,7 +78,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
     /// 1e-100 to 1e150).
     #[track_caller]
     pub fn bounded(extent: impl Into<[S; N]>, radius: S) -> Self {
-        super::or_panic(Self::checked(extent.into(), false, radius))
+        Self::new(extent, [false; N], radius)
     }
 
     /// Like [`bounded`](Self::bounded), but each side joins the opposite one. Positions are wrapped
@@ -93,10 +88,22 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
     /// As `bounded` does.
     #[track_caller]
     pub fn wrapping(extent: impl Into<[S; N]>, radius: S) -> Self {
-        super::or_panic(Self::checked(extent.into(), true, radius))
+        Self::new(extent, [true; N], radius)
+    }
+}
+
+impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
+    /// An empty space with either key, which is [`wrapping`](Space::wrapping) along each axis that
+    /// is `true` in `wraps`, and [`bounded`](Space::bounded) along the others. O(strips).
+    ///
+    /// # Panics
+    /// As `bounded` does.
+    #[track_caller]
+    pub fn new(extent: impl Into<[S; N]>, wraps: [bool; N], radius: S) -> Self {
+        super::or_panic(Self::checked(extent.into(), wraps, radius))
     }
 
-    pub(super) fn checked(extent: [S; N], wraps: bool, radius: S) -> Result<Self, String> {
+    pub(super) fn checked(extent: [S; N], wraps: [bool; N], radius: S) -> Result<Self, String> {
         const { assert!(N == 2 || N == 3, "a space has 2 or 3 dimensions") };
         let allowed = S::SMALLEST..=S::LARGEST;
         if !extent.iter().all(|side| allowed.contains(side)) {
@@ -110,7 +117,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         }
         let most_strips = if N == 2 { 16_384 } else { 256 };
         let axes = array::from_fn(|axis| {
-            Axis::new(extent[axis], wraps, radius, if axis == 0 { 1 } else { most_strips })
+            Axis::new(extent[axis], wraps[axis], radius, if axis == 0 { 1 } else { most_strips })
         });
         let strips = vec![Strip::new(); axes.iter().map(|axis| axis.strips as usize).product()];
         Ok(Self { axes, radius, strips, len: 0, directory: OnceLock::new() })
@@ -126,9 +133,14 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         self.radius
     }
 
-    /// Whether it was made by [`wrapping`](Self::wrapping).
+    /// Whether every axis wraps.
     pub fn wraps(&self) -> bool {
-        self.axes[0].wraps()
+        Wrapping(self.wrapped_axes()).is_total()
+    }
+
+    /// Whether each axis wraps.
+    pub fn wrapped_axes(&self) -> [bool; N] {
+        self.axes.map(|axis| axis.wraps())
     }
 
     /// How many points it holds.
@@ -141,13 +153,13 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         self.len == 0
     }
 
-    /// Every point, in the order that searches keep: by strip, then `x`, then entity.
-    pub fn iter(&self) -> impl Iterator<Item = Point<S, N, T>> {
+    /// Every point, in the order that searches keep: by strip, then `x`, then key.
+    pub fn iter(&self) -> impl Iterator<Item = Point<S, N, T, K>> {
         self.strips.iter().flat_map(|strip| &strip.points).copied()
     }
 
-    /// Brings a position inside, from zero to just below the extent: by wrapping it, or in a
-    /// bounded space by clamping it. NaN stays NaN.
+    /// Brings a position inside, from zero to just below the extent: by wrapping it, or along a
+    /// bounded axis by clamping it. NaN stays NaN.
     #[inline(always)]
     pub fn confine<P: Into<[S; N]> + From<[S; N]>>(&self, position: P) -> P {
         let position = position.into();
@@ -167,97 +179,6 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
     pub fn sort_key(&self, position: impl Into<[S; N]>) -> u64 {
         let position = self.wrap(position.into());
         (self.strip_of(position) as u64) << 32 | u64::from(self.axes[0].mark(position[0]))
-    }
-
-    /// Replaces every point, in O(points + strips). Many points are sorted on the current rayon
-    /// pool. An entity that is given twice has two points.
-    ///
-    /// # Errors
-    /// Names the first point with a bad position. Such points are left out, and the rest go in.
-    pub fn rebuild<P: Into<[S; N]>>(
-        &mut self,
-        points: impl IntoIterator<Item = (Entity, P, T)>,
-    ) -> Result<(), SpaceError> {
-        let Unindexed(space) = &mut Unindexed(self);
-        space.strips.iter_mut().for_each(Strip::clear);
-        let mut refused = None;
-        points.into_iter().for_each(|(entity, position, data)| {
-            let position = position.into();
-            if let Some(position) = space.admit(position) {
-                let strip = space.strip_of(position);
-                space.strips[strip].points.push(Point { entity, position, data });
-            } else {
-                refused.get_or_insert((entity, position));
-            }
-        });
-        refused.map_or(Ok(()), |(entity, position)| Err(bad_position(entity, position)))
-    }
-
-    /// Removes the points that `keep` refuses, at the cost of a rebuild.
-    pub fn retain(&mut self, mut keep: impl FnMut(Point<S, N, T>) -> bool) {
-        let Unindexed(space) = &mut Unindexed(self);
-        space.strips.iter_mut().for_each(|strip| strip.points.retain(|point| keep(*point)));
-    }
-
-    /// An entity's point, in O(1). The first `get`, `insert` or `remove` after a rebuild is O(n).
-    ///
-    /// If an entity has several points, these three act on the first, and every edit is O(n).
-    pub fn get(&self, entity: Entity) -> Option<Point<S, N, T>> {
-        self.locate(entity).map(|(strip, at)| self.strips[strip].points[at])
-    }
-
-    /// Adds an entity, or moves it and replaces its data. The next search sees the change.
-    ///
-    /// A short move within a strip is O(1). Otherwise it shifts the points of a strip or two, which
-    /// in an evenly filled square are about √n.
-    ///
-    /// # Errors
-    /// If the position is bad. The space is then unchanged.
-    pub fn insert(
-        &mut self,
-        entity: Entity,
-        position: impl Into<[S; N]>,
-        data: T,
-    ) -> Result<(), SpaceError> {
-        let given = position.into();
-        let position = self.admit(given).ok_or_else(|| bad_position(entity, given))?;
-        let (point, target) = (Point { entity, position, data }, self.strip_of(position));
-        match self.locate(entity) {
-            Some((strip, at)) if strip == target => {
-                self.strips[strip].replace(at, point, &self.axes[0])
-            }
-            Some((strip, at)) => {
-                self.strips[strip].remove(at, &self.axes[0]);
-                self.strips[target].insert(point, &self.axes[0]);
-            }
-            None => {
-                self.strips[target].insert(point, &self.axes[0]);
-                self.len += 1;
-            }
-        }
-        self.note_edit(entity, Some(position));
-        Ok(())
-    }
-
-    /// Takes out an entity's point, if it has one. It shifts the points of one strip.
-    pub fn remove(&mut self, entity: Entity) -> Option<Point<S, N, T>> {
-        let (strip, at) = self.locate(entity)?;
-        self.len -= 1;
-        self.note_edit(entity, None);
-        Some(self.strips[strip].remove(at, &self.axes[0]))
-    }
-
-    fn index(&mut self) {
-        self.directory.take();
-        self.len = self.strips.iter().map(|strip| strip.points.len()).sum();
-        let along = &self.axes[0];
-        let index = |unsorted: &mut _, strip: &mut Strip<S, N, T>| strip.index(along, unsorted);
-        if self.len < PARALLEL_FROM {
-            let unsorted = &mut Vec::new();
-            self.strips.iter_mut().for_each(|strip| index(unsorted, strip));
-        } else {
-            self.strips.par_iter_mut().for_each_init(Vec::new, index);
-        }
     }
 
     #[inline(always)]
@@ -285,57 +206,23 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
             strip * self.axes[axis].strips + self.axes[axis].strip(position[axis])
         }) as usize
     }
-
-    fn locate(&self, entity: Entity) -> Option<(usize, usize)> {
-        let directory = self.directory.get_or_init(|| {
-            let mut positions = FxHashMap::with_capacity_and_hasher(self.len, Default::default());
-            for point in self.iter() {
-                positions.entry(point.entity).or_insert(point.position);
-            }
-            Directory { has_repeats: positions.len() < self.len, positions }
-        });
-        let position = *directory.positions.get(&entity)?;
-        let strip = self.strip_of(position);
-        Some((strip, self.strips[strip].find(position[0], entity, &self.axes[0])))
-    }
-
-    fn note_edit(&mut self, entity: Entity, position: Option<[S; N]>) {
-        match (self.directory.get_mut().filter(|directory| !directory.has_repeats), position) {
-            (Some(directory), Some(position)) => _ = directory.positions.insert(entity, position),
-            (Some(directory), None) => _ = directory.positions.remove(&entity),
-            (None, _) => _ = self.directory.take(),
-        }
-    }
-}
-
-/// Indexes the space when it is dropped, so also if the user's code panics during a bulk edit.
-struct Unindexed<'s, S: Scalar, const N: usize, T: Copy + Send>(&'s mut Space<S, N, T>);
-
-impl<S: Scalar, const N: usize, T: Copy + Send> Drop for Unindexed<'_, S, N, T> {
-    fn drop(&mut self) {
-        self.0.index();
-    }
-}
-
-#[cold]
-fn bad_position<S: Scalar, const N: usize>(entity: Entity, position: [S; N]) -> SpaceError {
-    SpaceError::BadPosition { entity, position: position.map(Into::into).into() }
 }
 
 /// Covers the shape and the points, with coordinates by their bits.
-impl<S: Scalar, const N: usize, T: Copy + Send + Hash> Hash for Space<S, N, T> {
+impl<S: Scalar, const N: usize, T: Copy + Send + Hash, K: SpaceKey> Hash for Space<S, N, T, K> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let bits = |value: S| value.into().to_bits();
-        (self.extent().map(bits), self.wraps(), bits(self.radius), self.len).hash(state);
+        let wrapping = Wrapping(self.wrapped_axes());
+        (self.extent().map(bits), wrapping, bits(self.radius), self.len).hash(state);
         self.iter().for_each(|at| (at.entity, at.position.map(bits), at.data).hash(state));
     }
 }
 
-impl<S: Scalar, const N: usize, T: Copy + Send> fmt::Debug for Space<S, N, T> {
+impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> fmt::Debug for Space<S, N, T, K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Space")
             .field("extent", &self.extent())
-            .field("wraps", &self.wraps())
+            .field("wraps", &Wrapping(self.wrapped_axes()))
             .field("radius", &self.radius)
             .field("len", &self.len)
             .finish_non_exhaustive()

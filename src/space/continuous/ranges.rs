@@ -3,16 +3,16 @@
 use std::{mem, ops::Range};
 
 use super::{
-    Scalar, Space,
+    Scalar, Space, SpaceKey,
     axis::Strips,
     strip::{Interval, Strip},
 };
 
-pub(super) struct Ranges<'s, S, const N: usize, T> {
-    pub space: &'s Space<S, N, T>,
+pub(super) struct Ranges<'s, S, const N: usize, T, K> {
+    pub space: &'s Space<S, N, T, K>,
     /// Whether any offset may need wrapping.
     pub meets_seam: bool,
-    pub strip: &'s Strip<S, N, T>,
+    pub strip: &'s Strip<S, N, T, K>,
     /// What is left of the present range in `strip`.
     pub range: Range<usize>,
     /// The strip's second range, if there is a `head`.
@@ -29,9 +29,14 @@ pub(super) struct Ranges<'s, S, const N: usize, T> {
     layer: u32,
 }
 
-impl<'s, S: Scalar, const N: usize, T: Copy> Ranges<'s, S, N, T> {
+impl<'s, S: Scalar, const N: usize, T: Copy, K: SpaceKey> Ranges<'s, S, N, T, K> {
     #[inline(always)]
-    pub fn new(space: &'s Space<S, N, T>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
+    pub fn new(
+        space: &'s Space<S, N, T, K>,
+        centre: [S; N],
+        radius: S,
+        from: (usize, usize),
+    ) -> Self {
         let (x, y, z) = (&space.axes[0], &space.axes[1], &space.axes[N - 1]);
         let (xs, ys) = (x.window(centre[0], radius), y.window(centre[1], radius));
         let zs = z.window(centre[N - 1], radius);

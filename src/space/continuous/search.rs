@@ -2,15 +2,15 @@
 
 use std::{array, cmp::Ordering, ops::Range};
 
-use super::{Point, Scalar, Space, ranges::Ranges, strip::LANES};
+use super::{Point, Scalar, Space, SpaceKey, ranges::Ranges, strip::LANES};
 use crate::Entity;
 
 /// A point that a search found.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Neighbour<S, const N: usize, T = ()> {
-    /// Whose point it is.
-    pub entity: Entity,
+pub struct Neighbour<S, const N: usize, T = (), K = Entity> {
+    /// Whose point it is: a handle, or in a space keyed by [`Uid`](crate::Uid), that.
+    pub entity: K,
     /// Where it is.
     pub position: [S; N],
     /// The data that was given with it.
@@ -21,8 +21,8 @@ pub struct Neighbour<S, const N: usize, T = ()> {
     pub distance_squared: S,
 }
 
-impl<S: Scalar, const N: usize, T> Neighbour<S, N, T> {
-    /// Puts the nearer first, and on a tie the lower entity. The nearest prey in sight is
+impl<S: Scalar, const N: usize, T, K: SpaceKey> Neighbour<S, N, T, K> {
+    /// Puts the nearer first, and on a tie the lower key. The nearest prey in sight is
     /// `space.within(at, sight).filter(is_prey).min_by(Neighbour::by_distance)`.
     #[inline]
     pub fn by_distance(&self, other: &Self) -> Ordering {
@@ -31,7 +31,7 @@ impl<S: Scalar, const N: usize, T> Neighbour<S, N, T> {
     }
 }
 
-impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
+impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
     /// The points at most `radius` from `centre`, each once, in the order of [`iter`](Self::iter).
     /// A point at the centre is included, so a searcher finds itself.
     ///
@@ -42,7 +42,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         &self,
         centre: impl Into<[S; N]>,
         radius: S,
-    ) -> impl Iterator<Item = Neighbour<S, N, T>> {
+    ) -> impl Iterator<Item = Neighbour<S, N, T, K>> {
         Search::new(self, centre.into(), radius, (0, 0))
     }
 
@@ -56,7 +56,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
         centre: impl Into<[S; N]>,
         radius: S,
         count: usize,
-        found: &mut Vec<Neighbour<S, N, T>>,
+        found: &mut Vec<Neighbour<S, N, T, K>>,
     ) {
         found.clear();
         let (centre, count) = (centre.into(), count.min(self.len));
@@ -91,7 +91,10 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
     /// [`iter`](Self::iter), and the later as seen from it.
     ///
     /// It allocates nothing, and costs about half a search for each point.
-    pub fn pairs(&self, radius: S) -> impl Iterator<Item = (Point<S, N, T>, Neighbour<S, N, T>)> {
+    pub fn pairs(
+        &self,
+        radius: S,
+    ) -> impl Iterator<Item = (Point<S, N, T, K>, Neighbour<S, N, T, K>)> {
         self.strips.iter().enumerate().flat_map(move |(number, strip)| {
             strip.points.iter().enumerate().flat_map(move |(at, &point)| {
                 let later = Search::new(self, point.position, radius, (number, at + 1));
@@ -106,18 +109,18 @@ impl<S: Scalar, const N: usize, T: Copy + Send> Space<S, N, T> {
 const BLOCKS: usize = 4;
 
 /// Cuts the ranges of candidates into blocks of `LANES`, and tests a batch of blocks at a time.
-struct Search<'s, S, const N: usize, T> {
-    ranges: Ranges<'s, S, N, T>,
+struct Search<'s, S, const N: usize, T, K> {
+    ranges: Ranges<'s, S, N, T, K>,
     centre: [S; N],
     radius_squared: S,
     /// A bit for each lane of each block.
     hits: u64,
-    blocks: [&'s [Point<S, N, T>]; BLOCKS],
+    blocks: [&'s [Point<S, N, T, K>]; BLOCKS],
 }
 
-impl<'s, S: Scalar, const N: usize, T: Copy + Send> Search<'s, S, N, T> {
+impl<'s, S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Search<'s, S, N, T, K> {
     #[inline(always)]
-    fn new(space: &'s Space<S, N, T>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
+    fn new(space: &'s Space<S, N, T, K>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
         let admitted = space.admit(centre).filter(|_| radius >= S::ZERO);
         let centre = admitted.unwrap_or(centre);
         let mut ranges = Ranges::new(space, centre, radius, from);
@@ -174,8 +177,8 @@ impl<'s, S: Scalar, const N: usize, T: Copy + Send> Search<'s, S, N, T> {
     }
 }
 
-impl<S: Scalar, const N: usize, T: Copy + Send> Iterator for Search<'_, S, N, T> {
-    type Item = Neighbour<S, N, T>;
+impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Iterator for Search<'_, S, N, T, K> {
+    type Item = Neighbour<S, N, T, K>;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {

@@ -1,9 +1,8 @@
-//! The points of one strip, sorted by `x` and then entity, and the index that follows from them.
+//! The points of one strip, sorted by `x` and then key, and the index that follows from them.
 
 use std::{cmp::Ordering, ops::Range};
 
-use super::{Point, Scalar, axis::Axis};
-use crate::Entity;
+use super::{Point, Scalar, SpaceKey, axis::Axis};
 
 /// How many candidates a search tests at once.
 pub(super) const LANES: usize = 16;
@@ -11,9 +10,9 @@ pub(super) const LANES: usize = 16;
 const CLUSTER: usize = 4 * LANES;
 
 #[derive(Clone)]
-pub(super) struct Strip<S, const N: usize, T> {
+pub(super) struct Strip<S, const N: usize, T, K> {
     /// The state. Nothing that a user sees depends on the other fields.
-    pub points: Vec<Point<S, N, T>>,
+    pub points: Vec<Point<S, N, T, K>>,
     /// The positions again, one array an axis, each padded with `LANES` zeros.
     pub coordinates: [Vec<S>; N],
     /// Where each bucket of equal width starts in `points`, and then the end. Empty until indexed.
@@ -34,11 +33,15 @@ impl<S: Scalar> Interval<S> {
     }
 }
 
-fn order<S: Scalar, const N: usize, T>(point: &Point<S, N, T>, x: S, entity: Entity) -> Ordering {
+fn order<S: Scalar, const N: usize, T, K: Ord>(
+    point: &Point<S, N, T, K>,
+    x: S,
+    entity: K,
+) -> Ordering {
     point.position[0].partial_cmp(&x).unwrap_or(Ordering::Equal).then(point.entity.cmp(&entity))
 }
 
-impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
+impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
     pub fn new() -> Self {
         let coordinates = [const { Vec::new() }; N];
         Self { points: Vec::new(), coordinates, starts: Vec::new() }
@@ -55,7 +58,7 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
     }
 
     /// Sorts the points, which may be in any order, and indexes them.
-    pub fn index(&mut self, along: &Axis<S>, unsorted: &mut Vec<Point<S, N, T>>) {
+    pub fn index(&mut self, along: &Axis<S>, unsorted: &mut Vec<Point<S, N, T, K>>) {
         self.starts.clear();
         let len = self.points.len();
         if len == 0 {
@@ -85,7 +88,7 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
     }
 
     /// A stable counting sort by bucket. Gives the size of the fullest.
-    fn distribute(&mut self, unsorted: &[Point<S, N, T>], along: &Axis<S>) -> usize {
+    fn distribute(&mut self, unsorted: &[Point<S, N, T, K>], along: &Axis<S>) -> usize {
         for point in unsorted {
             let bucket = self.bucket(along.mark(point.position[0]));
             self.starts[bucket] += 1;
@@ -135,12 +138,12 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
     }
 
     /// The place of the entity's point at `x`, or the place that it would take.
-    pub fn find(&self, x: S, entity: Entity, along: &Axis<S>) -> usize {
+    pub fn find(&self, x: S, entity: K, along: &Axis<S>) -> usize {
         let near = self.candidates(Interval::new([x; 2], along));
         near.start + self.points[near].partition_point(|point| order(point, x, entity).is_lt())
     }
 
-    pub fn insert(&mut self, point: Point<S, N, T>, along: &Axis<S>) {
+    pub fn insert(&mut self, point: Point<S, N, T, K>, along: &Axis<S>) {
         let at = self.find(point.position[0], point.entity, along);
         self.points.insert(at, point);
         if self.points.len() > self.starts.len() {
@@ -151,7 +154,7 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
         self.starts[bucket + 1..].iter_mut().for_each(|start| *start += 1);
     }
 
-    pub fn remove(&mut self, at: usize, along: &Axis<S>) -> Point<S, N, T> {
+    pub fn remove(&mut self, at: usize, along: &Axis<S>) -> Point<S, N, T, K> {
         let point = self.points.remove(at);
         for coordinates in &mut self.coordinates {
             coordinates.remove(at);
@@ -162,7 +165,7 @@ impl<S: Scalar, const N: usize, T: Copy> Strip<S, N, T> {
     }
 
     /// `remove` and `insert`, at the cost of only the points in between.
-    pub fn replace(&mut self, from: usize, point: Point<S, N, T>, along: &Axis<S>) {
+    pub fn replace(&mut self, from: usize, point: Point<S, N, T, K>, along: &Axis<S>) {
         let [old, new] =
             [self.points[from], point].map(|point| self.bucket(along.mark(point.position[0])));
         let gap = self.find(point.position[0], point.entity, along);

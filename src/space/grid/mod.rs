@@ -1,6 +1,8 @@
 //! A grid of cells, with a list of the empty ones.
 
 pub(super) mod neighbourhood;
+#[cfg(feature = "random")]
+mod random;
 
 use std::{
     fmt,
@@ -10,8 +12,6 @@ use std::{
 
 use neighbourhood::Lattice;
 pub use neighbourhood::Neighbourhood;
-#[cfg(feature = "random")]
-use rand::{Rng, RngExt, seq::IndexedRandom};
 use rustc_hash::FxHashMap;
 
 use super::SpaceError;
@@ -92,7 +92,7 @@ impl<const N: usize, T: Copy> Grid<N, T> {
     /// If a side has no cell, or there are more than 2^30 in all.
     #[track_caller]
     pub fn bounded(extent: impl Into<[i32; N]>) -> Self {
-        Self::new(super::or_panic(Lattice::new(extent.into(), false)))
+        Self::new(extent, [false; N])
     }
 
     /// Like [`bounded`](Self::bounded), but each side joins the opposite one, and cells are wrapped
@@ -102,10 +102,20 @@ impl<const N: usize, T: Copy> Grid<N, T> {
     /// As `bounded` does.
     #[track_caller]
     pub fn wrapping(extent: impl Into<[i32; N]>) -> Self {
-        Self::new(super::or_panic(Lattice::new(extent.into(), true)))
+        Self::new(extent, [true; N])
     }
 
-    pub(super) fn new(lattice: Lattice<N>) -> Self {
+    /// An empty grid that is [`wrapping`](Self::wrapping) along each axis that is `true` in `wraps`,
+    /// and [`bounded`](Self::bounded) along the others. O(cells).
+    ///
+    /// # Panics
+    /// As `bounded` does.
+    #[track_caller]
+    pub fn new(extent: impl Into<[i32; N]>, wraps: [bool; N]) -> Self {
+        Self::on(super::or_panic(Lattice::new(extent.into(), wraps)))
+    }
+
+    pub(super) fn on(lattice: Lattice<N>) -> Self {
         let all = 0..lattice.cell_count() as u32;
         let (cells, empty) = (all.clone().map(Cell::Empty).collect(), all.collect());
         Self { lattice, is_exclusive: false, cells, empty, homes: FxHashMap::default(), len: 0 }
@@ -128,9 +138,14 @@ impl<const N: usize, T: Copy> Grid<N, T> {
         self.lattice.extent
     }
 
-    /// Whether it was made by [`wrapping`](Self::wrapping).
+    /// Whether every axis wraps.
     pub fn wraps(&self) -> bool {
-        self.lattice.wraps
+        self.lattice.wrapping.is_total()
+    }
+
+    /// Whether each axis wraps.
+    pub fn wrapped_axes(&self) -> [bool; N] {
+        self.lattice.wrapping.0
     }
 
     /// Whether it was made [`exclusive`](Self::exclusive).
@@ -311,30 +326,6 @@ impl<const N: usize, T: Copy> Grid<N, T> {
     }
 }
 
-/// These need the Cargo feature `random`. Each choice is uniform, and O(1) on average.
-#[cfg(feature = "random")]
-impl<const N: usize, T: Copy> Grid<N, T> {
-    /// Any cell.
-    pub fn random_cell(&self, rng: &mut (impl Rng + ?Sized)) -> [i32; N] {
-        self.lattice.extent.map(|side| rng.random_range(0..side))
-    }
-
-    /// An empty cell, however few are left. `None` if the grid is full.
-    pub fn random_empty(&self, rng: &mut (impl Rng + ?Sized)) -> Option<[i32; N]> {
-        self.empty.choose(rng).map(|&index| self.lattice.cell(index))
-    }
-
-    /// One of [`cells_around`](Self::cells_around), empty or not. `None` if there are none.
-    pub fn random_around(
-        &self,
-        centre: impl Into<[i32; N]>,
-        neighbourhood: Neighbourhood,
-        rng: &mut (impl Rng + ?Sized),
-    ) -> Option<[i32; N]> {
-        self.lattice.around(centre.into(), neighbourhood).random(rng)
-    }
-}
-
 /// Covers the shape, the occupants, and the order of the empty cells.
 impl<const N: usize, T: Copy + Hash> Hash for Grid<N, T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -347,7 +338,7 @@ impl<const N: usize, T> fmt::Debug for Grid<N, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Grid")
             .field("extent", &self.lattice.extent)
-            .field("wraps", &self.lattice.wraps)
+            .field("wraps", &self.lattice.wrapping)
             .field("is_exclusive", &self.is_exclusive)
             .field("len", &self.len)
             .finish_non_exhaustive()

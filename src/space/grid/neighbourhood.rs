@@ -2,6 +2,8 @@
 
 use std::array;
 
+use crate::space::wrapping::Wrapping;
+
 /// The cells around one, out to a radius. The centre is not among them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
@@ -43,11 +45,11 @@ const MOST_CELLS: i32 = 1 << 30;
 #[derive(Clone, Copy, Hash)]
 pub(in crate::space) struct Lattice<const N: usize> {
     pub extent: [i32; N],
-    pub wraps: bool,
+    pub wrapping: Wrapping<N>,
 }
 
 impl<const N: usize> Lattice<N> {
-    pub fn new(extent: [i32; N], wraps: bool) -> Result<Self, String> {
+    pub fn new(extent: [i32; N], wraps: [bool; N]) -> Result<Self, String> {
         const { assert!(N == 2 || N == 3, "a grid has 2 or 3 dimensions") };
         let cells = extent.iter().fold(1, |cells: i32, &side| cells.saturating_mul(side.max(0)));
         if !(1..=MOST_CELLS).contains(&cells) {
@@ -55,7 +57,7 @@ impl<const N: usize> Lattice<N> {
                 "a grid needs at least 1 cell on each side and at most 2^30 in all, not {extent:?}"
             ));
         }
-        Ok(Self { extent, wraps })
+        Ok(Self { extent, wrapping: Wrapping(wraps) })
     }
 
     pub fn cell_count(&self) -> usize {
@@ -65,10 +67,12 @@ impl<const N: usize> Lattice<N> {
     /// The cell after any wrapping, unless it is outside.
     #[inline]
     pub fn admit(&self, cell: [i32; N]) -> Option<[i32; N]> {
-        if (0..N).all(|axis| (0..self.extent[axis]).contains(&cell[axis])) {
+        let is_inside = |axis: usize| (0..self.extent[axis]).contains(&cell[axis]);
+        if (0..N).all(is_inside) {
             return Some(cell);
         }
-        self.wraps.then(|| array::from_fn(|axis| cell[axis].rem_euclid(self.extent[axis])))
+        let wraps_in = (0..N).all(|axis| self.wrapping.0[axis] || is_inside(axis));
+        wraps_in.then(|| array::from_fn(|axis| cell[axis].rem_euclid(self.extent[axis])))
     }
 
     /// The number of an admitted cell.
@@ -91,11 +95,12 @@ impl<const N: usize> Lattice<N> {
         // A centre outside has no cells around it, as if the radius were zero.
         let (centre, radius) = self.admit(centre).map_or(([0; N], 0), |at| (at, shape.radius()));
         let reach = |room: i32| radius.min(room as u32) as i32;
-        let (wraps, extent) = (self.wraps, self.extent);
+        let (wraps, extent) = (self.wrapping.0, self.extent);
         // On a ring, each cell is reached by its shortest offset alone.
-        let low = array::from_fn(|a| -reach(if wraps { (extent[a] - 1) / 2 } else { centre[a] }));
+        let low =
+            array::from_fn(|a| -reach(if wraps[a] { (extent[a] - 1) / 2 } else { centre[a] }));
         let high = array::from_fn(|a| {
-            reach(if wraps { extent[a] / 2 } else { extent[a] - 1 - centre[a] })
+            reach(if wraps[a] { extent[a] / 2 } else { extent[a] - 1 - centre[a] })
         });
         Around { extent, centre, shape, low, high, next: Some(low) }
     }
