@@ -95,6 +95,11 @@ impl Resources {
         self.resources.get(&TypeId::of::<T>()).copied()
     }
 
+    /// The place of the queue of events of type `T`.
+    pub fn find_events<T: 'static>(&self) -> Option<ResourceId> {
+        self.others.get(&(TypeId::of::<T>(), Owner::Events)).copied()
+    }
+
     /// Makes an empty place if there is none.
     pub fn place<T: 'static>(&mut self, owner: Owner) -> ResourceId {
         self.erased_place(TypeId::of::<T>(), type_name::<T>(), owner)
@@ -269,9 +274,15 @@ impl World {
 
     /// Borrows a resource. O(1).
     pub fn resource<T: Send + Sync + 'static>(&self) -> Result<&T, Error> {
+        let found = self.resources.find::<T>().and_then(|place| self.value_at(place));
+        found.ok_or_else(Error::missing_resource::<T>)
+    }
+
+    /// What a place holds, if that is a `T`. It is for calls through a user's `&World`.
+    #[inline]
+    pub(crate) fn value_at<T: Sync + 'static>(&self, place: ResourceId) -> Option<&T> {
         // SAFETY: users cannot reach `&World` while a system writes.
-        let find = || unsafe { self.as_cell().resource(self.resources.find::<T>()?) };
-        find().ok_or_else(Error::missing_resource::<T>)
+        unsafe { self.as_cell().resource(place) }
     }
 
     /// Borrows a resource mutably. O(1).

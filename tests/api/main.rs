@@ -7,6 +7,7 @@ mod changes;
 mod commands;
 mod destructors;
 mod entities;
+mod exchanges;
 mod hashing;
 mod hooks;
 mod memory;

@@ -3,6 +3,7 @@
 mod capacity;
 mod events;
 mod one_frame;
+mod peeks;
 mod relations;
 mod removals;
 mod run_time;

@@ -206,12 +206,20 @@ impl World {
         self.channel::<T>().1.push(|stored| stored.push(event));
     }
 
-    /// Reads events from outside a system. Each `name` is a reader of its own.
+    /// Reads events from outside a system. Each `name` is a reader of its own, for which events
+    /// wait from now on. To look without becoming one, use [`peek_events`](Self::peek_events).
     pub fn events<T: Send + Sync + 'static>(&mut self, name: &str) -> EventReader<'_, T> {
         let channel = self.channel::<T>().1;
         let reader = channel.reader(outside_reader(name));
         channel.trim();
         EventReader::new(channel, reader)
+    }
+
+    /// The events that some reader has yet to see, oldest first; while there is no reader, all that
+    /// the capacity has kept. It enrols no reader and changes nothing. O(readers).
+    pub fn peek_events<T: Send + Sync + 'static>(&self) -> &[T] {
+        let channel = self.resources.find_events::<T>().and_then(|place| self.value_at(place));
+        channel.map_or(&[], |channel: &Channel| channel.events_from(channel.first_unread()))
     }
 
     /// Forgets the reader `name` of [`events`](Self::events) and [`removals`](Self::removals), so that

@@ -65,7 +65,7 @@ impl World {
         channel.downcast_mut().expect(HOLDS_A_CHANNEL)
     }
 
-    /// The waiting events of each registered type, in the order of their names. It enrols no reader.
+    /// [`peek_events`](Self::peek_events) for each registered type, in the order of their names.
     /// O(resources and queues).
     pub fn event_views(&self) -> Vec<ColumnView<'_>> {
         let queues = self.resources.filled().filter_map(|(place, value)| {

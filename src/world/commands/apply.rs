@@ -7,8 +7,9 @@ use std::sync::Arc;
 use super::{Action, Call, Command, CommandBuffer, PendingTable};
 use crate::{
     Entity, World,
-    storage::{ArchetypeId, Bundles, StreakScratch},
+    storage::{ArchetypeId, Bundles, Location, StreakScratch},
     types::{bundle::EditType, error::Misuse, panic::HeldPanic},
+    world::edits::edges::Edge,
 };
 
 /// What became of a buffer's commands.
@@ -17,7 +18,8 @@ use crate::{
 pub struct Applied {
     /// Commands that took effect.
     pub applied: usize,
-    /// Commands whose entity was dead, or was a [`Pending`](crate::Pending) from elsewhere.
+    /// Commands whose entity was dead, or was a [`Pending`](crate::Pending) from elsewhere, or lacked
+    /// a component that the command needs.
     pub skipped: usize,
 }
 
@@ -90,6 +92,7 @@ impl Applier<'_> {
             match command.op.action {
                 Action::Spawn(edit) => self.spawn(edit),
                 Action::Edit(edit) => self.edit(edit, command),
+                Action::EditIfPresent(edit) => self.edit_if_present(edit, command),
                 Action::Despawn => self.despawn(command),
                 Action::Call { call, spawns } => {
                     let entity = self.call(call, command);
@@ -138,10 +141,34 @@ impl Applier<'_> {
         let Some(at) = self.world.storage.locate(entity) else {
             return self.skip(None);
         };
-        let edge = match self.world.edge(edit, at.archetype) {
-            Ok(edge) => edge,
-            Err(misuse) => return self.skip(Some(misuse)),
+        match self.world.edge(edit, at.archetype) {
+            // SAFETY: the entity was just located, and the edge is that of the command's edit.
+            Ok(edge) => unsafe { self.edit_along(edge, entity, at, command) },
+            Err(misuse) => self.skip(Some(misuse)),
+        }
+    }
+
+    /// Only the first command of a streak is tested. The others are for entities of the same
+    /// archetype, and an edit of a sparse component makes no streak.
+    fn edit_if_present(&mut self, edit: &EditType, command: &Command) {
+        let entity = self.pending.entity(command.target);
+        let Some(at) = self.world.storage.locate(entity) else {
+            return self.skip(None);
         };
+        match self.world.edge_if_present(edit, entity, at) {
+            // SAFETY: the entity was just located, and the edge is that of the command's edit.
+            Ok(Some(edge)) => unsafe { self.edit_along(edge, entity, at, command) },
+            Ok(None) => self.skip(None),
+            Err(misuse) => self.skip(Some(misuse)),
+        }
+    }
+
+    /// Applies `command`, and the streak that it starts, if any.
+    ///
+    /// # Safety
+    /// `command` is the next, its `entity` is live at `at`, and `edge` is that of its edit from there.
+    #[inline(always)]
+    unsafe fn edit_along(&mut self, edge: Edge, entity: Entity, at: Location, command: &Command) {
         if self.world.edges[edge].moves_in_bulk() && self.starts_a_run() {
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| (self.pending.entity(command.target), command.payload));

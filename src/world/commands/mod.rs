@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod apply;
+mod edits;
 mod pending;
 
 use std::{fmt, ptr::NonNull, sync::Arc};
@@ -94,8 +95,13 @@ struct Op {
 enum Action {
     Spawn(&'static EditType),
     Edit(&'static EditType),
+    /// An edit that is skipped unless the entity has all that it removes.
+    EditIfPresent(&'static EditType),
     Despawn,
-    Call { call: Call, spawns: bool },
+    Call {
+        call: Call,
+        spawns: bool,
+    },
 }
 
 /// Takes the payload and the target. It gives the entity that it worked on, unless it was skipped.
@@ -167,36 +173,6 @@ impl CommandBuffer {
         unsafe { self.record(&DESPAWN, target.into(), ()) };
     }
 
-    /// Records a [`World::insert`].
-    #[inline]
-    pub fn insert(&mut self, target: impl Into<CommandTarget>, bundle: impl Bundle) {
-        self.exchange::<()>(target, bundle);
-    }
-
-    /// Records a [`World::insert_one`].
-    #[inline]
-    pub fn insert_one(&mut self, target: impl Into<CommandTarget>, component: impl Component) {
-        self.insert(target, (component,));
-    }
-
-    /// Records the removal of whichever components of `B` the entity has by then.
-    #[inline]
-    pub fn remove<B: Bundle>(&mut self, target: impl Into<CommandTarget>) {
-        self.exchange::<B>(target, ());
-    }
-
-    /// [`remove`](Self::remove) for a single component.
-    #[inline]
-    pub fn remove_one<T: Component>(&mut self, target: impl Into<CommandTarget>) {
-        self.remove::<(T,)>(target);
-    }
-
-    /// Records a [`remove`](Self::remove) and an [`insert`](Self::insert) as one row move.
-    #[inline]
-    pub fn exchange<R: Bundle>(&mut self, target: impl Into<CommandTarget>, bundle: impl Bundle) {
-        self.record_edit::<R, _>(target.into(), bundle);
-    }
-
     /// Records a [`World::set_enabled`]. It is skipped if the entity has no `T` by then.
     pub fn set_enabled<T: Component>(&mut self, target: impl Into<CommandTarget>, enabled: bool) {
         self.record_call(target.into(), move |entity, world| {
@@ -217,13 +193,6 @@ impl CommandBuffer {
         let mut panic = HeldPanic::default();
         self.finish(0, &mut panic);
         panic.resume();
-    }
-
-    #[inline]
-    fn record_edit<R: Bundle, I: Bundle>(&mut self, target: CommandTarget, bundle: I) {
-        let op = const { &Op::with_bundle::<I>(Action::Edit(EditType::of::<R, I>())) };
-        // SAFETY: the op is made for `I`.
-        unsafe { self.record(op, target, bundle) };
     }
 
     /// `call` returns `false` to count as skipped.

@@ -16,7 +16,7 @@ use crate::{
     types::{
         bundle::{EditType, Unplaced},
         component::{Catalog, ComponentId, Slice},
-        error::OrRaise,
+        error::{Misuse, OrRaise},
     },
     world::World,
 };
@@ -186,6 +186,25 @@ impl World {
         match first_missing(&fields.removed, entity, at, &self.storage, &self.catalog) {
             Some(component) => Err(self.missing_component(entity, component)),
             None => Ok(self.edge(edit, at.archetype).or_raise()),
+        }
+    }
+
+    /// The edge of `edit` for `entity`, which is at `at`, unless it lacks a component that is
+    /// removed. Then no archetype is created, since that would show in the order of iteration.
+    #[inline]
+    pub(crate) fn edge_if_present(
+        &mut self,
+        edit: &EditType,
+        entity: Entity,
+        at: Location,
+    ) -> Result<Option<Edge>, Misuse> {
+        if let Some(edge) = self.edges.find(edit, at.archetype) {
+            return Ok(self.edges[edge].finds_all_removed(entity, &self.storage).then_some(edge));
+        }
+        let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog)?;
+        match first_missing(&fields.removed, entity, at, &self.storage, &self.catalog) {
+            Some(_) => Ok(None),
+            None => self.edge(edit, at.archetype).map(Some),
         }
     }
 

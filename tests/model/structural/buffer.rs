@@ -37,7 +37,7 @@ impl Step {
     fn payload(self) -> Parts {
         match self.command {
             Command::Spawn(bundle) => parts(bundle.kinds, self.number),
-            Command::Edit(edit) => parts(edit.inserted, self.number),
+            Command::Edit(edit) | Command::EditIfPresent(edit) => parts(edit.inserted, self.number),
             _ => Parts::new(),
         }
     }
@@ -120,6 +120,7 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
             Command::Spawn(_) => unreachable!(),
             Command::Despawn => buffer.despawn(target),
             Command::Edit(edit) => (edit.deferred)(buffer, target, number),
+            Command::EditIfPresent(edit) => (edit.deferred_if_present)(buffer, target, number),
             Command::SetEnabled(kind, on) => {
                 with_type!(kind, T => buffer.set_enabled::<T>(target, on))
             }
@@ -157,6 +158,9 @@ fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
             }
             Command::Despawn => model.despawn(entity).is_ok(),
             Command::Edit(edit) => model.edit_and_drop(entity, edit.removed, &step.payload()),
+            Command::EditIfPresent(edit) => {
+                model.exchange(entity, edit.removed, &step.payload()).is_ok()
+            }
             Command::SetEnabled(kind, on) => {
                 model.value(entity, kind).map(|value| value.enabled = on).is_ok()
             }

@@ -9,6 +9,7 @@ use super::{
     components::{Kind, with_type},
     driver::Driver,
     ops::Count,
+    side::Side,
 };
 
 /// It owns memory, so that a sanitizer sees a double drop or a leak.
@@ -51,6 +52,11 @@ impl Feed {
         self.pushed_out = self.pushed_out.max(excess);
     }
 
+    fn waiting(&self) -> &[u64] {
+        let slowest = self.cursors.values().min().copied().unwrap_or(0);
+        &self.sent[slowest.max(self.pushed_out)..]
+    }
+
     fn read(&mut self, reader: &'static str, most: usize) -> Reading {
         let oldest_waiting =
             self.cursors.values().min().map(|&slowest| slowest.max(self.pushed_out));
@@ -70,6 +76,14 @@ macro_rules! read {
         let mut reader = $reader;
         (reader.missed(), reader.len(), reader.read().take($most).map($number).collect())
     }};
+}
+
+impl Side {
+    pub fn compare_waiting_events(&self) {
+        let found = Vec::from_iter(self.world.peek_events::<Event>().iter().map(|event| *event.0));
+        let expected = self.model.feeds.get(&Topic::Events).map_or(&[][..], Feed::waiting);
+        assert_eq!(found, expected, "waiting events");
+    }
 }
 
 impl Driver {

@@ -145,6 +145,7 @@ pub struct Edit {
     pub inserted: &'static [Kind],
     pub direct: fn(&mut World, Entity, u32) -> Result<Parts, Error>,
     pub deferred: fn(&mut CommandBuffer, CommandTarget, u32),
+    pub deferred_if_present: fn(&mut CommandBuffer, CommandTarget, u32),
     pub bulk: fn(&mut World, Filter, u32) -> usize,
 }
 
@@ -168,6 +169,9 @@ impl Edit {
                     .map(|taken| read_and_drop(taken, R::parts))
             },
             deferred: |commands, target, number| commands.exchange::<R>(target, I::new(number)),
+            deferred_if_present: |commands, target, number| {
+                commands.exchange_if_present::<R>(target, I::new(number))
+            },
             bulk: |world, filter, number| with_filter!(filter, F => world.exchange_where::<R, F>(I::new(number))),
         }
     }

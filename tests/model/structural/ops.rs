@@ -91,6 +91,7 @@ pub enum Command {
     Spawn(Choice<Spawn>),
     Despawn,
     Edit(Choice<Edit>),
+    EditIfPresent(Choice<Edit>),
     SetEnabled(Kind, bool),
     /// To the target of the command before.
     Link(Link),
