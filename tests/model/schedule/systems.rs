@@ -5,7 +5,10 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use bytemuck::{Pod, Zeroable};
-use shoal_ecs::{ComponentConfig, System, WorldOptions, prelude::*};
+use shoal_ecs::{
+    ClaimReader, ClaimWriter, ComponentConfig, MailReader, MailWriter, System, WorldOptions,
+    prelude::*,
+};
 
 use super::{
     probe::{Journal, Probe},
@@ -41,6 +44,8 @@ pub enum Subject {
     Total,
     Ids,
     Pings,
+    Mail,
+    Claims,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,6 +102,9 @@ pub fn new_world(chunk_rows: usize, entities: u8) -> World {
     world.register::<Journal>("Journal").clone();
     world.insert_resource(Total(0));
     world.insert_resource(Journal::default());
+    // With writers in another schedule, a reader may come anywhere.
+    let writers = |_: MailWriter<Ping>, _: ClaimWriter<u64>| {};
+    Schedule::named("other").add(writers).prepare(&mut world).unwrap();
     for number in 0..u64::from(entities) {
         match number % 4 {
             0 => world.spawn((A(number),)),
@@ -235,6 +243,22 @@ bodies! { salt, commands;
     };
     receive [reads Pings All] |pings: EventReader<Ping>| {
         mix(pings.missed(), digest(pings.read().take(10 * salt as usize).map(|ping| ping.0)))
+    };
+    post [reads B All, writes Mail All, writes Claims All]
+    |all: Query<(Entity, &B)>, mail: MailWriter<Ping>, claims: ClaimWriter<u64>| {
+        let recipients = Vec::from_iter(all.iter().map(|(entity, _)| entity));
+        all.par_for_each_with((&mut mail, &mut claims), |(mail, claims), (me, b)| {
+            mail.send(recipients[mix(b.0, salt) as usize % recipients.len()], Ping(b.0));
+            claims.claim(me, b.0 % 3, mix(b.0, salt));
+        });
+        0
+    };
+    open_letters [reads Mail All, writes S All] |all: Query<&mut S>, mail: MailReader<Ping>| {
+        mail.par_for_each(&mut all, |s, pings| s.0 = mix(s.0, digest(pings.iter().map(|it| it.0)))) as u64
+    };
+    count_letters [reads Mail All] |mail: MailReader<Ping>| mail.len() as u64;
+    settle [reads Claims All, writes A All] |all: Query<&mut A>, claims: ClaimReader<u64>| {
+        claims.par_for_each(&mut all, |a, outcomes| a.0 = mix(a.0, outcomes[0].won.into())) as u64
     };
     mourn [] |lost: Removed<S>| digest(lost.read().map(|entity| entity.to_bits()));
     adopt [] |calm: Query<Entity, Without<Flash>>, family: Relations<ChildOf>| {

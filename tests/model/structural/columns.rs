@@ -121,7 +121,11 @@ impl Driver {
                 for entity in self.here.handles(Targets { whole_list: false, ..targets }) {
                     let model = &mut self.here.model;
                     let row = model.is_alive(entity).then(|| model.row_of(entity));
-                    let clone = row.map(|row| model.spawn_row(&row)).ok_or(Refusal::Dead);
+                    let clone = row.map(|(mut parts, off)| {
+                        parts.retain(|&(kind, _)| kind != Kind::Uid);
+                        model.spawn_row(&(parts, off))
+                    });
+                    let clone = clone.ok_or(Refusal::Dead);
                     self.here.expect(clone, |world| world.clone_entity(entity).map_err(refusal));
                 }
             }

@@ -26,6 +26,9 @@ pub enum Kind {
     Word,
     /// Defined at run time, so it has no type and is not in `ALL`.
     Script,
+    /// These two are immutable, so they are not in `ALL` either.
+    Uid,
+    Team,
     /// `prefab::Follows`, which is not in `ALL` either.
     #[cfg(feature = "prefab")]
     Follower,

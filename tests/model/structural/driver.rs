@@ -5,6 +5,7 @@ use std::mem::take;
 use shoal_ecs::prelude::*;
 
 use super::{
+    agents::AgentOp,
     components::{CLONES_LEFT, Kind, Numbered, planned_panic, reset_counts, with_type},
     links::with_relation,
     menu::{Edit, Filter, Spawn, parts},
@@ -61,6 +62,9 @@ impl Driver {
         self.perform(op);
         self.here.compare();
         self.compare_drops();
+        if self.last_number.is_multiple_of(3) {
+            self.use_agents(AgentOp::ReadGroups { in_system: false });
+        }
         if self.here.model.entities.len() > MOST_ENTITIES {
             self.step(&Op::Rare(RareOp::Clear));
         }
@@ -184,6 +188,9 @@ impl Driver {
             Op::Rollback(op) => self.here.roll(op),
             Op::Feed(op) => self.use_feed(op),
             Op::Columns(op) => self.use_columns(op),
+            Op::Agents(ops) => ops.into_iter().for_each(|op| self.use_agents(op)),
+            #[cfg(feature = "random")]
+            Op::Post(op) => self.here.post(op),
             Op::Bytes(op) => self.use_bytes(op),
             #[cfg(feature = "prefab")]
             Op::Prefab(op) => self.use_prefabs(op),

@@ -1,5 +1,6 @@
 //! Random structural changes and queries, checked against a reference model after each one.
 
+mod agents;
 mod buffer;
 mod bytes;
 mod columns;
@@ -9,6 +10,8 @@ mod feeds;
 mod links;
 mod menu;
 mod ops;
+#[cfg(feature = "random")]
+mod post;
 #[cfg(feature = "prefab")]
 mod prefabs;
 mod queries;

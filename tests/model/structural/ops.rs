@@ -4,6 +4,7 @@
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::{
+    agents::AgentOp,
     bytes::BytesOp,
     columns::ColumnOp,
     components::Kind,
@@ -54,6 +55,9 @@ pub enum Op {
     Feed(FeedOp),
     Bytes(BytesOp),
     Columns(ColumnOp),
+    Agents([AgentOp; 3]),
+    #[cfg(feature = "random")]
+    Post(super::post::PostOp),
     #[cfg(feature = "prefab")]
     Prefab(super::prefabs::PrefabOp),
     Rollback(RollbackOp),

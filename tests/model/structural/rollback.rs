@@ -54,6 +54,7 @@ pub fn register(world: &mut World) {
     world.register::<Tag>("Tag").copy().hash();
     world.register::<Wide>("Wide").copy().hash();
     world.register::<Word>("Word").pod();
+    world.register::<super::agents::Team>("Team").pod();
     world.register::<Event>("Event").clone().hash();
     #[cfg(feature = "save")]
     super::saves::register(world);

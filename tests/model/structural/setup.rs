@@ -31,6 +31,8 @@ pub struct Setup {
     /// Whether operations may use them. Each turns off the fast paths of despawning for good.
     pub links: bool,
     pub removal_feeds: bool,
+    /// Whether operations may give `Uid`s and teams.
+    pub agents: bool,
     /// The other kinds are never configured.
     pub configured: BTreeMap<Kind, Config>,
 }
@@ -103,6 +105,7 @@ impl Arbitrary<'_> for Setup {
             unmarked,
             links,
             removal_feeds,
+            agents: input.arbitrary()?,
             configured,
         })
     }
@@ -134,6 +137,9 @@ impl Setup {
                 }
             }
         }
+        if self.agents {
+            super::agents::configure(&mut world);
+        }
         super::rollback::register(&mut world);
         #[cfg(feature = "prefab")]
         super::prefabs::register(&mut world);
@@ -148,6 +154,7 @@ impl fmt::Debug for Setup {
         write!(f, "World: chunks of {}{portable}{pool}", self.chunk_rows)?;
         write!(f, "{}{}", word(self.links, ", links"), word(self.removal_feeds, ", feeds"))?;
         write!(f, "{}{}", word(self.watchful, ", watchful"), word(self.rehearses, ", rehearses"))?;
+        write!(f, "{}", word(self.agents, ", agents"))?;
         write!(f, "{}{}", word(self.worn, ", worn"), word(self.unmarked, ", unmarked"))?;
         for (kind, config) in &self.configured {
             write!(f, "; {kind:?}{}", word(config.sparse, " sparse"))?;

@@ -153,6 +153,7 @@ impl Side {
         }
         self.model.links.compare(&self.world);
         self.compare_scripts();
+        self.compare_uids();
         self.compare_waiting_events();
         for kind in Kind::ALL {
             with_type!(kind, T => self.compare_kind::<T>());

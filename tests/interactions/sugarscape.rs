@@ -1,0 +1,33 @@
+#[path = "../../examples/sugarscape/rules.rs"]
+mod rules;
+
+use std::collections::BTreeMap;
+
+use shoal_ecs::Uid;
+
+use self::rules::{Cell, Forager};
+use crate::support::{at_any_thread_count, shuffled};
+
+fn wealth(numbers: &[u64]) -> BTreeMap<Uid, (i32, Cell)> {
+    let (mut world, mut schedule) = rules::build(30, numbers, 1).unwrap();
+    for _ in 0..25 {
+        schedule.run(&mut world).unwrap();
+        assert!(world.groups::<Cell>().unwrap().iter().all(|(_, occupants)| occupants.len() == 1));
+    }
+    world
+        .query::<(&Uid, &Forager, &Cell)>()
+        .iter()
+        .map(|(&uid, it, &cell)| (uid, (it.wealth, cell)))
+        .collect()
+}
+
+#[test]
+fn wealth_does_not_depend_on_the_order_of_spawning() {
+    let expected = at_any_thread_count(|| wealth(&Vec::from_iter(0..300)));
+    assert!(
+        (50..250).contains(&expected.len()) && expected.values().any(|it| it.0 > 50),
+        "{expected:?}"
+    );
+    assert_eq!(wealth(&Vec::from_iter((0..300).rev())), expected);
+    assert_eq!(wealth(&shuffled(300, 1)), expected);
+}
