@@ -14,7 +14,10 @@ fn unevenness(cells: impl Iterator<Item = u64>) -> f64 {
 #[test]
 fn rolls_are_pinned() {
     let dice = Random::new(42).dice("pinned");
-    assert_eq!([dice.roll(Uid(7)).bits(), dice.roll((Uid(7), 1)).bits()], [0, 0]);
+    assert_eq!(
+        [dice.roll(Uid(7)).bits(), dice.roll((Uid(7), 1)).bits()],
+        [7049076431304248605, 16141601163631002516]
+    );
     assert_eq!(dice.roll(Uid(7)), dice.roll(7u8));
 }
 
