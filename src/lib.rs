@@ -149,6 +149,7 @@ mod manual {
         derives "../docs/derives.md"
         scheduling "../docs/scheduling.md"
         changes_and_events "../docs/changes-and-events.md"
+        interactions "../docs/interactions.md"
         relations "../docs/relations.md"
         run_time_components "../docs/run-time-components.md"
         runner "../docs/runner.md"
