@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::world::query::SlotRanges;
+use crate::{types::prefetch::prefetch_start, world::query::SlotRanges};
 
 /// A piece sorts its records once it has this many, so that they are still in the cache.
 const MOST_UNSORTED: usize = 16_384;
@@ -20,11 +20,11 @@ pub(super) trait Record: Copy + Send + Sync {
     fn destination(&self) -> u32;
 }
 
-/// Enough buckets to share among many threads, each small enough for one core's cache. Beyond 256 they
+/// Enough buckets to share among many threads, each small enough for one core's cache. Beyond 512 they
 /// widen instead, so that each piece still has several records for each.
 pub(super) fn buckets_for(destinations: usize) -> SlotRanges {
     let bits = destinations.next_power_of_two().ilog2();
-    let shift = bits.saturating_sub(6).clamp(6, 16).max(bits.saturating_sub(8));
+    let shift = bits.saturating_sub(6).clamp(6, 15).max(bits.saturating_sub(9));
     SlotRanges::covering(destinations, shift)
 }
 
@@ -33,6 +33,13 @@ struct Parcel<R> {
     records: Vec<R>,
     /// Where each bucket starts, and then where the last ends.
     bounds: Vec<u32>,
+}
+
+impl<R> Parcel<R> {
+    #[inline(always)]
+    fn bucket(&self, bucket: usize) -> &[R] {
+        &self.records[self.bounds[bucket] as usize..self.bounds[bucket + 1] as usize]
+    }
 }
 
 pub(super) struct Bucketed<R> {
@@ -76,9 +83,15 @@ impl<R: Record> Bucketed<R> {
         Self { buckets: self.buckets, parcels: Vec::new(), unsorted: Vec::new(), spares }
     }
 
+    /// Whether the next push may sort the latest records.
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.unsorted.len() == self.unsorted.capacity()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, record: R) {
-        if self.unsorted.len() == self.unsorted.capacity() {
+        if self.is_full() {
             self.make_room();
         }
         self.unsorted.push(record);
@@ -92,7 +105,8 @@ impl<R: Record> Bucketed<R> {
         }
     }
 
-    /// The latest records, which the caller may take instead of leaving them to be sorted.
+    /// The latest records, which the caller may still change or take.
+    #[inline(always)]
     pub fn unsorted(&mut self) -> &mut Vec<R> {
         &mut self.unsorted
     }
@@ -140,9 +154,17 @@ impl<R: Record> Bucketed<R> {
     /// The sorted records of one bucket, in the order that they were pushed.
     #[inline]
     pub fn bucket(&self, bucket: usize) -> impl Iterator<Item = &[R]> + Clone {
-        self.parcels.iter().map(move |Parcel { records, bounds }| {
-            &records[bounds[bucket] as usize..bounds[bucket + 1] as usize]
+        self.parcels.iter().enumerate().map(move |(index, parcel)| {
+            // Each parcel has only a few, and the processor cannot guess where the next ones are.
+            if let Some(later) = self.parcels.get(index + 3) {
+                prefetch_start(later.bucket(bucket));
+            }
+            parcel.bucket(bucket)
         })
+    }
+
+    pub fn len_of(&self, bucket: usize) -> usize {
+        self.parcels.iter().map(|parcel| parcel.bucket(bucket).len()).sum()
     }
 
     /// Keeps as much memory as this use needed.

@@ -17,6 +17,7 @@ pub(crate) mod options;
 pub(crate) mod panic;
 pub(crate) mod pod;
 pub(crate) mod pool;
+pub(crate) mod prefetch;
 pub(crate) mod registry;
 #[cfg(feature = "save")]
 pub(crate) mod serial;

@@ -67,7 +67,7 @@ fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions)
         #[cfg(feature = "agents")]
         Task::Tally => agents::tally::contenders(options),
         #[cfg(feature = "agents")]
-        Task::Regroup => agents::regroup::contenders(options),
+        Task::Regroup { with_uids } => agents::regroup::contenders(with_uids, options),
         #[cfg(feature = "agents")]
         Task::Draws => agents::draws::contenders(options),
         #[cfg(not(all(feature = "agents", feature = "boids", feature = "state")))]
@@ -84,7 +84,7 @@ fn expected(task: Task, calls: usize) -> f64 {
         Task::Snapshot { stride } => after_writes(MILLION.div_ceil(stride)),
         Task::SaveLoad => after_writes(1),
         // How many results are wrong.
-        Task::Boids | Task::Epidemic | Task::Tally | Task::Regroup | Task::Draws => 0.0,
+        Task::Boids | Task::Epidemic | Task::Tally | Task::Regroup { .. } | Task::Draws => 0.0,
     }
 }
 

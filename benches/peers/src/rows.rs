@@ -14,7 +14,7 @@ pub enum Task {
     Boids,
     Epidemic,
     Tally,
-    Regroup,
+    Regroup { with_uids: bool },
     Draws,
 }
 
@@ -74,7 +74,8 @@ pub const ROWS: &[Row] = &[
     per_entity("mail", Work::Mail, 4.0, gifts::GIVERS),
     long_step("epidemic", Task::Epidemic, 1.5),
     long_step("tally", Task::Tally, 1.0),
-    long_step("regroup", Task::Regroup, 1.0),
+    long_step("regroup", Task::Regroup { with_uids: false }, 1.0),
+    long_step("regroup_uids", Task::Regroup { with_uids: true }, 1.0),
     long_step("draws", Task::Draws, 3.0),
 ];
 

@@ -64,6 +64,7 @@ fn spread(
     let mut entered = Tally::<Count>::new(State::NAMES.len());
     people.par_for_each_with(
         (&mut mail, &mut commands, &mut entered),
+        #[inline(always)]
         |(mail, commands, entered), (person, uid, age, household, workplace, health)| {
             if !health.is_ill() {
                 return;

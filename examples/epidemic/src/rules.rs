@@ -124,11 +124,18 @@ impl Setting {
         Self { contacts, infects, meets }
     }
 
-    /// The keys of a person's contacts that infect. Most do not, so nobody is looked up before this.
-    #[inline]
-    fn infecting(self, me: u32) -> impl Iterator<Item = (u32, u32)> {
-        let keys = (0..self.contacts.count).map(move |contact| (me, contact));
-        keys.filter(move |&key| self.infects.roll(key).chance(self.contacts.chance))
+    /// The keys of a person's contacts that infect. Most do not, so nobody is looked up before this, and
+    /// all are rolled with no branch between them.
+    #[inline(always)]
+    fn infecting(&self, me: u32) -> impl Iterator<Item = (u32, u32)> + use<> {
+        let infects = |contact| self.infects.roll((me, contact)).chance(self.contacts.chance);
+        let mut bits =
+            (0..self.contacts.count).fold(0u32, |bits, it| bits | u32::from(infects(it)) << it);
+        std::iter::from_fn(move || {
+            let contact = (bits != 0).then(|| bits.trailing_zeros())?;
+            bits &= bits - 1;
+            Some((me, contact))
+        })
     }
 }
 
@@ -162,7 +169,7 @@ impl Day {
 
     /// Those whom an infectious person infects at home, if they are susceptible. `members` gives the
     /// living ones in the order of their numbers.
-    #[inline]
+    #[inline(always)]
     pub fn at_home<'a, T: Copy + 'a>(
         &self,
         me: u32,
@@ -174,7 +181,7 @@ impl Day {
     }
 
     /// The same at work.
-    #[inline]
+    #[inline(always)]
     pub fn at_work<'a, T: Copy + 'a>(
         &self,
         me: u32,
@@ -186,7 +193,7 @@ impl Day {
     }
 
     /// The same among the whole starting population, by number.
-    #[inline]
+    #[inline(always)]
     pub fn at_large(&self, me: u32) -> impl Iterator<Item = u32> {
         let people = self.scenario.people.into();
         self.large.infecting(me).map(move |key| self.large.meets.roll(key).below(people) as u32)

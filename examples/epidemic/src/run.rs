@@ -74,7 +74,7 @@ fn follow(
             census.is_over() || most_days.is_some_and(|it| day - first_day >= it as usize);
         if is_last || day == first_day || day.is_multiple_of(DAYS_PER_LINE) {
             let counts = String::from_iter(census.0.map(|people| format!("{people:>13}")));
-            writeln!(out, "{day:>5}{counts}{:>9.2}", start.elapsed().as_secs_f64())?;
+            writeln!(out, "{day:>5}{counts}{:>9.3}", start.elapsed().as_secs_f64())?;
         }
         if is_last {
             return Ok(history);

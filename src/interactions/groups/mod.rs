@@ -2,8 +2,9 @@
 
 mod directory;
 mod index;
+mod keyed;
+mod members;
 mod merge;
-mod roster;
 
 use std::{any::type_name, fmt, hash::Hash};
 
@@ -82,17 +83,15 @@ impl<'w, K: GroupKey> Groups<'w, K> {
     /// Each key that some entity has, with its members, in the order of their first members. It
     /// sorts the groups.
     pub fn iter(self) -> impl ExactSizeIterator<Item = (K, &'w [Entity])> {
-        let Directory { groups, roster, .. } = self.0;
-        let mut groups = Vec::from_iter(groups);
-        groups.sort_by_cached_key(|&(_, &group)| roster.member(group, 0));
-        groups.into_iter().map(|(&key, group)| (key, &roster.entities[group.members()]))
+        let (mut groups, lists) = (Vec::from_iter(self.0.filled_groups()), &self.0.lists);
+        groups.sort_by_cached_key(|&(_, group)| lists.member(group, 0));
+        groups.into_iter().map(|(key, group)| (key, &lists.entities[group.members()]))
     }
 }
 
 impl<K> fmt::Debug for Groups<'_, K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Directory { groups, members, .. } = self.0;
-        f.debug_struct("Groups").field("groups", &groups.len()).field("members", members).finish()
+        f.debug_struct("Groups").field("members", &self.0.members).finish_non_exhaustive()
     }
 }
 

@@ -163,7 +163,7 @@ impl<P: Copy + Eq + Hash + Send + Sync> Contest<P> {
     pub fn with_pile<O>(&self, bucket: usize, visit: impl FnOnce(&Pile<Outcome<P>>) -> O) -> O {
         let (replies, width) = (self.claims.replies.bucket(bucket), self.buckets().width());
         self.sorters.lend(|sorter| {
-            let count = replies.clone().map(<[_]>::len).sum();
+            let count = self.claims.replies.len_of(bucket);
             sorter.sort(replies.flatten().copied(), count, (bucket * width, width));
             for outcome in &mut sorter.pile.contents {
                 outcome.won = self.winner(outcome.prize) == Some(outcome.claimant);

@@ -6,33 +6,35 @@ use std::{
 };
 
 use super::{
-    mailbox::{Mailbox, Sent},
-    pile::Letter,
+    mailbox::Mailbox,
+    outbox::{Address, Outbox},
 };
 use crate::{
-    Entity, Query, QueryData, QueryFilter, Sink, Uid, Uids, world::query::threads::sink::Sealed,
+    Entity, Query, QueryData, QueryFilter, Sink, Uid,
+    world::{UidIndex, query::threads::sink::Sealed},
 };
 
-/// Whom a letter is for: an [`Entity`], or the one that has a [`Uid`] when the letter is sent.
-pub trait Recipient: Resolve {}
+/// Whom a letter is for: an [`Entity`], or the one that has a [`Uid`] when the letter is sent. The trait
+/// is sealed.
+pub trait Recipient: Addressed {}
 
-impl<R: Resolve> Recipient for R {}
+impl<R: Addressed> Recipient for R {}
 
-pub trait Resolve {
-    fn resolve(self, uids: Uids<'_>) -> Entity;
+pub trait Addressed {
+    fn address(self) -> Address;
 }
 
-impl Resolve for Entity {
+impl Addressed for Entity {
     #[inline(always)]
-    fn resolve(self, _: Uids<'_>) -> Entity {
-        self
+    fn address(self) -> Address {
+        Address::Entity(self)
     }
 }
 
-impl Resolve for Uid {
+impl Addressed for Uid {
     #[inline(always)]
-    fn resolve(self, uids: Uids<'_>) -> Entity {
-        uids.get(self).unwrap_or(Entity::DEAD)
+    fn address(self) -> Address {
+        Address::Uid(self)
     }
 }
 
@@ -68,14 +70,14 @@ impl Resolve for Uid {
 /// # Ok::<(), shoal_ecs::Error>(())
 /// ```
 pub struct MailWriter<'w, T: Copy + Send + Sync + 'static> {
-    pub(super) sent: &'w mut Sent<T>,
-    pub(super) uids: Uids<'w>,
+    pub(super) sent: &'w mut Outbox<T>,
+    pub(super) uids: &'w UidIndex,
 }
 
 /// What one piece of a parallel loop sends its letters to. See [`MailWriter`].
 pub struct MailBatch<'w, T> {
-    sent: Sent<T>,
-    uids: Uids<'w>,
+    sent: Outbox<T>,
+    uids: &'w UidIndex,
 }
 
 macro_rules! senders {
@@ -85,7 +87,7 @@ macro_rules! senders {
             /// them, which follows the order of rows. Amortised O(1).
             #[inline(always)]
             pub fn send(&mut self, to: impl Recipient, contents: T) {
-                self.sent.unsigned.push(Letter { to: to.resolve(self.uids), rank: (), contents });
+                self.sent.unsigned.push(to.address(), ((), contents), self.uids);
             }
 
             /// Sends a letter in an order that does not depend on the order of rows: such letters
@@ -93,7 +95,7 @@ macro_rules! senders {
             /// [`send`](Self::send). The sender is not passed on; put it in the letter if need be.
             #[inline(always)]
             pub fn send_from(&mut self, sender: Uid, to: impl Recipient, contents: T) {
-                self.sent.signed.push(Letter { to: to.resolve(self.uids), rank: sender, contents });
+                self.sent.signed.push(to.address(), (sender, contents), self.uids);
             }
         }
 
@@ -108,8 +110,7 @@ senders!(MailWriter MailBatch);
 
 impl<T: Copy + Send + Sync + 'static> Drop for MailWriter<'_, T> {
     fn drop(&mut self) {
-        self.sent.unsigned.sort();
-        self.sent.signed.sort();
+        self.sent.sort(self.uids);
     }
 }
 
@@ -123,13 +124,11 @@ impl<'w, T: Copy + Send + Sync + 'static> Sink for &mut MailWriter<'w, T> {
     }
 
     fn seal(part: &mut Self::Part) {
-        part.sent.unsigned.seal();
-        part.sent.signed.seal();
+        part.sent.seal(part.uids);
     }
 
     fn join(&mut self, part: Self::Part) {
-        self.sent.unsigned.join(part.sent.unsigned);
-        self.sent.signed.join(part.sent.signed);
+        self.sent.join(part.sent, self.uids);
     }
 }
 

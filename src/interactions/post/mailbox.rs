@@ -4,11 +4,12 @@ use std::sync::OnceLock;
 
 use super::{
     Postbox,
+    outbox::Outbox,
     pile::{Letter, Pile, Sorters},
 };
 use crate::{
     Entity, Uid,
-    interactions::buckets::{Bucketed, buckets_for},
+    interactions::buckets::buckets_for,
     world::{Owner, WorldCell, query::SlotRanges},
 };
 
@@ -16,24 +17,8 @@ pub(super) trait Contents: Copy + Send + Sync + 'static {}
 
 impl<T: Copy + Send + Sync + 'static> Contents for T {}
 
-/// Letters as they were sent. The two kinds are apart so that an unsigned one takes no room for a sender.
-pub(super) struct Sent<T> {
-    pub unsigned: Bucketed<Letter<(), T>>,
-    pub signed: Bucketed<Letter<Uid, T>>,
-}
-
-impl<T: Contents> Sent<T> {
-    pub fn fork(&self) -> Self {
-        Self { unsigned: self.unsigned.fork(), signed: self.signed.fork() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.unsigned.len() + self.signed.len()
-    }
-}
-
 pub(super) struct Mailbox<T> {
-    pub sent: Sent<T>,
+    pub sent: Outbox<T>,
     /// For each bucket, once someone has asked for one recipient's letters in it.
     piles: Vec<OnceLock<Pile<T>>>,
     unsigned_sorters: Sorters<(), T>,
@@ -42,8 +27,8 @@ pub(super) struct Mailbox<T> {
 
 impl<T> Default for Mailbox<T> {
     fn default() -> Self {
-        let (unsigned, signed, piles, unsigned_sorters, signed_sorters) = Default::default();
-        Self { sent: Sent { unsigned, signed }, piles, unsigned_sorters, signed_sorters }
+        let (sent, piles, unsigned_sorters, signed_sorters) = Default::default();
+        Self { sent, piles, unsigned_sorters, signed_sorters }
     }
 }
 
@@ -53,20 +38,19 @@ impl<T: Contents> Postbox for Mailbox<T> {
     const WRITER: &str = "MailWriter";
 
     fn is_empty(&self) -> bool {
-        self.sent.unsigned.is_empty() && self.sent.signed.is_empty()
+        self.sent.is_empty()
     }
 
     fn clear(&mut self) {
-        self.sent.unsigned.clear();
-        self.sent.signed.clear();
+        self.sent.clear();
         self.piles.clear();
     }
 
     fn open(&mut self, world: WorldCell<'_>) {
         if self.is_empty() {
             let buckets = buckets_for(world.settled_slots());
-            self.sent.unsigned.set_buckets(buckets);
-            self.sent.signed.set_buckets(buckets);
+            self.sent.unsigned.letters.set_buckets(buckets);
+            self.sent.signed.letters.set_buckets(buckets);
         }
         self.piles.clear();
         self.piles.resize_with(self.buckets().count(), OnceLock::new);
@@ -75,7 +59,7 @@ impl<T: Contents> Postbox for Mailbox<T> {
 
 impl<T: Contents> Mailbox<T> {
     pub fn buckets(&self) -> SlotRanges {
-        self.sent.unsigned.buckets()
+        self.sent.unsigned.letters.buckets()
     }
 
     pub fn letters_of(&self, recipient: Entity) -> &[T] {
@@ -94,9 +78,9 @@ impl<T: Contents> Mailbox<T> {
 
     fn sort<O>(&self, bucket: usize, then: impl FnOnce(&mut Pile<T>) -> O) -> O {
         let (unsigned, signed) =
-            (self.sent.unsigned.bucket(bucket), self.sent.signed.bucket(bucket));
-        let unsigned_count = unsigned.clone().map(<[_]>::len).sum();
-        let signed_count: usize = signed.clone().map(<[_]>::len).sum();
+            (self.sent.unsigned.letters.bucket(bucket), self.sent.signed.letters.bucket(bucket));
+        let unsigned_count = self.sent.unsigned.letters.len_of(bucket);
+        let signed_count = self.sent.signed.letters.len_of(bucket);
         let width = self.buckets().width();
         let (unsigned, slots) = (unsigned.flatten().copied(), (bucket * width, width));
         if signed_count == 0 {

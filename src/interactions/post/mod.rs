@@ -4,6 +4,7 @@ mod claims;
 mod contest;
 mod mail;
 mod mailbox;
+mod outbox;
 mod params;
 mod pile;
 

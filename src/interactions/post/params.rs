@@ -11,7 +11,6 @@ use super::{
     contest::Contest, mailbox::Mailbox,
 };
 use crate::{
-    interactions::uids::Uids,
     systems::system::param::{Binder, Sealed, SystemParam},
     types::error::Misuse,
     world::{ResourceId, WorldCell},
@@ -56,7 +55,7 @@ macro_rules! parameter {
 }
 
 parameter!(MailWriter<T:>, Mailbox, bind_writer, |mailbox = opened, world| {
-    MailWriter { sent: &mut mailbox.sent, uids: Uids(&world.indexes().uids) }
+    MailWriter { sent: &mut mailbox.sent, uids: &world.indexes().uids }
 });
 parameter!(MailReader<T:>, Mailbox, bind_reader, |mailbox = filled, world| MailReader(mailbox));
 parameter!(ClaimWriter<P: Eq, Hash>, Contest, bind_writer, |contest = opened, world| {

@@ -19,7 +19,7 @@ use crate::{
         memory::block,
         version::{Version, Versioned},
     },
-    types::sorting,
+    types::{prefetch::prefetch, sorting},
 };
 
 const LARGEST_PAGE_SHIFT: u32 = 10;
@@ -92,6 +92,11 @@ impl Slots<'_> {
     pub fn address(self, entity: Entity) -> Option<u32> {
         let Slot { address, generation } = *self.slots.get(entity.index() as usize)?;
         (u32::from(generation) == entity.generation().get()).then_some(address)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, entity: Entity) {
+        prefetch(self.slots.as_ptr().wrapping_add(entity.index() as usize));
     }
 
     #[inline(always)]

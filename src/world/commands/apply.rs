@@ -176,11 +176,22 @@ impl Applier<'_> {
             // SAFETY: the commands share this op, and those that applied end up behind `next`.
             self.next += unsafe { self.world.storage.edit_streak(plan, run, self.scratch) };
         } else {
+            if self.world.edges[edge].audience().indexes {
+                self.prefetch_for_indexes();
+            }
             self.next += 1;
             let values = Bundles::inserting(command.payload);
             // SAFETY: the edge is that of this op from the entity's archetype.
             unsafe { self.world.edit_unsettled(entity, at, edge, values) };
         }
+    }
+
+    /// Each edit of an indexed component waits for memory, and is too long to overlap with the next.
+    #[inline(never)]
+    fn prefetch_for_indexes(&self) {
+        let target =
+            |ahead: usize| Some(self.pending.entity(self.commands.get(self.next + ahead)?.target));
+        self.world.prefetch_for_indexes([4, 8].map(|ahead| target(ahead).unwrap_or(Entity::DEAD)));
     }
 
     fn despawn(&mut self, command: &Command) {

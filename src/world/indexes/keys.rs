@@ -9,7 +9,10 @@ use std::ops::Range;
 use crate::{
     Component, ComponentId, Entity, Uid,
     storage::{Archetype, ArchetypeId, Storage},
-    types::component::{Catalog, Slice},
+    types::{
+        component::{Catalog, Slice},
+        prefetch::prefetch,
+    },
 };
 
 /// The indexed components of one world.
@@ -26,6 +29,8 @@ pub(crate) struct KeyRows<'w> {
     archetype: &'w Archetype,
     first: usize,
     len: usize,
+    /// The entity of a single row, which spares reading it from the table.
+    only: Option<Entity>,
 }
 
 impl<'w> Keys<'w> {
@@ -49,7 +54,13 @@ impl<'w> Keys<'w> {
     pub fn row_of(self, entity: Entity) -> Option<KeyRows<'w>> {
         let at = self.storage.locate(entity)?;
         let archetype = &self.storage.archetypes()[at.archetype.index()];
-        Some(KeyRows { catalog: self.catalog, archetype, first: at.row, len: 1 })
+        Some(KeyRows {
+            catalog: self.catalog,
+            archetype,
+            first: at.row,
+            len: 1,
+            only: Some(entity),
+        })
     }
 
     #[inline]
@@ -81,14 +92,31 @@ impl<'w> Keys<'w> {
     ) -> impl Iterator<Item = KeyRows<'w>> {
         let (catalog, table) = (self.catalog, archetype.table());
         let spans = table.spans(rows.start..rows.end.min(table.len()));
-        spans.map(move |span| KeyRows { catalog, archetype, first: span.start, len: span.len() })
+        spans.map(move |span| KeyRows {
+            catalog,
+            archetype,
+            first: span.start,
+            len: span.len(),
+            only: None,
+        })
     }
 }
 
 impl<'w> KeyRows<'w> {
     #[inline]
-    pub fn entities(self) -> &'w [Entity] {
-        self.archetype.table().entities(self.first..self.first + self.len)
+    pub fn entities(&self) -> &[Entity] {
+        match &self.only {
+            Some(entity) => std::slice::from_ref(entity),
+            None => self.archetype.table().entities(self.first..self.first + self.len),
+        }
+    }
+
+    /// Starts to load the first row's value, if it has one.
+    #[inline]
+    pub fn prefetch(self, component: ComponentId) {
+        if let Some(column) = self.archetype.column(component) {
+            prefetch(self.archetype.table().value(self.first, column).as_ptr());
+        }
     }
 
     #[inline]

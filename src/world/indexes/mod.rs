@@ -102,6 +102,16 @@ impl World {
         }
     }
 
+    /// Starts to load what [`index_edit`](Self::index_edit) will read: the row of an entity whose edit
+    /// comes soon, and the slot of one whose edit comes later.
+    pub(super) fn prefetch_for_indexes(&self, [soon, later]: [Entity; 2]) {
+        self.storage.locations().slots().prefetch(later);
+        if let Some(row) = self.keys().row_of(soon) {
+            let others = self.indexes.others.iter().map(|&(component, ..)| component);
+            others.chain(self.catalog.uid()).for_each(|component| row.prefetch(component));
+        }
+    }
+
     /// Returns the tables to an image. The indexes redo only the rows that change.
     pub(crate) fn restore_storage(&mut self, image: &StorageImage) -> Result<(), Misuse> {
         let Self { storage, catalog, registry, indexes, .. } = self;

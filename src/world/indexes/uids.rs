@@ -5,7 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::{KeyRows, Keys};
-use crate::{Entity, Error, Uid, storage::Passage, types::error::ensure};
+use crate::{
+    Entity, Error, Uid,
+    storage::Passage,
+    types::{error::ensure, prefetch::prefetch},
+};
 
 /// The list may have this many places for each live entity, beyond `LEAST_PLACES`.
 const PLACES_PER_ENTITY: usize = 4;
@@ -30,6 +34,12 @@ impl UidIndex {
             Some(&entity) if entity != Entity::DEAD => Some(entity),
             _ => self.mapped.get(&uid).copied(),
         }
+    }
+
+    /// Starts to load what [`get`](Self::get) will read.
+    #[inline(always)]
+    pub fn prefetch(&self, uid: Uid) {
+        prefetch(self.listed.as_ptr().wrapping_add(uid.0 as usize));
     }
 
     fn holder_mut(&mut self, uid: Uid) -> Option<&mut Entity> {

@@ -1,7 +1,7 @@
 //! One in a hundred of ten million agents changes among four groups, against a counting sort of them all.
 //!
 //! Both sides are given the movers in the order of their rows, and end with each group's handles in the
-//! order of `Uid`.
+//! order of spawning.
 
 use shoal_ecs::{ComponentConfig, Groups, Uid, WorldOptions, prelude::*};
 use workloads::{MILLION, Trial};
@@ -55,10 +55,14 @@ impl Agents {
     }
 }
 
-pub fn contenders(options: WorldOptions) -> Contenders {
+/// `with_uids` makes the index keep and move a second list.
+pub fn contenders(with_uids: bool, options: WorldOptions) -> Contenders {
     let mut world = World::with_options(options);
     world.configure(ComponentConfig::<Team>::new().grouped()).unwrap();
-    let handles: Vec<_> = world.spawn_batch((0..).map(Uid).zip(first_teams())).collect();
+    let handles: Vec<_> = match with_uids {
+        true => world.spawn_batch((0..).map(Uid).zip(first_teams())).collect(),
+        false => world.spawn_batch(first_teams().into_iter().map(|team| (team,))).collect(),
+    };
     let agents = || Agents { handles: handles.clone(), teams: first_teams(), steps: 0 };
 
     world.insert_resource(agents());

@@ -26,7 +26,7 @@ impl PartialOrd for Member {
     }
 }
 
-/// Where one group lies in a roster. It is small because there may be millions.
+/// Where one group lies in the lists. It is small because there may be millions.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent {
     pub start: u32,
@@ -45,7 +45,7 @@ impl Extent {
 
 /// A `Vec` for each group would cost more than its members, where groups are as small as households.
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct MemberLists {
     pub entities: Vec<Entity>,
     /// Beside each member that has one. Keeping them here lets a search stay in one list, and find a
     /// member that has since been despawned.
@@ -62,7 +62,7 @@ pub(super) fn narrow(places: usize) -> u32 {
     u32::try_from(places).expect("the groups of one component have room for 2^32 places")
 }
 
-impl Roster {
+impl MemberLists {
     pub fn with_places(places: usize, keys: Keys<'_>) -> Self {
         let mut entities = keys.list_for_lookups(places);
         entities.resize(places, Entity::DEAD);
@@ -77,6 +77,23 @@ impl Roster {
         Member { uid, entity: self.entities[place] }
     }
 
+    #[inline]
+    pub fn has_at(&self, group: Extent, member: Member, index: usize) -> bool {
+        index < group.len as usize && self.member(group, index) == member
+    }
+
+    /// The group has room. Those with a `Uid` must all come first.
+    #[inline]
+    pub fn push(&mut self, group: &mut Extent, entity: Entity, uid: Option<Uid>) {
+        let place = group.members().end;
+        self.entities[place] = entity;
+        group.len += 1;
+        if let Some(Uid(uid)) = uid {
+            self.uids[place] = uid;
+            group.named += 1;
+        }
+    }
+
     /// How many members come before `member`, given that the first `from` do. It costs the
     /// logarithm of the distance from there.
     #[inline]
@@ -84,10 +101,13 @@ impl Roster {
         let (start, named) = (group.start as usize, group.named as usize);
         let entities = &self.entities[group.members()];
         let Some(Uid(uid)) = member.uid else {
-            return gallop(entities, from.max(named), |&other| other < member.entity);
+            return gallop(entities, from.max(named), |&other| order(other) < order(member.entity));
         };
         let uids = &self.uids[start..start + named];
         let first = gallop(uids, from, |&other| other < uid);
+        if uids.get(first) != Some(&uid) {
+            return first;
+        }
         // Only a duplicate `Uid` has more than one holder.
         let holders = gallop(uids, first, |&other| other == uid);
         gallop(&entities[..holders], first, |&other| other < member.entity)
@@ -136,9 +156,23 @@ impl Roster {
     }
 }
 
+/// It orders as handles do, in one comparison.
+#[inline(always)]
+fn order(entity: Entity) -> u64 {
+    entity.to_bits().rotate_left(32)
+}
+
 /// `partition_point`, for a point that is likely to be soon after `from`.
 #[inline]
 fn gallop<T>(items: &[T], mut from: usize, is_before: impl Fn(&T) -> bool) -> usize {
+    // A cache line at a time at first: the processor reads ahead, and mispredicts only the last test.
+    const LINE: usize = 8;
+    for line in items[from..].chunks_exact(LINE).take(32) {
+        if !is_before(&line[LINE - 1]) {
+            return from + line.iter().filter(|&item| is_before(item)).count();
+        }
+        from += LINE;
+    }
     let mut step = 1;
     while items.get(from + step - 1).is_some_and(&is_before) {
         from += step;
