@@ -62,7 +62,7 @@ pub use interactions::{
     post::{
         ClaimBatch, ClaimReader, ClaimWriter, MailBatch, MailReader, MailWriter, Outcome, Recipient,
     },
-    relations::{ChildOf, OnTargetDespawn, Relation, Relations},
+    relations::{ChildOf, Link, LinkChange, LinkChanges, OnTargetDespawn, Relation, Relations},
     uids::Uids,
 };
 #[cfg(feature = "derive")]

@@ -6,7 +6,7 @@
 
 use super::{
     events::{Channel, EventBatch, EventReader, EventWriter, RemovalFeeds, Removed},
-    relations::{Kind, Relation, Relations},
+    relations::{Kind, LinkChanges, Network, Relation, Relations},
     uids::Uids,
 };
 use crate::{
@@ -109,7 +109,26 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
     }
 
     unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Relations<'w, R> {
-        Relations::new(world.attachments())
+        Relations::new(world)
+    }
+}
+
+impl<R> Sealed for LinkChanges<'_, R> {}
+
+/// It claims nothing, for the same reasons as `Removed`.
+impl<R: Relation> SystemParam for LinkChanges<'_, R> {
+    type Item<'w> = LinkChanges<'w, R>;
+    type State = usize;
+
+    fn bind(reader: &mut usize, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        let key = binder.next_key::<LinkChanges<'static, R>>();
+        *reader = binder.world.link_feed(Kind::of::<R>()).reader(key);
+        Relations::<R>::bind(&mut (), binder)
+    }
+
+    unsafe fn fetch<'w>(reader: &'w mut usize, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
+        let feed = Network::of::<R>(world).and_then(|network| network.feed.as_ref());
+        LinkChanges::new(feed.expect(BOUND), *reader)
     }
 }
 

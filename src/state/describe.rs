@@ -1,6 +1,13 @@
 //! One entity, for people to read.
 
-use crate::{Entity, World, interactions::relations::Kind, types::sorting};
+use crate::{
+    Entity, World,
+    interactions::relations::{
+        Network,
+        graph::{End, PLAIN_WEIGHT},
+    },
+    types::sorting,
+};
 
 impl World {
     /// An entity with its components, their values and its links, one a line. It never fails: a
@@ -35,9 +42,14 @@ impl World {
         };
         let mut lines: Vec<_> = components.into_iter().map(component).collect();
         sorting::sort(&mut lines);
-        for (name, kind) in self.named_links() {
-            for (arrow, side) in [("->", &kind.graph.targets), ("<-", &kind.graph.sources)] {
-                let others: Vec<_> = side.of(entity).map(|other| other.to_string()).collect();
+        let other = |End { slot, weight }| match self.storage.roster().entity(slot) {
+            other if weight == PLAIN_WEIGHT => other.to_string(),
+            other => format!("{other} (weight {weight})"),
+        };
+        for (name, network) in self.named_links() {
+            let graph = network.graph();
+            for (arrow, side) in [("->", &graph.targets), ("<-", &graph.sources)] {
+                let others: Vec<_> = side.of(entity.index()).map(other).collect();
                 lines.extend(
                     (!others.is_empty())
                         .then(|| format!("  {name} {arrow} {}\n", others.join(", "))),
@@ -47,7 +59,7 @@ impl World {
         format!("{entity}\n{}", lines.concat())
     }
 
-    pub(super) fn named_links(&self) -> impl Iterator<Item = (String, &Kind)> {
-        self.relation_kinds().iter().map(|kind| (self.registry.relation_label(kind), kind))
+    pub(super) fn named_links(&self) -> impl Iterator<Item = (String, &Network)> {
+        self.networks().iter().map(|network| (self.registry.relation_label(&network.kind), network))
     }
 }

@@ -14,6 +14,7 @@
 mod edits;
 mod images;
 mod memory;
+mod roster;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,7 @@ pub(crate) use edits::{
 };
 pub(crate) use images::rebuild::StorageImage;
 pub(crate) use memory::block::Block;
+pub(crate) use roster::Roster;
 pub(crate) use tables::{
     archetype::{Archetype, ArchetypeId},
     locations::{Location, Locations, Slots},

@@ -3,7 +3,7 @@
 use std::{any::Any, collections::VecDeque};
 
 use super::{Resources, StateKey, World};
-use crate::{ComponentId, Entity, Error};
+use crate::{ComponentId, Entity, Error, storage::Roster};
 
 /// How many types implement [`Attachment`].
 pub(crate) const ATTACHMENT_COUNT: usize = 7;
@@ -47,6 +47,8 @@ pub(crate) trait Callbacks: Any + Send + Sync {
 pub(crate) struct Despawn<'a> {
     pub entity: Entity,
     pub has: &'a dyn Fn(ComponentId) -> bool,
+    /// The entity is still in it.
+    pub roster: Roster<'a>,
     /// The entities to despawn after it, in order.
     pub doomed: &'a mut VecDeque<Entity>,
 }

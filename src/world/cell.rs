@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Entity,
-    storage::Storage,
+    storage::{Roster, Storage},
     types::{component::Catalog, error::Misuse},
 };
 
@@ -36,6 +36,11 @@ impl<'w> WorldCell<'w> {
     #[inline(always)]
     pub(super) fn storage(self) -> &'w Storage {
         &self.0.storage
+    }
+
+    #[inline(always)]
+    pub(crate) fn roster(self) -> Roster<'w> {
+        self.0.storage.roster()
     }
 
     /// Only for the `unsafe` accessors in `resources`.

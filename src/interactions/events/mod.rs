@@ -195,7 +195,7 @@ impl<T> fmt::Debug for EventWriter<'_, T> {
 }
 
 /// A reader outside any schedule.
-fn outside_reader(name: &str) -> StateKey {
+pub(super) fn outside_reader(name: &str) -> StateKey {
     let system = SystemKey { schedule: "".into(), system: name.into(), unnamed: None };
     StateKey { system, parameter: 0 }
 }
@@ -222,8 +222,8 @@ impl World {
         channel.map_or(&[], |channel: &Channel| channel.events_from(channel.first_unread()))
     }
 
-    /// Forgets the reader `name` of [`events`](Self::events) and [`removals`](Self::removals), so that
-    /// nothing waits for it any more.
+    /// Forgets the reader `name` of [`events`](Self::events), [`removals`](Self::removals) and
+    /// [`link_changes`](Self::link_changes), so that nothing waits for it any more.
     pub fn forget_reader(&mut self, name: &str) {
         let reader = outside_reader(name);
         self.forget_state(|key| *key == reader);

@@ -1,15 +1,20 @@
 //! Links between entities. They live outside the archetypes, so linking moves no row.
 
-mod graph;
+mod batch;
+mod edit;
+mod feed;
+pub(crate) mod graph;
 mod names;
+mod pass;
+mod read;
 mod store;
 
-use std::{any::TypeId, fmt, marker::PhantomData, sync::Arc};
+pub use feed::{LinkChange, LinkChanges};
+pub use read::Relations;
+pub(crate) use store::{Kind, Network, RelationStore};
 
-pub(crate) use store::{Kind, RelationStore};
-
-use self::graph::Graph;
-use crate::{CommandBuffer, CommandTarget, Entity, Error, World, world::Attachments};
+use self::graph::PLAIN_WEIGHT;
+use crate::Entity;
 
 /// A kind of link from a *source* entity to a *target*. The type only names the kind:
 /// a link is no component, so filters such as `With` do not see it.
@@ -61,166 +66,28 @@ impl Relation for ChildOf {
     const ON_TARGET_DESPAWN: OnTargetDespawn = OnTargetDespawn::Despawn;
 }
 
-/// The links of the relation `R`: a system parameter, or from [`World::relations`].
-///
-/// Links change only at sync points, so it conflicts with nothing. Every linked entity is alive.
-/// Lookups are O(1), and list the oldest link first.
-pub struct Relations<'w, R> {
-    graph: Option<&'w Graph>,
-    relation: PhantomData<fn() -> R>,
+/// One link of any relation. It converts from `(source, target)` and `(source, target, weight)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Link {
+    /// For [`ChildOf`], the child.
+    pub source: Entity,
+    /// For [`ChildOf`], the parent.
+    pub target: Entity,
+    /// A number whose meaning is yours. It is 1 unless you give another, and cannot be NaN.
+    pub weight: f32,
 }
 
-impl<'w, R: Relation> Relations<'w, R> {
-    pub(super) fn new(attachments: &'w Attachments) -> Self {
-        let kind =
-            attachments.get::<RelationStore>().and_then(|store| store.find(TypeId::of::<R>()));
-        Self { graph: kind.map(|kind| &*kind.graph), relation: PhantomData }
-    }
-
-    /// The first target of `source`. For [`ChildOf`], its parent.
-    pub fn target(&self, source: Entity) -> Option<Entity> {
-        self.graph?.targets.of(source).next()
-    }
-
-    /// The targets of `source`.
-    pub fn targets(&self, source: Entity) -> impl DoubleEndedIterator<Item = Entity> + use<'w, R> {
-        self.graph.into_iter().flat_map(move |graph| graph.targets.of(source))
-    }
-
-    /// The entities that link to `target`. For [`ChildOf`], its children in order.
-    pub fn sources(&self, target: Entity) -> impl DoubleEndedIterator<Item = Entity> + use<'w, R> {
-        self.graph.into_iter().flat_map(move |graph| graph.sources.of(target))
-    }
-
-    /// Whether `source` links to `target`. O(1).
-    pub fn contains(&self, source: Entity, target: Entity) -> bool {
-        self.graph.is_some_and(|graph| graph.contains(source, target))
-    }
-
-    /// Targets, their targets and so on, depth first and each once, without `source` itself.
-    pub fn ancestors(&self, source: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        self.graph.into_iter().flat_map(move |graph| graph.targets.reachable(source))
-    }
-
-    /// Sources, their sources and so on, depth first and each once, without `target` itself. In a
-    /// tree, each parent comes before its children.
-    pub fn descendants(&self, target: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        self.graph.into_iter().flat_map(move |graph| graph.sources.reachable(target))
-    }
-
-    /// Every linked entity, each after all of its targets: roots in id order, then breadth first.
-    /// Entities on or under a cycle come last, in id order. O(links log links).
-    pub fn parents_first(&self) -> Vec<Entity> {
-        self.graph.map(Graph::targets_first).unwrap_or_default()
-    }
-
-    /// The number of links.
-    pub fn len(&self) -> usize {
-        self.graph.map_or(0, Graph::len)
-    }
-
-    /// Whether there is no link.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-}
-
-impl<R> Clone for Relations<'_, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<R> Copy for Relations<'_, R> {}
-
-impl<R: Relation> fmt::Debug for Relations<'_, R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.graph.map(Graph::links).unwrap_or_default()).finish()
-    }
-}
-
-impl World {
-    /// Links two live entities. A link that is made again moves to the end of both orders, which
-    /// is how children are reordered. O(1), plus the search for a cycle.
-    pub fn link<R: Relation>(&mut self, source: Entity, target: Entity) -> Result<(), Error> {
-        self.link_as(TypeId::of::<R>(), Kind::of::<R>, source, target)
-    }
-
+impl From<(Entity, Entity)> for Link {
     #[inline]
-    fn link_as(
-        &mut self,
-        id: TypeId,
-        new: impl FnOnce() -> Kind,
-        source: Entity,
-        target: Entity,
-    ) -> Result<(), Error> {
-        self.locate(source)?;
-        self.locate(target)?;
-        let kind = self.attachments.get_or_default::<RelationStore>().kind_mut(id, new);
-        match kind.link(source, target) {
-            true => Ok(()),
-            false => Err(Error::RelationCycle { relation: kind.name.into(), source, target }),
-        }
-    }
-
-    /// Each relation that has been linked.
-    pub(crate) fn relation_kinds(&self) -> &[Kind] {
-        self.attachments.get::<RelationStore>().map_or(&[], |store| &store.0)
-    }
-
-    /// Removes a link, and says whether it was there. Both entities stay.
-    pub fn unlink<R: Relation>(&mut self, source: Entity, target: Entity) -> bool {
-        self.relations::<R>().contains(source, target) && {
-            let store = self.attachments.get_or_default::<RelationStore>();
-            let kind = store.kind_mut(TypeId::of::<R>(), Kind::of::<R>);
-            Arc::make_mut(&mut kind.graph).remove(source, target)
-        }
-    }
-
-    /// Removes the links from `source` to all its targets. For [`ChildOf`], it leaves its parent.
-    pub fn unlink_targets<R: Relation>(&mut self, source: Entity) {
-        while let Some(target) = self.relations::<R>().target(source) {
-            self.unlink::<R>(source, target);
-        }
-    }
-
-    /// The links of the relation `R`.
-    pub fn relations<R: Relation>(&self) -> Relations<'_, R> {
-        Relations::new(&self.attachments)
+    fn from((source, target): (Entity, Entity)) -> Self {
+        Self { source, target, weight: PLAIN_WEIGHT }
     }
 }
 
-impl CommandBuffer {
-    /// Records a [`World::link`]. It is skipped if an end is dead by then or the link is refused;
-    /// the source then stays as it was.
-    pub fn link<R: Relation>(
-        &mut self,
-        source: impl Into<CommandTarget>,
-        target: impl Into<CommandTarget>,
-    ) {
-        let target = target.into();
-        self.record_call(source.into(), move |source, world| {
-            world.link::<R>(source, world.resolve_target(target)).is_ok()
-        });
-    }
-
-    /// Records a [`World::unlink_targets`].
-    pub fn unlink_targets<R: Relation>(&mut self, source: impl Into<CommandTarget>) {
-        self.record_call(source.into(), |source, world| {
-            world.unlink_targets::<R>(source);
-            world.contains(source)
-        });
-    }
-
-    /// Records a [`World::unlink`]. It is skipped if there is no such link by then.
-    pub fn unlink<R: Relation>(
-        &mut self,
-        source: impl Into<CommandTarget>,
-        target: impl Into<CommandTarget>,
-    ) {
-        let target = target.into();
-        self.record_call(source.into(), move |source, world| {
-            world.unlink::<R>(source, world.resolve_target(target))
-        });
+impl From<(Entity, Entity, f32)> for Link {
+    #[inline]
+    fn from((source, target, weight): (Entity, Entity, f32)) -> Self {
+        Self { source, target, weight }
     }
 }

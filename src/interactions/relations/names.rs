@@ -2,9 +2,9 @@
 
 use std::any::TypeId;
 
-use super::{Kind, Relation};
+use super::{Kind, Link, Relation};
 use crate::{
-    Entity, Error, World,
+    Error, World,
     types::{
         error::{Misuse, OrRaise},
         names::{check_stable, short},
@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// Each name with a relation that has no links. A relation's later names are aliases.
+/// Each name with its relation. A relation's later names are aliases.
 #[derive(Clone, Default)]
 struct RelationNames(Vec<(String, Kind)>);
 
@@ -79,8 +79,8 @@ impl World {
     /// let mut world = World::new();
     /// let [child, parent] = [(); 2].map(|()| world.spawn(()));
     /// assert_eq!(world.relation_names(), ["shoal::ChildOf"]);
-    /// world.link_by_name("shoal::ChildOf", child, parent)?;
-    /// assert_eq!(world.links_by_name("shoal::ChildOf")?, [(child, parent)]);
+    /// world.link_by_name("shoal::ChildOf", [(child, parent)])?;
+    /// assert_eq!(world.links_by_name("shoal::ChildOf")?, [(child, parent).into()]);
     /// # Ok::<(), shoal_ecs::Error>(())
     /// ```
     pub fn relation_names(&self) -> Vec<&str> {
@@ -91,28 +91,28 @@ impl World {
         names
     }
 
-    /// Each link of the relation with this name or alias, as source and target, oldest first.
-    /// Linking them in this order reproduces the order at both ends. O(links log links).
+    /// Each link of the relation with this name or alias. Linking them in this order reproduces
+    /// the order at both ends. O(links).
     ///
     /// # Errors
     /// If no relation has the name.
-    pub fn links_by_name(&self, name: &str) -> Result<Vec<(Entity, Entity)>, Error> {
+    pub fn links_by_name(&self, name: &str) -> Result<Vec<Link>, Error> {
         let id = self.registry.relation_named(name)?.id;
-        let kind = self.relation_kinds().iter().find(|kind| kind.id == id);
-        Ok(kind.map(|kind| kind.graph.links()).unwrap_or_default())
+        let network = self.networks().iter().find(|network| network.kind.id == id);
+        let history = network.map(|network| network.graph().history()).unwrap_or_default();
+        Ok(history.iter().map(|pair| pair.link(self.storage.roster())).collect())
     }
 
-    /// [`link`](Self::link) for the relation with this name or alias.
+    /// [`link_batch`](Self::link_batch) for the relation with this name or alias.
     ///
     /// # Errors
-    /// If no relation has the name, or as `link` fails.
+    /// If no relation has the name, or as `link_batch` fails.
     pub fn link_by_name(
         &mut self,
         name: &str,
-        source: Entity,
-        target: Entity,
+        links: impl IntoIterator<Item = impl Into<Link>>,
     ) -> Result<(), Error> {
-        let unlinked = self.registry.relation_named(name)?.clone();
-        self.link_as(unlinked.id, || unlinked, source, target)
+        let kind = *self.registry.relation_named(name)?;
+        self.link_many(kind, links.into_iter().map(Into::into))
     }
 }

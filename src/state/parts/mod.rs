@@ -13,6 +13,7 @@ use std::hash::Hasher;
 pub(crate) use feeds::FeedsImage;
 pub(crate) use held::Held;
 pub(crate) use held::HeldImage;
+pub(crate) use links::{LinkFeedsImage, LinksImage};
 pub(crate) use systems::SystemsImage;
 
 use crate::{
@@ -25,9 +26,10 @@ use crate::{
 macro_rules! with_parts {
     ($define:ident) => {
         $define! {
-            links: crate::interactions::relations::RelationStore,
+            links: crate::state::parts::LinksImage,
             held: crate::state::parts::HeldImage,
             feeds: crate::state::parts::FeedsImage,
+            link_feeds: crate::state::parts::LinkFeedsImage,
             systems: crate::state::parts::SystemsImage,
         }
     };

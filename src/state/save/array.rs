@@ -155,7 +155,13 @@ pub(super) trait Plain: Serialize + DeserializeOwned + Sync + 'static {
     fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError>;
 }
 
-impl Plain for u64 {
+/// A `Plain` type for which any bytes are valid.
+trait Number: Serialize + DeserializeOwned + Send + Sync + bytemuck::Pod {}
+
+impl Number for u64 {}
+impl Number for f32 {}
+
+impl<T: Number> Plain for T {
     fn as_bytes(values: &[Self]) -> &[u8] {
         bytemuck::cast_slice(values)
     }

@@ -37,17 +37,22 @@ impl Census {
         Ok(())
     }
 
-    pub fn require(&self, entity: Entity) -> Result<(), SaveError> {
+    pub fn contains(&self, entity: Entity) -> bool {
         let found =
             self.low.get(entity.index() as usize).or_else(|| self.high.get(&entity.index()));
-        require!(found == Some(&entity.generation().get()), "entity {entity} is in no archetype");
+        found == Some(&entity.generation().get())
+    }
+
+    pub fn require(&self, entity: Entity) -> Result<(), SaveError> {
+        require!(self.contains(entity), "entity {entity} is in no archetype");
         Ok(())
     }
 
-    /// Distinct indices that are all below their count leave no gap.
-    pub fn require_dense(&self) -> Result<(), SaveError> {
+    /// Distinct indices that are all below their count leave no gap. `unlisted` more are still to
+    /// be added.
+    pub fn require_dense(&self, unlisted: usize) -> Result<(), SaveError> {
         let (count, highest) =
-            (self.count, self.high.keys().max().map_or(0, |&index| index as usize + 1));
+            (self.count + unlisted, self.high.keys().max().map_or(0, |&index| index as usize + 1));
         require!(
             highest <= count && count < u32::MAX as usize,
             "entity index {} is in use, but only {count} slots are live, free or retired",

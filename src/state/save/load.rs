@@ -98,8 +98,9 @@ fn replace(
         switched_off: &state.switched_off,
         systems: &state.systems,
     };
+    let free = reader.free(state, &live)?;
     let parts = LoadedParts::read(&reader, saved, &live)?;
-    let state = reader.state(state, live, parts)?;
+    let state = reader.state(state, free, live, parts)?;
     room::to_replace(world, &archetypes, &sparse, &state)?;
     // An old value's destructor may panic, once the new contents are in place.
     let mut panic = HeldPanic::default();

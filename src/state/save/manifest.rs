@@ -63,13 +63,19 @@ pub(super) struct Column<A> {
     pub ticks: Option<A>,
 }
 
-/// Oldest link first.
+/// In an order of linking that reproduces the order at both ends.
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(
+    deny_unknown_fields,
+    bound(serialize = "A: Serialize", deserialize = "A: Deserialize<'de>")
+)]
 pub(super) struct Links<A> {
     pub name: String,
     pub sources: A,
     pub targets: A,
+    /// Absent if all are 1.
+    #[serde(default, skip_serializing_if = "Option::is_none", serialize_with = "without_some")]
+    pub weights: Option<A>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,7 +107,9 @@ pub(super) fn implied_systems<'m, A>(
         let (local, readers) = match &held.role {
             Role::Resource => (None, &[][..]),
             Role::Local(parameter) => (Some(parameter), &[][..]),
-            Role::Events(queue) | Role::Removals(queue) => (None, &queue.readers[..]),
+            Role::Events(queue) | Role::Removals(queue) | Role::LinkChanges(queue) => {
+                (None, &queue.readers[..])
+            }
         };
         local.into_iter().chain(readers.iter().map(|(reader, _)| reader))
     });
@@ -128,6 +136,8 @@ pub(super) enum Role {
     Events(Queue),
     /// The name is a component's, and the values are entities.
     Removals(Queue),
+    /// The name is a relation's, and the values are three numbers for each change.
+    LinkChanges(Queue),
 }
 
 #[derive(Serialize, Deserialize)]

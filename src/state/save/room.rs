@@ -1,9 +1,9 @@
 //! Whether there is memory for the last phase of a load, which has no way to stop half way.
 
-use super::read::{LINK_BYTES, State, Table};
+use super::read::{State, Table, link_bytes};
 use crate::{
     World,
-    interactions::relations::RelationStore,
+    state::parts::LinksImage,
     storage::{LARGEST_SLAB, MOST_SPARE_BYTES},
     types::memory::{OutOfMemory, check_room},
 };
@@ -46,14 +46,14 @@ pub(super) fn to_merge(
     world: &World,
     archetypes: &[Table<'_>],
     sparse: &[Table<'_>],
-    links: &RelationStore,
+    links: &LinksImage,
 ) -> Result<(), OutOfMemory> {
     let is_tracked =
         |name: &str| world.component_id_by_name(name).is_some_and(|id| world.catalog[id].tracked);
     let tables = archetypes.iter().chain(sparse).map(|table| table_bytes(table, is_tracked));
     let spawned: usize = archetypes.iter().map(|table| table.entities.len()).sum();
     let per_entity = SLOT_BYTES + size_of::<crate::Entity>() + sparse.len() * INDEX_BYTES;
-    let links = links.0.iter().map(|kind| kind.graph.len() * LINK_BYTES);
+    let links = links.0.iter().map(|(_, graph)| link_bytes(graph.len(), graph.slot_count()));
     check_room(
         tables.chain(links).fold(spawned.saturating_mul(per_entity), usize::saturating_add),
         1,

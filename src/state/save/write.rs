@@ -11,13 +11,13 @@ use super::{
     parts::{Draft, WritePart},
 };
 use crate::{
-    Entity, World,
+    Entity, LinkChange, World,
     interactions::{
         events::{DEFAULT_CAPACITY, Readership},
-        relations::RelationStore,
+        relations::graph::Pair,
     },
     state::{
-        parts::{FeedsImage, HeldImage, Part, SystemsImage},
+        parts::{FeedsImage, HeldImage, LinkFeedsImage, LinksImage, Part, SystemsImage},
         snapshot::NamedTable,
     },
     systems::enabling::NameSet,
@@ -103,16 +103,39 @@ fn state(world: &World, draft: Draft, out: &mut Output<'_>) -> Result<State<Writ
     Ok(State { tick, free, retired, tracked, switched_off, systems, held })
 }
 
-impl WritePart for RelationStore {
+impl WritePart for LinksImage {
     const IN_SCENES: bool = true;
 
     fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
-        for kind in world.relation_kinds().iter().filter(|kind| kind.graph.len() > 0) {
-            let (sources, targets): (Vec<_>, Vec<_>) = kind.graph.links().into_iter().unzip();
+        let roster = world.storage.roster();
+        for network in world.networks().iter().filter(|network| network.graph().len() > 0) {
+            let history = network.graph().history();
+            let mut ends = |slot: fn(Pair) -> u32| {
+                out.plain(&[&Vec::from_iter(history.iter().map(|pair| roster.entity(slot(pair))))])
+            };
+            let weights = || Vec::from_iter(history.iter().map(|pair| pair.weight));
             draft.relations.push(Links {
-                name: world.registry.relation_name(kind)?.into(),
-                sources: out.plain(&[&sources])?,
-                targets: out.plain(&[&targets])?,
+                name: world.registry.relation_name(&network.kind)?.into(),
+                sources: ends(|pair| pair.source)?,
+                targets: ends(|pair| pair.target)?,
+                weights: history.is_weighted().then(|| out.plain(&[&weights()])).transpose()?,
+            });
+        }
+        Ok(())
+    }
+}
+
+impl WritePart for LinkFeedsImage {
+    const IN_SCENES: bool = false;
+
+    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+        for (kind, changes, readership) in Self::capture(world)?.0 {
+            let numbers: Vec<_> = changes.into_iter().flat_map(LinkChange::to_numbers).collect();
+            draft.held.push(Held {
+                name: world.registry.relation_name(&kind)?.into(),
+                version: 0,
+                role: Role::LinkChanges(queue(&readership)?),
+                values: out.plain(&[&numbers])?,
             });
         }
         Ok(())

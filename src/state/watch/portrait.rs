@@ -83,12 +83,18 @@ impl Portrait {
             is_enabled: world.cell_of(entity, id).is_some_and(|cell| cell.is_enabled()),
         };
         let mut links = Vec::new();
-        for (name, kind) in world.named_links() {
+        for (name, network) in world.named_links() {
             let name = Arc::<str>::from(name);
-            let link =
-                |source, target| Link { key: (kind.name, source, target), name: name.clone() };
-            links.extend(kind.graph.targets.of(entity).map(|target| link(entity, target)));
-            let sources = kind.graph.sources.of(entity).filter(|&source| source != entity);
+            let link = |source, target| Link {
+                key: (network.kind.name, source, target),
+                name: name.clone(),
+            };
+            let [targets, sources] =
+                [&network.graph().targets, &network.graph().sources].map(|side| {
+                    side.of(entity.index()).map(|it| world.storage.roster().entity(it.slot))
+                });
+            links.extend(targets.map(|target| link(entity, target)));
+            let sources = sources.filter(|&source| source != entity);
             links.extend(sources.map(|source| link(source, entity)));
         }
         sorting::sort_by_key(&mut links, |link| link.key);

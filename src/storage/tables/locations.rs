@@ -94,6 +94,13 @@ impl Slots<'_> {
         (u32::from(generation) == entity.generation().get()).then_some(address)
     }
 
+    /// The entity in `slot`, if there is one and its generation fits there.
+    #[inline(always)]
+    pub fn entity(self, slot: u32) -> Option<Entity> {
+        let generation = self.slots.get(slot as usize)?.generation;
+        Some(Entity::new(slot, NonZeroU32::new(generation.into())?))
+    }
+
     #[inline(always)]
     pub fn prefetch(self, entity: Entity) {
         prefetch(self.slots.as_ptr().wrapping_add(entity.index() as usize));
@@ -138,6 +145,13 @@ impl Locations {
         };
         // SAFETY: the slot is live.
         Some(unsafe { self.location(address) })
+    }
+
+    /// Where the entity in `slot` is, if there is one.
+    pub fn of_slot(&self, slot: u32) -> Option<Location> {
+        let address = self.slots.get(slot as usize)?.address;
+        // SAFETY: the slot is live.
+        (address != 0).then(|| unsafe { self.location(address) })
     }
 
     #[inline(always)]

@@ -144,7 +144,8 @@ impl World {
             self.call_removal_hooks(entity, self.observers.on_despawn[index]);
         }
         let has = |component| self.storage.cell(entity, at, component, &self.catalog).is_some();
-        self.attachments.on_despawn(&mut Despawn { entity, has: &has, doomed });
+        let roster = self.storage.roster();
+        self.attachments.on_despawn(&mut Despawn { entity, has: &has, roster, doomed });
     }
 
     /// Announces what an edit is about to remove or replace, and returns what it replaces.

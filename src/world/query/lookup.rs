@@ -11,7 +11,7 @@ use super::{
         span::{Span, View},
     },
 };
-use crate::{Entity, Error};
+use crate::{Entity, Error, world::WorldCell};
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// One entity's read-only item. O(1).
@@ -90,6 +90,34 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
         self.view().find(entity).is_some()
+    }
+
+    /// Calls `visit` with the read-only item of `read` and the item of `written`, if both match.
+    ///
+    /// # Safety
+    /// The caller has the query to itself. During the call nothing else uses the item of `written`
+    /// or writes that of `read`, and the two entities differ.
+    #[inline(always)]
+    pub(crate) unsafe fn visit_pair(
+        &self,
+        [read, written]: [Entity; 2],
+        visit: impl for<'a> FnOnce(D::ReadOnlyItem<'w, 'a>, D::Item<'a>),
+    ) {
+        let Ok(read) = self.get(read) else { return };
+        // SAFETY: passed on to the caller. The item cannot outlive `visit`.
+        let written = self.with_span(
+            written,
+            #[inline(always)]
+            |span| unsafe { lend::<D>(span) },
+        );
+        if let Ok(written) = written {
+            visit(read, written);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn world(&self) -> WorldCell<'w> {
+        self.world
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::{cell::Cell, sync::Arc};
 
 use ron::value::RawValue;
 
-pub(super) use links::LINK_BYTES;
+pub(super) use links::link_bytes;
 pub(super) use state::State;
 pub(super) use tables::Table;
 

@@ -34,9 +34,19 @@ pub(in crate::state::save) struct State {
 }
 
 impl Reader<'_, '_> {
+    /// The free ids. It comes before links are read, whose memory follows the highest live index.
+    pub fn free(
+        &self,
+        saved: &manifest::State<&RawValue>,
+        live: &Census,
+    ) -> Result<Vec<Entity>, SaveError> {
+        self.plain(saved.free, |free| live.require_dense(free.len() + saved.retired.len()))
+    }
+
     pub fn state(
         &self,
         saved: &manifest::State<&RawValue>,
+        free: Vec<Entity>,
         mut slots: Census,
         parts: LoadedParts,
     ) -> Result<State, SaveError> {
@@ -45,11 +55,11 @@ impl Reader<'_, '_> {
             "the tick {} is out of range",
             saved.tick
         );
-        let free = self.plain(saved.free, |free| {
+        self.at(saved.free, || {
             let retired =
                 saved.retired.iter().map(|&index| Entity::new(index, std::num::NonZeroU32::MAX));
             free.iter().copied().chain(retired).try_for_each(|entity| slots.add(entity))?;
-            slots.require_dense()
+            slots.require_dense(0)
         })?;
         Ok(State {
             tick: saved.tick,
@@ -68,7 +78,7 @@ impl Reader<'_, '_> {
         })
     }
 
-    fn refuse_repeat(
+    pub(super) fn refuse_repeat(
         &self,
         saved: &manifest::Held<&RawValue>,
         label: String,
@@ -91,7 +101,7 @@ impl Reader<'_, '_> {
         let (owner, readership) = match &saved.role {
             Role::Resource => (Owner::World, None),
             Role::Local(parameter) => (Owner::System(state_key(parameter)), None),
-            Role::Events(queue) | Role::Removals(queue) => {
+            Role::Events(queue) | Role::Removals(queue) | Role::LinkChanges(queue) => {
                 (Owner::Events, Some(readership(queue, count)?))
             }
         };
@@ -113,7 +123,8 @@ impl ReadPart for HeldImage {
         _: &Census,
     ) -> Result<Self::Loaded, SaveError> {
         let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
-        for held in saved.held.iter().filter(|held| !matches!(held.role, Role::Removals(_))) {
+        let is_feed = |role: &Role| matches!(role, Role::Removals(_) | Role::LinkChanges(_));
+        for held in saved.held.iter().filter(|held| !is_feed(&held.role)) {
             let label = all.push_mut(reader.at(held.values, || reader.held(held))?).label();
             reader.refuse_repeat(held, label, &mut seen)?;
         }
@@ -187,7 +198,7 @@ fn state_key(parameter: &Parameter) -> StateKey {
     StateKey { system: SystemKey { schedule, system, unnamed: None }, parameter: parameter.index }
 }
 
-fn readership(queue: &Queue, waiting: usize) -> Result<Readership, SaveError> {
+pub(super) fn readership(queue: &Queue, waiting: usize) -> Result<Readership, SaveError> {
     require!(
         queue.fresh <= waiting as u64,
         "{} events are `fresh`, but only {waiting} are waiting",

@@ -4,6 +4,7 @@
 //! decides nothing but whether the pool is woken.
 
 use std::{
+    ops::Range,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::{Duration, Instant},
 };
@@ -121,6 +122,25 @@ fn share_out<'w>(
             reached = piece + taken;
         }
     });
+}
+
+/// Calls `work` on ranges that cover `0..len` once, and returns when all are done. Where they are
+/// cut depends on the clock, so `work` must not let that show.
+pub(crate) fn run_ranges(len: usize, inline_below: Duration, work: &(dyn Fn(Range<usize>) + Sync)) {
+    // So that a deep and narrow graph does not read the clock at each level.
+    const LEAST_ROWS: usize = 8;
+    let piece_rows = (len / PIECES).clamp(LEAST_ROWS, MOST_ROWS);
+    let pieces = len.div_ceil(piece_rows);
+    let run =
+        |pieces: Range<usize>| work(pieces.start * piece_rows..len.min(pieces.end * piece_rows));
+    let (mut choice, mut done) = (Choice::new(len, pieces, inline_below), 0);
+    while done < pieces && !choice.is_worth_the_pool(done) {
+        let reached = choice.next_review(done).min(pieces);
+        run(std::mem::replace(&mut done, reached)..reached);
+    }
+    if done < pieces {
+        Workers::Pool.for_each(done..pieces, |piece| run(piece..piece + 1));
+    }
 }
 
 /// Judges from the first pieces whether the rest are worth waking the pool for.

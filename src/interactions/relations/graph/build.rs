@@ -1,0 +1,82 @@
+//! Making a whole graph at once, by a counting sort for each side.
+
+use std::ops::Range;
+
+use super::{
+    End, Graph, Pairs, Side,
+    ends::Ends,
+    shelf::{SHELF_SLOTS, Shelf},
+};
+
+/// From this many links on, the two sides are built on two threads.
+const PARALLEL_FROM: usize = 1 << 16;
+
+impl Graph {
+    /// What linking the pairs in order gives, where a source may have many targets.
+    /// O(pairs + slots).
+    pub fn of(pairs: &Pairs) -> Self {
+        let (targets, sources) = (|| side::<0>(pairs), || side::<1>(pairs));
+        let ((targets, len), (sources, _)) = match pairs.len() {
+            ..PARALLEL_FROM => (targets(), sources()),
+            _ => rayon_core::join(targets, sources),
+        };
+        Self { targets, sources, len, slot_count: pairs.slot_count() }
+    }
+}
+
+/// The lists of the slots at index `OWNER` of each pair, and their total length.
+fn side<const OWNER: usize>(pairs: &Pairs) -> (Side, usize) {
+    let (mut ends, starts) = sort_by_owner::<OWNER>(pairs);
+    let (mut side, mut total) = (Side::default(), 0);
+    let (mut last_owners, mut lists) = (vec![u32::MAX; pairs.slot_count()], Vec::new());
+    for first in (0..pairs.slot_count()).step_by(SHELF_SLOTS) {
+        lists.clear();
+        for owner in first..pairs.slot_count().min(first + SHELF_SLOTS) {
+            let list = starts[owner]..starts[owner + 1];
+            lists.push(drop_repeats(&mut ends, list, owner as u32, &mut last_owners));
+        }
+        let count: usize = lists.iter().map(|list| list.len()).sum();
+        if count > 0 {
+            let shelf = Shelf::of(lists.iter().map(|list| ends.stretch(list.clone())));
+            side.0.set(first / SHELF_SLOTS, Some(shelf));
+            total += count;
+        }
+    }
+    (side, total)
+}
+
+/// The lists one after another, and where each starts.
+fn sort_by_owner<const OWNER: usize>(pairs: &Pairs) -> (Ends, Vec<usize>) {
+    // Entry `owner + 1` is the owner's next free position, and so ends as the next list's start.
+    let mut starts = vec![0; pairs.slot_count() + 2];
+    pairs.slots.iter().for_each(|slots| starts[slots[OWNER] as usize + 2] += 1);
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let mut ends = Ends::blank(pairs.len());
+    for (at, slots) in pairs.slots.iter().enumerate() {
+        let free = &mut starts[slots[OWNER] as usize + 1];
+        ends.set(*free, End { slot: slots[1 - OWNER], weight: pairs.get(at).weight });
+        *free += 1;
+    }
+    (ends, starts)
+}
+
+/// Keeps the newest end for each slot, and gives the part of `list` that holds what is kept.
+/// `last_owners` says which list each slot was last seen in.
+fn drop_repeats(
+    ends: &mut Ends,
+    list: Range<usize>,
+    owner: u32,
+    last_owners: &mut [u32],
+) -> Range<usize> {
+    let mut start = list.end;
+    for at in list.clone().rev() {
+        let slot = ends.all().slots()[at];
+        if std::mem::replace(&mut last_owners[slot as usize], owner) != owner {
+            start -= 1;
+            if start != at {
+                ends.copy_within(at..at + 1, start);
+            }
+        }
+    }
+    start..list.end
+}
