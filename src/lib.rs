@@ -62,7 +62,9 @@ pub use interactions::{
     post::{
         ClaimBatch, ClaimReader, ClaimWriter, MailBatch, MailReader, MailWriter, Outcome, Recipient,
     },
-    relations::{ChildOf, Link, LinkChange, LinkChanges, OnTargetDespawn, Relation, Relations},
+    relations::{
+        ChildOf, Link, LinkChange, LinkChanges, Neighbour, OnTargetDespawn, Relation, Relations,
+    },
     uids::Uids,
 };
 #[cfg(feature = "derive")]

@@ -11,7 +11,7 @@ use workloads::Work;
 use crate::{
     Result, Settings,
     measure::{self, Figure, LIBRARIES},
-    rows::{NATIVE, Row, Task},
+    rows::{LINK_MEMORY, NATIVE, Row, Task},
 };
 
 const MEMORY: Task = Task::Shared(Work::Memory);
@@ -21,6 +21,7 @@ pub fn serve(row: &Row, library: Option<&str>, settings: &Settings) -> Result<()
     let figures = match (row.task, library) {
         (MEMORY, Some(library)) => vec![measure::memory(library, settings.options())?],
         (MEMORY, None) => return Err("`--raw memory` needs `--library`".into()),
+        (Task::Links(LINK_MEMORY), _) => measure::growth(row.task, library, settings.options())?,
         (task, _) => measure::times(task, library, settings.options())?,
     };
     if figures.is_empty() {

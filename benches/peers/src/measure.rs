@@ -70,7 +70,9 @@ fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions)
         Task::Regroup { with_uids } => agents::regroup::contenders(with_uids, options),
         #[cfg(feature = "agents")]
         Task::Draws => agents::draws::contenders(options),
-        #[cfg(not(all(feature = "agents", feature = "boids", feature = "state")))]
+        #[cfg(feature = "links")]
+        Task::Links(row) => links::contenders(row, options),
+        #[cfg(not(all(feature = "agents", feature = "boids", feature = "links", feature = "state")))]
         _ => Vec::new(),
     };
     entrants.retain(|(library, _)| is_wanted(library));
@@ -85,6 +87,8 @@ fn expected(task: Task, calls: usize) -> f64 {
         Task::SaveLoad => after_writes(1),
         // How many results are wrong.
         Task::Boids | Task::Epidemic | Task::Tally | Task::Regroup { .. } | Task::Draws => 0.0,
+        // How far the result is from the right one.
+        Task::Links(_) => 0.0,
     }
 }
 
@@ -190,6 +194,20 @@ pub fn memory(library: &str, options: WorldOptions) -> Result<Figure> {
     check(Task::Shared(Work::Memory), library, &mut *contender, 0)?;
     let value = resident_bytes()? - before;
     Ok(Figure { library: library.into(), way: contender.ways()[0].into(), value })
+}
+
+/// How much this process keeps from the first step of each contender.
+pub fn growth(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Vec<Figure>> {
+    let mut entrants = entrants(task, |library| only.is_none_or(|only| only == library), options);
+    let figures = entrants.iter_mut().map(|(library, contender)| {
+        release_free_memory();
+        let before = resident_bytes()?;
+        check(task, library, &mut **contender, 0)?;
+        release_free_memory();
+        let value = resident_bytes()? - before;
+        Ok(Figure { library: (*library).into(), way: contender.ways()[0].into(), value })
+    });
+    figures.collect()
 }
 
 fn resident_bytes() -> Result<f64> {

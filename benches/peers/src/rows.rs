@@ -16,6 +16,8 @@ pub enum Task {
     Tally,
     Regroup { with_uids: bool },
     Draws,
+    /// The row of this name in the crate `links`.
+    Links(&'static str),
 }
 
 /// Rows in one of Shoal's chunks.
@@ -43,6 +45,12 @@ const fn per_step(name: &'static str, work: Work, target: f64) -> Row {
 
 const fn long_step(name: &'static str, task: Task, target: f64) -> Row {
     Row { name, task, target, unit: "ms/step", divisor: 1e6 }
+}
+
+pub const LINK_MEMORY: &str = "link_memory";
+
+const fn about_links(name: &'static str, target: f64, unit: &'static str, divisor: usize) -> Row {
+    Row { name, task: Task::Links(name), target, unit, divisor: divisor as f64 }
 }
 
 pub const ROWS: &[Row] = &[
@@ -77,6 +85,11 @@ pub const ROWS: &[Row] = &[
     long_step("regroup", Task::Regroup { with_uids: false }, 1.0),
     long_step("regroup_uids", Task::Regroup { with_uids: true }, 1.0),
     long_step("draws", Task::Draws, 3.0),
+    about_links("hierarchy", 1.5, "ns/entity", 200_000),
+    about_links("link_build", 0.4, "ns/link", 10 * MILLION),
+    about_links("link_sweep", 0.4, "ns/link", 10 * MILLION),
+    about_links(LINK_MEMORY, 0.4, "B/link", 10 * MILLION),
+    about_links("link_snapshot", 0.3, "µs/step", 1000),
 ];
 
 pub fn find(name: &str) -> Result<&'static Row, String> {

@@ -59,7 +59,7 @@ impl World {
     /// let mut world = World::new();
     /// let [port, mill, farm] = [(); 3].map(|()| world.spawn(()));
     /// world.link_batch::<Road>([(port, mill, 2.5), (port, farm, 7.0)])?;
-    /// assert!(world.relations::<Road>().weighted_targets(port).eq([(mill, 2.5), (farm, 7.0)]));
+    /// assert_eq!(world.relations::<Road>().weight(port, farm), Some(7.0));
     /// # Ok::<(), shoal_ecs::Error>(())
     /// ```
     ///

@@ -43,9 +43,9 @@ impl<'w, R: Relation> Relations<'w, R> {
     }
 
     #[inline(always)]
-    fn entity_and_weight(&self) -> impl Fn(End) -> (Entity, f32) + use<'w, R> {
+    fn neighbour(&self) -> impl Fn(End) -> Neighbour<'w> + use<'w, R> {
         let roster = self.roster;
-        move |end| (roster.entity(end.slot), end.weight)
+        move |end| Neighbour { end, roster }
     }
 
     /// The first target of `source`. For [`ChildOf`](crate::ChildOf), its parent.
@@ -68,20 +68,20 @@ impl<'w, R: Relation> Relations<'w, R> {
 
     /// [`targets`](Self::targets), each with the weight of its link.
     #[inline]
-    pub fn weighted_targets(
+    pub fn outgoing(
         &self,
         source: Entity,
-    ) -> impl DoubleEndedIterator<Item = (Entity, f32)> + use<'w, R> {
-        self.list(TARGETS, source).map(self.entity_and_weight())
+    ) -> impl DoubleEndedIterator<Item = Neighbour<'w>> + use<'w, R> {
+        self.list(TARGETS, source).map(self.neighbour())
     }
 
     /// [`sources`](Self::sources), each with the weight of its link.
     #[inline]
-    pub fn weighted_sources(
+    pub fn incoming(
         &self,
         target: Entity,
-    ) -> impl DoubleEndedIterator<Item = (Entity, f32)> + use<'w, R> {
-        self.list(SOURCES, target).map(self.entity_and_weight())
+    ) -> impl DoubleEndedIterator<Item = Neighbour<'w>> + use<'w, R> {
+        self.list(SOURCES, target).map(self.neighbour())
     }
 
     /// How many targets `source` has. O(1).
@@ -180,6 +180,39 @@ impl<R: Relation> fmt::Debug for Relations<'_, R> {
         let history = self.graph.map(Graph::history).unwrap_or_default();
         let links = history.iter().map(|pair| pair.link(self.roster));
         f.debug_list().entries(links.map(|link| (link.source, link.target))).finish()
+    }
+}
+
+/// The far end of a link, from [`Relations::outgoing`] or [`Relations::incoming`].
+#[derive(Clone, Copy)]
+pub struct Neighbour<'w> {
+    end: End,
+    roster: Roster<'w>,
+}
+
+impl Neighbour<'_> {
+    /// Its handle. O(1), but in a large world often a cache miss.
+    #[inline(always)]
+    pub fn entity(self) -> Entity {
+        self.roster.entity(self.end.slot)
+    }
+
+    /// The [index](Entity::index) of its handle, which is stored in the link and so costs nothing.
+    #[inline(always)]
+    pub fn index(self) -> u32 {
+        self.end.slot
+    }
+
+    /// The weight of the link.
+    #[inline(always)]
+    pub fn weight(self) -> f32 {
+        self.end.weight
+    }
+}
+
+impl fmt::Debug for Neighbour<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Neighbour").field(&self.entity()).field(&self.weight()).finish()
     }
 }
 

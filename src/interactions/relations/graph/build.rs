@@ -10,6 +10,8 @@ use super::{
 
 /// From this many links on, the two sides are built on two threads.
 const PARALLEL_FROM: usize = 1 << 16;
+/// Pairs are first dealt into buckets of this many owners, so that sorting one stays in the cache.
+const BUCKET_SLOTS: usize = 32 * SHELF_SLOTS;
 
 impl Graph {
     /// What linking the pairs in order gives, where a source may have many targets.
@@ -26,34 +28,51 @@ impl Graph {
 
 /// The lists of the slots at index `OWNER` of each pair, and their total length.
 fn side<const OWNER: usize>(pairs: &Pairs) -> (Side, usize) {
-    let (mut ends, starts) = sort_by_owner::<OWNER>(pairs);
     let (mut side, mut total) = (Side::default(), 0);
     let (mut last_owners, mut lists) = (vec![u32::MAX; pairs.slot_count()], Vec::new());
-    for first in (0..pairs.slot_count()).step_by(SHELF_SLOTS) {
-        lists.clear();
-        for owner in first..pairs.slot_count().min(first + SHELF_SLOTS) {
-            let list = starts[owner]..starts[owner + 1];
-            lists.push(drop_repeats(&mut ends, list, owner as u32, &mut last_owners));
-        }
-        let count: usize = lists.iter().map(|list| list.len()).sum();
-        if count > 0 {
-            let shelf = Shelf::of(lists.iter().map(|list| ends.stretch(list.clone())));
-            side.0.set(first / SHELF_SLOTS, Some(shelf));
-            total += count;
+    let buckets = buckets::<OWNER>(pairs).into_iter().enumerate();
+    for (nth, bucket) in buckets.filter(|(_, bucket)| bucket.len() > 0) {
+        let owners = nth * BUCKET_SLOTS..bucket.slot_count().min((nth + 1) * BUCKET_SLOTS);
+        let (mut ends, starts) = sort_by_owner::<OWNER>(&bucket, owners.clone());
+        for first in owners.clone().step_by(SHELF_SLOTS) {
+            lists.clear();
+            for owner in first..owners.end.min(first + SHELF_SLOTS) {
+                let list = starts[owner - owners.start]..starts[owner - owners.start + 1];
+                lists.push(drop_repeats(&mut ends, list, owner as u32, &mut last_owners));
+            }
+            let count: usize = lists.iter().map(Range::len).sum();
+            if count > 0 {
+                let shelf = Shelf::of(lists.iter().map(|list| ends.stretch(list.clone())));
+                side.0.set(first / SHELF_SLOTS, Some(shelf));
+                total += count;
+            }
         }
     }
     (side, total)
 }
 
-/// The lists one after another, and where each starts.
-fn sort_by_owner<const OWNER: usize>(pairs: &Pairs) -> (Ends, Vec<usize>) {
-    // Entry `owner + 1` is the owner's next free position, and so ends as the next list's start.
-    let mut starts = vec![0; pairs.slot_count() + 2];
-    pairs.slots.iter().for_each(|slots| starts[slots[OWNER] as usize + 2] += 1);
+/// The pairs of each [`BUCKET_SLOTS`] owners, in their order.
+fn buckets<const OWNER: usize>(pairs: &Pairs) -> Vec<Pairs> {
+    let bucket = |slots: &[u32; 2]| slots[OWNER] as usize / BUCKET_SLOTS;
+    let mut counts = vec![0; pairs.slot_count().div_ceil(BUCKET_SLOTS)];
+    pairs.slots.iter().for_each(|slots| counts[bucket(slots)] += 1);
+    let mut buckets: Vec<_> = counts.into_iter().map(Pairs::with_capacity).collect();
+    for (at, slots) in pairs.slots.iter().enumerate() {
+        buckets[bucket(slots)].push(pairs.get(at));
+    }
+    buckets
+}
+
+/// The lists of `owners` one after another, and where each starts.
+fn sort_by_owner<const OWNER: usize>(pairs: &Pairs, owners: Range<usize>) -> (Ends, Vec<usize>) {
+    let number = |slots: &[u32; 2]| slots[OWNER] as usize - owners.start;
+    // Entry `number + 1` is an owner's next free position, and so ends as the next list's start.
+    let mut starts = vec![0; owners.len() + 2];
+    pairs.slots.iter().for_each(|slots| starts[number(slots) + 2] += 1);
     (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
     let mut ends = Ends::blank(pairs.len());
     for (at, slots) in pairs.slots.iter().enumerate() {
-        let free = &mut starts[slots[OWNER] as usize + 1];
+        let free = &mut starts[number(slots) + 1];
         ends.set(*free, End { slot: slots[1 - OWNER], weight: pairs.get(at).weight });
         *free += 1;
     }
