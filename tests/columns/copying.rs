@@ -42,9 +42,8 @@ fn copy(from: &World, into: &mut World) -> Result<BTreeMap<Entity, Entity>, Erro
         )?;
     }
     for name in from.relation_names() {
-        for (source, target) in from.links_by_name(name)? {
-            into.link_by_name(name, map[&source], map[&target])?;
-        }
+        let links = from.links_by_name(name)?.into_iter();
+        into.link_by_name(name, links.map(|it| (map[&it.source], map[&it.target], it.weight)))?;
     }
     for view in from.resource_views() {
         into.set_resource_tree(view.erased_type().name(), &view.tree(0)?)?;
@@ -77,8 +76,13 @@ fn contents(world: &World, map: impl Fn(Entity) -> Entity) -> Vec<String> {
         (0..view.len()).for_each(|row| list(format!("held {row}"), view, row));
     }
     for name in world.relation_names() {
-        for (nth, (source, target)) in world.links_by_name(name).unwrap().into_iter().enumerate() {
-            lines.push(format!("{name} {nth} {} {}", map(source), map(target)));
+        for (nth, link) in world.links_by_name(name).unwrap().into_iter().enumerate() {
+            lines.push(format!(
+                "{name} {nth} {} {} {}",
+                map(link.source),
+                map(link.target),
+                link.weight
+            ));
         }
     }
     lines.sort();

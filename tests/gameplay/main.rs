@@ -2,7 +2,10 @@
 
 mod capacity;
 mod events;
+mod link_changes;
+mod networks;
 mod one_frame;
+mod parents_first;
 mod peeks;
 mod relations;
 mod removals;

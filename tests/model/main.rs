@@ -59,6 +59,16 @@ fn structural_cases() -> impl Strategy<Value = structural::Case> {
     })
 }
 
+/// Few structural cases have links at all, and fewer have many.
+fn link_cases() -> impl Strategy<Value = structural::Case> {
+    let op = decoded().prop_filter("it has no bearing on links", structural::Op::bears_on_links);
+    (decoded(), vec(op, 0..=structural::MOST_OPS)).prop_map(|(setups, ops)| {
+        let mut case = structural::Case { setups, ending: None, ops };
+        case.setups[0].links = true;
+        case
+    })
+}
+
 fn schedule_cases() -> impl Strategy<Value = schedule::Case> {
     // The long ones cross a word of the scheduler's bit sets.
     let systems =
@@ -76,6 +86,19 @@ proptest! {
 
     #[test]
     fn parallel_schedules_equal_serial_ones(case in schedule_cases()) {
+        case.check();
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: config().cases.div_ceil(4),
+        max_local_rejects: u32::MAX,
+        ..config()
+    })]
+
+    #[test]
+    fn links_match_the_model(case in link_cases()) {
         case.check();
     }
 }

@@ -9,6 +9,7 @@ mod files;
 mod game;
 mod hashes;
 mod limits;
+mod links;
 mod memory;
 mod out_of_memory;
 mod panics;

@@ -43,7 +43,7 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 /// The result of `work`, and the sum of the bytes that it asked for.
-fn with_cost<R>(work: impl FnOnce() -> R) -> (R, usize) {
+pub fn with_cost<R>(work: impl FnOnce() -> R) -> (R, usize) {
     let before = REQUESTED.get();
     (work(), REQUESTED.get() - before)
 }

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use serde::{Deserialize, Serialize};
 use shoal_ecs::{ComponentConfig, Error, prelude::*};
 
-use crate::{memory::with_budget, support::*};
+use crate::{game::Likes, memory::with_budget, support::*};
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Roomy(Option<[u64; 16]>);
@@ -46,6 +46,20 @@ fn assert_fails_cleanly_until_it_fits(blank: fn() -> World, source: &World) {
             assert!(refusals > Some(4), "{refusals:?}");
         }
     }
+}
+
+#[test]
+fn a_weighted_network_with_hubs() {
+    let blank = || {
+        let mut world = World::new();
+        world.register_relation::<Likes>("Likes");
+        world
+    };
+    let mut source = blank();
+    let all: Vec<_> = source.spawn_batch([(); 300]).collect();
+    let links = all[..20].iter().flat_map(|&fan| all.iter().map(move |&star| (fan, star, 0.5)));
+    source.link_batch::<Likes>(links).unwrap();
+    assert_fails_cleanly_until_it_fits(blank, &source);
 }
 
 #[test]

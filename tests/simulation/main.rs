@@ -4,6 +4,7 @@
 mod boids;
 #[path = "../../examples/common/mod.rs"]
 mod common;
+mod contagion;
 mod grid;
 mod models;
 mod random;

@@ -28,9 +28,10 @@ pub trait Sealed {}
 /// [`Commands`], [`EntityIds`], [`Local`](crate::Local),
 /// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
 /// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
-/// [`Relations`](crate::Relations), [`MailWriter`](crate::MailWriter),
-/// [`MailReader`](crate::MailReader), [`ClaimWriter`](crate::ClaimWriter),
-/// [`ClaimReader`](crate::ClaimReader), [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that derive this trait
+/// [`Relations`](crate::Relations), [`LinkChanges`](crate::LinkChanges),
+/// [`MailWriter`](crate::MailWriter), [`MailReader`](crate::MailReader),
+/// [`ClaimWriter`](crate::ClaimWriter), [`ClaimReader`](crate::ClaimReader),
+/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that derive this trait
 /// (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",

@@ -6,7 +6,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use bytemuck::{Pod, Zeroable};
 use shoal_ecs::{
-    ClaimReader, ClaimWriter, ComponentConfig, MailReader, MailWriter, System, WorldOptions,
+    ClaimReader, ClaimWriter, ComponentConfig, LinkChange, LinkChanges, MailReader, MailWriter, System, WorldOptions,
     prelude::*,
 };
 
@@ -268,6 +268,16 @@ bodies! { salt, commands;
             commands.insert_one(pair[0], Flash);
         }
         digest(family.parents_first().into_iter().map(Entity::to_bits))
+    };
+    inherit [writes A All] |all: Query<&mut A>| {
+        all.par_parents_first::<ChildOf>(|parent, child| child.0 = mix(child.0, parent.0 ^ salt));
+        0
+    };
+    gossip [] |family: LinkChanges<ChildOf>| {
+        digest(family.read().map(|change| match change {
+            LinkChange::Linked(child, parent) => mix(child.to_bits(), parent.to_bits()),
+            _ => 0,
+        }))
     };
     reserve [writes Ids All] |ids: EntityIds| {
         let entity = ids.reserve();

@@ -131,6 +131,9 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
             Command::UnlinkTargets(link) => {
                 with_relation!(link, R => buffer.unlink_targets::<R>(target))
             }
+            Command::Reweigh(link, weight) => {
+                with_relation!(link, R => buffer.set_link_weight::<R>(target, previous, weight.nth(0)))
+            }
             Command::Send => buffer.send(Event(Box::new(number.into()))),
             Command::Run(fuse) => buffer.run(move |world| {
                 _ = handle.or_else(|pending| world.resolve(pending)).map(|it| world.despawn(it));
@@ -169,6 +172,9 @@ fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
             Command::UnlinkTargets(link) => {
                 model.links.unlink_targets(link, entity);
                 model.is_alive(entity)
+            }
+            Command::Reweigh(link, weight) => {
+                model.links.reweigh(link, entity, previous, weight.nth(0))
             }
             Command::Send => {
                 model.feeds.entry(Topic::Events).or_default().send(step.number.into());

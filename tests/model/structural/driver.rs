@@ -185,6 +185,7 @@ impl Driver {
                     );
                 }
             }
+            Op::Links(op) => self.use_links(op),
             Op::Rollback(op) => self.here.roll(op),
             Op::Feed(op) => self.use_feed(op),
             Op::Columns(op) => self.use_columns(op),

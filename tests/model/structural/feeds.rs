@@ -1,13 +1,17 @@
-//! Events and removals: a model that keeps everything ever sent, and the operations on it.
+//! Events, removals and changes of links: a model that keeps everything ever sent, and the operations on it.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use arbitrary::Arbitrary;
-use shoal_ecs::prelude::*;
+use shoal_ecs::{LinkChange, prelude::*};
 
 use super::{
     components::{Kind, with_type},
     driver::Driver,
+    links::{Link, with_relation},
     ops::Count,
     side::Side,
 };
@@ -21,6 +25,7 @@ pub struct Event(pub Box<u64>);
 pub enum Topic {
     Events,
     Removals(Kind),
+    LinkChanges(Link),
 }
 
 #[derive(Arbitrary, Clone, Copy, Debug)]
@@ -28,6 +33,19 @@ pub enum FeedOp {
     Send(Count),
     Read { topic: Topic, second_reader: bool, most: Count },
     SetCapacity(Topic, Count),
+}
+
+impl FeedOp {
+    pub fn topic(self) -> Topic {
+        match self {
+            Self::Read { topic, .. } | Self::SetCapacity(topic, _) => topic,
+            Self::Send(_) => Topic::Events,
+        }
+    }
+}
+
+fn number_of(change: LinkChange) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(change)
 }
 
 #[derive(Clone, Default)]
@@ -70,7 +88,7 @@ impl Feed {
     }
 }
 
-/// A macro, since the readers of events and of removals share no trait.
+/// A macro, since the readers of the feeds share no trait.
 macro_rules! read {
     ($reader:expr, $most:expr, $number:expr) => {{
         let mut reader = $reader;
@@ -88,11 +106,18 @@ impl Side {
 
 impl Driver {
     pub fn use_feed(&mut self, op: FeedOp) {
-        let topic = match op {
-            FeedOp::Read { topic, .. } | FeedOp::SetCapacity(topic, _) => topic,
-            FeedOp::Send(_) => Topic::Events,
+        let model = &mut self.here.model;
+        // Only this function starts a feed, so the feeds are still those of when each happened.
+        for (link, change) in model.links.changes.drain(..) {
+            if let Some(feed) = model.feeds.get_mut(&Topic::LinkChanges(link)) {
+                feed.send(number_of(change));
+            }
+        }
+        let topic = match op.topic() {
+            topic @ Topic::Removals(_) if model.setup.removal_feeds => topic,
+            topic @ Topic::LinkChanges(_) if model.setup.links => topic,
+            _ => Topic::Events,
         };
-        let topic = if self.here.model.setup.removal_feeds { topic } else { Topic::Events };
         let feed = self.here.model.feeds.entry(topic).or_default();
         let world = &mut self.here.world;
         match op {
@@ -110,6 +135,9 @@ impl Driver {
                     Topic::Removals(kind) => {
                         with_type!(kind, T => read!(world.removals::<T>(name), most, Entity::to_bits))
                     }
+                    Topic::LinkChanges(link) => {
+                        with_relation!(link, R => read!(world.link_changes::<R>(name), most, number_of))
+                    }
                 };
                 assert_eq!(found, feed.read(name, most), "missed, unread and read {topic:?}");
             }
@@ -120,6 +148,9 @@ impl Driver {
                     Topic::Events => world.set_event_capacity::<Event>(capacity),
                     Topic::Removals(kind) => {
                         with_type!(kind, T => world.set_removal_capacity::<T>(capacity));
+                    }
+                    Topic::LinkChanges(link) => {
+                        with_relation!(link, R => world.set_link_change_capacity::<R>(capacity));
                     }
                 }
             }

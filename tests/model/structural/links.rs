@@ -1,11 +1,11 @@
 //! Relations: their model, which is a plain list, and the comparison with a world.
 
-use std::any::type_name;
+use std::{any::type_name, collections::BTreeSet};
 
 use arbitrary::Arbitrary;
-use shoal_ecs::{ChildOf, Entity, OnTargetDespawn, Relation, World};
+use shoal_ecs::{ChildOf, Entity, LinkChange, OnTargetDespawn, Relation, World};
 
-#[derive(Arbitrary, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Arbitrary, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Link {
     ChildOf,
     Follows,
@@ -46,17 +46,21 @@ macro_rules! with_relation {
 }
 pub(super) use with_relation;
 
-/// Kind, source and target, oldest first.
 #[derive(Clone, Default)]
-pub struct Links(Vec<(Link, Entity, Entity)>);
+pub struct Links {
+    /// Kind, source, target and weight, oldest first.
+    all: Vec<(Link, Entity, Entity, f32)>,
+    /// What has happened since the feeds were last brought up to date.
+    pub changes: Vec<(Link, LinkChange)>,
+}
 
 impl Links {
     pub fn targets(&self, link: Link, of: Entity) -> Vec<Entity> {
-        self.0.iter().filter(|it| (it.0, it.1) == (link, of)).map(|it| it.2).collect()
+        self.all.iter().filter(|it| (it.0, it.1) == (link, of)).map(|it| it.2).collect()
     }
 
     pub fn sources(&self, link: Link, of: Entity) -> Vec<Entity> {
-        self.0.iter().filter(|it| (it.0, it.2) == (link, of)).map(|it| it.1).collect()
+        self.all.iter().filter(|it| (it.0, it.2) == (link, of)).map(|it| it.1).collect()
     }
 
     /// `start`, and then all that `next` leads to, depth first.
@@ -72,27 +76,66 @@ impl Links {
     }
 
     /// Returns `false` if it would close a forbidden cycle.
-    pub fn link(&mut self, link: Link, source: Entity, target: Entity) -> bool {
+    pub fn link(&mut self, link: Link, source: Entity, target: Entity, weight: f32) -> bool {
         let acyclic = matches!(link, Link::ChildOf | Link::Owes);
         if acyclic && Self::walk(target, |it| self.targets(link, it)).contains(&source) {
             return false;
         }
         let one_target = matches!(link, Link::ChildOf | Link::Follows);
-        self.0.retain(|it| !((it.0, it.1) == (link, source) && (one_target || it.2 == target)));
-        self.0.push((link, source, target));
+        self.remove(|kind, from, to| {
+            (kind, from) == (link, source) && (one_target || to == target)
+        });
+        self.all.push((link, source, target, weight));
+        self.changes.push((link, LinkChange::Linked(source, target)));
         true
     }
 
+    /// Returns whether any was removed.
+    fn remove(&mut self, goes: impl Fn(Link, Entity, Entity) -> bool) -> bool {
+        let before = self.all.len();
+        let gone = self.all.extract_if(.., |it| goes(it.0, it.1, it.2));
+        self.changes.extend(gone.map(|it| (it.0, LinkChange::Unlinked(it.1, it.2))));
+        self.all.len() < before
+    }
+
     pub fn unlink(&mut self, link: Link, source: Entity, target: Entity) -> bool {
-        self.0.extract_if(.., |it| *it == (link, source, target)).count() > 0
+        self.remove(|kind, from, to| (kind, from, to) == (link, source, target))
     }
 
     pub fn unlink_targets(&mut self, link: Link, source: Entity) {
-        self.0.retain(|it| (it.0, it.1) != (link, source));
+        self.remove(|kind, from, _| (kind, from) == (link, source));
     }
 
     pub fn cut(&mut self, entity: Entity) {
-        self.0.retain(|it| it.1 != entity && it.2 != entity);
+        self.remove(|_, source, _| source == entity);
+        self.remove(|_, _, target| target == entity);
+    }
+
+    /// Returns `false` if there is no such link, or the weight is NaN.
+    pub fn reweigh(&mut self, link: Link, source: Entity, target: Entity, weight: f32) -> bool {
+        let found = self.all.iter_mut().find(|it| (it.0, it.1, it.2) == (link, source, target));
+        let Some((.., old)) = found.filter(|_| !weight.is_nan()) else { return false };
+        if std::mem::replace(old, weight).to_bits() != weight.to_bits() {
+            self.changes.push((link, LinkChange::Reweighted(source, target)));
+        }
+        true
+    }
+
+    /// Each child with each of its parents, after every pair in which that parent is the child.
+    pub fn parents_first(&self, link: Link) -> Vec<(Entity, Entity)> {
+        let of_kind = || self.all.iter().filter(|it| it.0 == link);
+        let mut waiting = BTreeSet::from_iter(of_kind().map(|it| it.1));
+        let mut pairs = Vec::new();
+        loop {
+            let blocked = of_kind().filter(|it| waiting.contains(&it.2)).map(|it| it.1);
+            let blocked = BTreeSet::from_iter(blocked);
+            if blocked == waiting {
+                return pairs;
+            }
+            let ready = of_kind().filter(|it| waiting.contains(&it.1) && !blocked.contains(&it.1));
+            pairs.extend(ready.map(|it| (it.1, it.2)));
+            waiting = blocked;
+        }
     }
 
     /// The entities that die with `target`. Kinds cascade in the order of their type names.
@@ -111,13 +154,28 @@ impl Links {
 
     fn compare_kind<R: Relation>(&self, link: Link, world: &World) {
         let found = world.relations::<R>();
-        let links: Vec<_> = self.0.iter().filter(|it| it.0 == link).collect();
+        let links: Vec<_> = self.all.iter().filter(|it| it.0 == link).collect();
         assert_eq!(found.len(), links.len(), "number of {link:?} links");
-        for &&(_, source, target) in &links {
+        for &&(_, source, target, weight) in &links {
             assert!(found.contains(source, target), "{source} does not {link:?} {target}");
+            assert_eq!(found.weight(source, target).map(f32::to_bits), Some(weight.to_bits()));
         }
+        let sources = BTreeSet::from_iter(links.iter().map(|it| it.1));
+        let targets = BTreeSet::from_iter(links.iter().map(|it| it.2));
+        assert!(found.roots().eq(targets.difference(&sources).copied()), "roots of {link:?}");
         // The walks are slow, so only the newest links get them.
-        for &&(_, source, target) in links.iter().rev().take(3) {
+        for &&(_, source, target, _) in links.iter().rev().take(3) {
+            let outgoing = links.iter().filter(|it| it.1 == source).map(|it| (it.2, it.3));
+            assert!(found.outgoing(source).map(|it| (it.entity(), it.weight())).eq(outgoing));
+            let incoming = links.iter().filter(|it| it.2 == target).map(|it| (it.1.index(), it.3));
+            assert!(found.incoming(target).map(|it| (it.index(), it.weight())).eq(incoming));
+            let counts = [found.target_count(source), found.source_count(target)];
+            assert_eq!(
+                counts,
+                [self.targets(link, source).len(), self.sources(link, target).len()]
+            );
+            assert!((0..).map_while(|nth| found.nth_target(source, nth)).eq(found.targets(source)));
+            assert!((0..).map_while(|nth| found.nth_source(target, nth)).eq(found.sources(target)));
             assert_eq!(Vec::from_iter(found.targets(source)), self.targets(link, source));
             assert_eq!(Vec::from_iter(found.sources(target)), self.sources(link, target));
             let ancestors = Self::walk(source, |it| self.targets(link, it));

@@ -7,6 +7,7 @@ mod columns;
 mod components;
 mod driver;
 mod feeds;
+mod link_ops;
 mod links;
 mod menu;
 mod ops;

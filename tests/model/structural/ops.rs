@@ -8,7 +8,8 @@ use super::{
     bytes::BytesOp,
     columns::ColumnOp,
     components::Kind,
-    feeds::FeedOp,
+    feeds::{FeedOp, Topic},
+    link_ops::{LinkOp, Weight},
     links::Link,
     menu::{Choice, Edit, Filter, Spawn},
     queries::{Form, Shape},
@@ -52,6 +53,7 @@ pub enum Op {
     Link(Link, Targets, Targets),
     Unlink(Link, Targets),
     UnlinkTargets(Link, Targets),
+    Links(LinkOp),
     Feed(FeedOp),
     Bytes(BytesOp),
     Columns(ColumnOp),
@@ -71,6 +73,18 @@ pub enum Op {
         since: u8,
         batch_size: u8,
     },
+}
+
+impl Op {
+    /// Whether it changes links, or is needed to show something about them.
+    pub fn bears_on_links(&self) -> bool {
+        use Op::*;
+        match self {
+            Feed(op) => matches!(op.topic(), Topic::LinkChanges(_)),
+            Link(..) | Unlink(..) | UnlinkTargets(..) | Links(_) => true,
+            other => matches!(other, SpawnBatch(..) | Despawn(_) | Buffer(..) | Rollback(_)),
+        }
+    }
 }
 
 /// Operations that would keep worlds small if they were as likely as the others.
@@ -101,6 +115,7 @@ pub enum Command {
     Link(Link),
     Unlink(Link),
     UnlinkTargets(Link),
+    Reweigh(Link, Weight),
     Send,
     /// A closure that despawns its target, and then panics if the number is zero.
     Run(#[arbitrary(with = |input: &mut Unstructured| input.int_in_range(0..=15))] u8),

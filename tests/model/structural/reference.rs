@@ -28,6 +28,7 @@ pub enum Refusal {
     Cycle,
     Dead,
     Missing,
+    NotANumber,
     NoMatch,
     NotSingle,
     Repeated,
@@ -214,10 +215,23 @@ impl Reference {
     }
 
     pub fn link(&mut self, link: Link, source: Entity, target: Entity) -> Result<(), Refusal> {
+        self.link_weighing(link, source, target, 1.0)
+    }
+
+    pub fn link_weighing(
+        &mut self,
+        link: Link,
+        source: Entity,
+        target: Entity,
+        weight: f32,
+    ) -> Result<(), Refusal> {
         if !self.is_alive(source) || !self.is_alive(target) {
             return Err(Refusal::Dead);
         }
-        self.links.link(link, source, target).then_some(()).ok_or(Refusal::Cycle)
+        if weight.is_nan() {
+            return Err(Refusal::NotANumber);
+        }
+        self.links.link(link, source, target, weight).then_some(()).ok_or(Refusal::Cycle)
     }
 
     /// The end of a schedule's run, which a panic cuts short.
