@@ -31,7 +31,7 @@ pub trait Sealed {}
 /// [`Relations`](crate::Relations), [`LinkChanges`](crate::LinkChanges),
 /// [`MailWriter`](crate::MailWriter), [`MailReader`](crate::MailReader),
 /// [`ClaimWriter`](crate::ClaimWriter), [`ClaimReader`](crate::ClaimReader),
-/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that derive this trait
+/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that derive
 /// (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
