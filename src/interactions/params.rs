@@ -1,6 +1,6 @@
 //! Events, removals, links and indexes as system parameters.
 //!
-//! Invariant: `fetch` reaches only the channel that `bind` claimed, or an attachment or index, which no
+//! Invariant: `fetch` reaches only the channel that `bind` declared, or an attachment or index, which no
 //! system can change.
 #![allow(unsafe_code)]
 
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Component, ComponentId, Error, GroupKey, Groups, Uid,
     systems::system::{
-        Subject, Unclaimed,
+        Settled, Subject,
         param::{Binder, Sealed, SystemParam},
     },
     types::{component::ValueType, error::Misuse},
@@ -31,7 +31,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
         let key = binder.next_key::<EventReader<'static, T>>();
         let (place, channel) = binder.world.channel::<T>();
         *state = (place, channel.reader(key));
-        binder.claim::<Self>(Subject::Resource(place), false)
+        binder.declare::<Self>(Subject::Resource(place), false)
     }
 
     #[inline]
@@ -40,7 +40,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
         world: WorldCell<'w>,
         _: u64,
     ) -> Self::Item<'w> {
-        // SAFETY: `bind` claimed the channel.
+        // SAFETY: `bind` declared the channel.
         EventReader::new(unsafe { world.resource::<Channel>(state.0) }.expect(BOUND), state.1)
     }
 }
@@ -53,7 +53,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventWriter<'_, T> {
 
     fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         state.0 = binder.world.channel::<T>().0;
-        binder.claim::<Self>(Subject::Resource(state.0), true)
+        binder.declare::<Self>(Subject::Resource(state.0), true)
     }
 
     #[inline]
@@ -62,7 +62,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventWriter<'_, T> {
         world: WorldCell<'w>,
         _: u64,
     ) -> Self::Item<'w> {
-        // SAFETY: `bind` claimed the channel.
+        // SAFETY: `bind` declared the channel.
         let channel = unsafe { world.resource_mut::<Channel>(state.0) }.expect(BOUND);
         channel.trim();
         EventWriter { channel, spare_batches: &mut state.1 }
@@ -71,7 +71,7 @@ impl<T: Send + Sync + 'static> SystemParam for EventWriter<'_, T> {
 
 impl<T> Sealed for Removed<'_, T> {}
 
-/// It claims nothing: a feed grows only at sync points, and each reader has its own cursor.
+/// It declares nothing: a feed grows only at sync points, and each reader has its own cursor.
 impl<T: Component> SystemParam for Removed<'_, T> {
     type Item<'w> = Removed<'w, T>;
     type State = Option<(ComponentId, usize)>;
@@ -80,7 +80,7 @@ impl<T: Component> SystemParam for Removed<'_, T> {
         let key = binder.next_key::<Removed<'static, T>>();
         let component = binder.world.meet(&ValueType::of::<T>())?;
         *state = Some((component, binder.world.removal_feed(component).reader(key)));
-        binder.access.unclaimed.push(Unclaimed::Removals(component));
+        binder.access.settled.push(Settled::Removals(component));
         Ok(())
     }
 
@@ -103,8 +103,8 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
     type State = ();
 
     fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
-        let name = Unclaimed::Relation(|world| world.registry.relation_label(&Kind::of::<R>()));
-        binder.access.unclaimed.push(name);
+        let name = Settled::Relation(|world| world.registry.relation_label(&Kind::of::<R>()));
+        binder.access.settled.push(name);
         Ok(())
     }
 
@@ -115,7 +115,7 @@ impl<R: Relation> SystemParam for Relations<'_, R> {
 
 impl<R> Sealed for LinkChanges<'_, R> {}
 
-/// It claims nothing, for the same reasons as `Removed`.
+/// It declares nothing, for the same reasons as `Removed`.
 impl<R: Relation> SystemParam for LinkChanges<'_, R> {
     type Item<'w> = LinkChanges<'w, R>;
     type State = usize;
@@ -140,7 +140,7 @@ impl<K: GroupKey> SystemParam for Groups<'_, K> {
 
     fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
         Groups::<K>::check_grouped(binder.world.as_cell())?;
-        binder.access.unclaimed.push(Unclaimed::Index(binder.world.meet(&ValueType::of::<K>())?));
+        binder.access.settled.push(Settled::Index(binder.world.meet(&ValueType::of::<K>())?));
         Ok(())
     }
 
@@ -156,7 +156,7 @@ impl SystemParam for Uids<'_> {
     type State = ();
 
     fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
-        binder.access.unclaimed.push(Unclaimed::Index(binder.world.meet(&ValueType::of::<Uid>())?));
+        binder.access.settled.push(Settled::Index(binder.world.meet(&ValueType::of::<Uid>())?));
         Ok(())
     }
 

@@ -2,15 +2,6 @@
 
 use super::{Random, StreamKey, key::mix};
 
-/// What SplitMix64 adds to its state for each output.
-const GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
-
-/// Output `index`, from zero, of the SplitMix64 generator with this seed.
-#[inline(always)]
-fn split_mix(seed: u64, index: u64) -> u64 {
-    mix(seed.wrapping_add(index.wrapping_mul(GAMMA)))
-}
-
 /// This step's draws for one purpose, from [`Random::dice`]. It has no state: each key has one
 /// [`Roll`], and rolling it again gives the same.
 ///
@@ -41,8 +32,8 @@ impl Random {
     #[inline]
     pub fn dice(&self, purpose: &str) -> Dice {
         let [_, step, purpose] = self.hashes(purpose);
-        let first = split_mix(purpose, 1);
-        Dice { seeds: [first, split_mix(first ^ step, 2)] }
+        let first = mix(!purpose);
+        Dice { seeds: [first, mix(first ^ step)] }
     }
 }
 
@@ -50,9 +41,8 @@ impl Dice {
     /// The roll of a key. Different keys give independent rolls. O(1).
     #[inline(always)]
     pub fn roll(self, key: impl StreamKey) -> Roll {
-        // All seeds walk one cycle from different starts, so with one generator, the rolls of two
-        // purposes could be the same ones under other keys.
-        Roll(split_mix(self.seeds[1], split_mix(self.seeds[0], key.word())))
+        // With one round, the rolls of two purposes would be the same ones under other keys.
+        Roll(mix(mix(key.word() ^ self.seeds[0]) ^ self.seeds[1]))
     }
 }
 
@@ -116,6 +106,8 @@ mod tests {
             4593380528125082431,
             16408922859458223821,
         ];
-        assert_eq!([0, 1, 2, 3, 4].map(|index| super::split_mix(1234567, index)), known);
+        let state =
+            |outputs: u64| outputs.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1234567);
+        assert_eq!([0, 1, 2, 3, 4].map(|outputs| super::mix(state(outputs))), known);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Invariant: while a `WorldCell` lives, the world's structure stays as it is: its entities,
 //! archetypes, component kinds and links, and which resources it has a place for. Only values
-//! change, so every way from a cell to a value is `unsafe`, and its caller must hold a claim.
+//! change, so every way from a cell to a value is `unsafe`, and its caller must have declared it.
 //! Those ways are beside the data that they reach: in `resources`, and `Query::new`.
 
 use std::{any::TypeId, fmt, time::Duration};

@@ -167,7 +167,7 @@ impl Resources {
     }
 }
 
-/// The values, which only a system with a claim may use.
+/// The values, which only a system that declared them may use.
 impl<'w> WorldCell<'w> {
     #[inline]
     fn content_of(self, place: ResourceId) -> *mut Option<BoxedValue> {

@@ -164,8 +164,24 @@ fn a_reader_that_no_writer_precedes_is_reported() {
         assert_says(backwards.run(&mut world), "no `MailWriter<u64>` comes before it");
     }
     assert_says(Schedule::new().add(receive).run(&mut agents(&[])), "system `receive`");
+    Schedule::named("a step of its own").add(send).run(&mut world).unwrap();
+    assert_says(Schedule::new().add(receive).run(&mut world), "set_ends_step(false)");
+    let broken = |_: shoal_ecs::Groups<u8>, _: MailWriter<u64>| {};
+    let only_error = Schedule::new().add(broken).add(receive).run(&mut world).unwrap_err();
+    assert_eq!(only_error.to_string().lines().count(), 1, "{only_error}");
     let both = |_: MailWriter<u64>, _: MailReader<u64>| {};
     assert_says(Schedule::new().add(both).run(&mut world), "both use `u64`");
+}
+
+#[test]
+fn a_schedule_inside_the_step_reads_its_letters() {
+    let mut inner = Schedule::named("inner");
+    inner.set_ends_step(false).add(receive);
+    let mut outer = Schedule::new();
+    outer.add(|mut mail: MailWriter<u64>| mail.send(Uid(0), 7));
+    let mut world = agents(&[0]);
+    outer.add(move |world: &mut World| inner.run(world)).run(&mut world).unwrap();
+    assert_eq!(received(&world)[&0], [7]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::Path;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use shoal_ecs::{
-    ComponentConfig, Error, Groups, MailReader, MailWriter, Uid, WorldOptions,
+    ComponentConfig, Error, Groups, MailReader, MailWriter, Uid, Uids, WorldOptions,
     prelude::*,
     random::{self, Random},
     tally::{Count, Tally},
@@ -54,8 +54,8 @@ pub fn schedule() -> Schedule {
 /// Each ill person infects others by letter, and gets one day further. The letters wait for the next
 /// system and the deaths for the sync point, so everyone sees the morning's state.
 fn spread(
-    mut people: Query<(Entity, &Uid, &Age, Option<&Household>, Option<&Workplace>, &mut Health)>,
-    (households, workplaces): (Groups<Household>, Groups<Workplace>),
+    mut people: Query<(&Uid, &Age, Option<&Household>, Option<&Workplace>, &mut Health)>,
+    (households, workplaces, uids): (Groups<Household>, Groups<Workplace>, Uids),
     (scenario, random, mut history): (Res<Scenario>, Res<Random>, ResMut<History>),
     mut mail: MailWriter<Source>,
     mut commands: Commands,
@@ -65,7 +65,7 @@ fn spread(
     people.par_for_each_with(
         (&mut mail, &mut commands, &mut entered),
         #[inline(always)]
-        |(mail, commands, entered), (person, uid, age, household, workplace, health)| {
+        |(mail, commands, entered), (uid, age, household, workplace, health)| {
             if !health.is_ill() {
                 return;
             }
@@ -84,7 +84,7 @@ fn spread(
             if let Some(state) = day.pass(me, &age.0, health) {
                 entered.add(state.0.into(), ());
                 if state == State::DEAD {
-                    commands.despawn(person);
+                    commands.despawn(uids.get(*uid).expect("the person is alive"));
                 }
             }
         },

@@ -1,4 +1,4 @@
-//! The world's event channels. They lie among its resources, so that systems can claim them.
+//! The world's event channels. They lie among its resources, so that systems can declare them.
 
 use super::Channel;
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, ops::Range};
 
-use crate::{Entity, Uid, world::Keys};
+use crate::{Entity, Uid, types::prefetch::prefetch, world::Keys};
 
 /// It orders as members do: by `Uid`, and then those without one by handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,6 +168,8 @@ fn gallop<T>(items: &[T], mut from: usize, is_before: impl Fn(&T) -> bool) -> us
     // A cache line at a time at first: the processor reads ahead, and mispredicts only the last test.
     const LINE: usize = 8;
     for line in items[from..].chunks_exact(LINE).take(32) {
+        // It does not read ahead past the end of a page by itself.
+        prefetch(line.as_ptr().wrapping_add(32 * LINE));
         if !is_before(&line[LINE - 1]) {
             return from + line.iter().filter(|&item| is_before(item)).count();
         }

@@ -118,7 +118,7 @@ pub struct Outcome<P> {
 ///
 /// Each prize is settled apart, so an entity that claims several may win several. A claim counts even if
 /// its claimant has since been despawned. A schedule in which no writer comes before a reader is
-/// refused, unless another schedule of the world has one.
+/// refused, unless another schedule of the same step has one.
 pub struct ClaimReader<'w, P>(pub(super) Option<&'w Contest<P>>);
 
 impl<P: Copy + Eq + Hash + Send + Sync + 'static> ClaimReader<'_, P> {

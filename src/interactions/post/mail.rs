@@ -16,9 +16,14 @@ use crate::{
 
 /// Whom a letter is for: an [`Entity`], or the one that has a [`Uid`] when the letter is sent. The trait
 /// is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is no recipient",
+    label = "expected an `Entity` or a `Uid`"
+)]
 pub trait Recipient: Addressed {}
 
-impl<R: Addressed> Recipient for R {}
+impl Recipient for Entity {}
+impl Recipient for Uid {}
 
 pub trait Addressed {
     fn address(self) -> Address;
@@ -135,7 +140,7 @@ impl<'w, T: Copy + Send + Sync + 'static> Sink for &mut MailWriter<'w, T> {
 /// A system parameter with the letters of type `T` that [`MailWriter`]s have sent so far in this step.
 ///
 /// Reading uses nothing up, so several systems can read the same letters. A schedule in which no writer
-/// comes before a reader is refused, unless another schedule of the world has one.
+/// comes before a reader is refused, unless another schedule of the same step has one.
 pub struct MailReader<'w, T>(pub(super) Option<&'w Mailbox<T>>);
 
 impl<'w, T: Copy + Send + Sync + 'static> MailReader<'w, T> {

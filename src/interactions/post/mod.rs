@@ -18,13 +18,16 @@ pub use mail::{MailBatch, MailReader, MailWriter, Recipient};
 
 use crate::{
     World,
-    systems::system::{Subject, param::Binder},
+    systems::system::{
+        Subject,
+        param::{Binder, ScheduleSoFar},
+    },
     types::{error::Misuse, names::short},
     world::{Attachment, Callbacks, Owner, ResourceId, Resources, WorldCell},
 };
 
 /// Where the mail or the claims of one type wait. It lies among the resources, so that systems can
-/// claim it.
+/// declare it.
 trait Postbox: Default + Send + Sync + 'static {
     /// The type of letter or prize.
     type Of: 'static;
@@ -46,8 +49,8 @@ struct Known {
     writer: String,
     is_empty: fn(&dyn Any) -> bool,
     clear: fn(&mut dyn Any),
-    /// The names of the schedules that have a writer.
-    schedules: Vec<Arc<str>>,
+    /// The name of each schedule that has a writer, and whether it ends the step.
+    schedules: Vec<(Arc<str>, bool)>,
 }
 
 /// Every postbox that a system has been bound to.
@@ -76,28 +79,30 @@ impl Postboxes {
 
 fn bind_writer<B: Postbox, Parameter>(binder: &mut Binder<'_>) -> Result<ResourceId, Misuse> {
     let Known { place, schedules, .. } = Postboxes::entry::<B>(binder.world);
-    if !schedules.contains(&binder.key.schedule) {
-        schedules.push(binder.key.schedule.clone());
-    }
+    schedules.retain(|(name, _)| *name != binder.key.schedule);
+    schedules.push((binder.key.schedule.clone(), binder.schedule.ends_step));
     let place = *place;
-    binder.posted.push(place);
-    binder.claim::<Parameter>(Subject::Resource(place), true)?;
+    binder.schedule.posted.push(place);
+    binder.declare::<Parameter>(Subject::Resource(place), true)?;
     Ok(place)
 }
 
 fn bind_reader<B: Postbox, Parameter>(binder: &mut Binder<'_>) -> Result<ResourceId, Misuse> {
     let Known { place, schedules, writer, .. } = Postboxes::entry::<B>(binder.world);
     let place = *place;
-    if !binder.posted.contains(&place) && schedules.iter().all(|name| *name == binder.key.schedule)
-    {
+    let ScheduleSoFar { ends_step, posted, has_failed } = &*binder.schedule;
+    // Two schedules share a step only if one runs inside, or ahead of, the one that ends it.
+    let shares_step =
+        |(name, too): &(Arc<str>, bool)| *name != binder.key.schedule && !(*ends_step && *too);
+    if !(*has_failed || posted.contains(&place) || schedules.iter().any(shares_step)) {
         return Err(Misuse(format!(
-            "`{}` would never get anything, because no `{writer}` comes before it and what one writes \
-             ends with the step; put this system `after` the writer, or if that is in another \
-             schedule, `prepare` that one first",
+            "`{}` would never get anything, because no `{writer}` comes before it in the step; put \
+             this system `after` the writer, or if that is in another schedule, give that one \
+             `set_ends_step(false)` and run or `prepare` it first",
             short(type_name::<Parameter>())
         )));
     }
-    binder.claim::<Parameter>(Subject::Resource(place), false)?;
+    binder.declare::<Parameter>(Subject::Resource(place), false)?;
     Ok(place)
 }
 

@@ -1,6 +1,6 @@
 //! Mail and claims as system parameters.
 //!
-//! Invariant: `fetch` reaches only the postbox that `bind` claimed, and the indexes, which no system
+//! Invariant: `fetch` reaches only the postbox that `bind` declared, and the indexes, which no system
 //! can change.
 #![allow(unsafe_code)]
 
@@ -46,7 +46,7 @@ macro_rules! parameter {
             }
 
             unsafe fn fetch<'w>(place: &'w mut ResourceId, $world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
-                // SAFETY: `bind` claimed the place, for writing if this is a writer.
+                // SAFETY: `bind` declared the place, for writing if this is a writer.
                 let $found = unsafe { $fetch::<$postbox<$of>>(*place, $world) };
                 $item
             }

@@ -31,6 +31,7 @@ use self::{
 };
 use crate::{
     Error, IntoSystem, System, SystemFailure, World,
+    systems::system::param::ScheduleSoFar,
     types::{error::OrRaise, names, names::short, panic::Payload},
     world::{Identity, SystemKey},
 };
@@ -149,9 +150,9 @@ impl Schedule {
     /// entities with one [`Uid`](crate::Uid), it gives [`Error::DuplicateUid`].
     ///
     /// # Panics
-    /// If a system panics, those that are running finish, unapplied commands, mail and claims are dropped, and
-    /// the panic resumes here with the system's name. The world stays sound, but which other
-    /// systems ran depends on timing.
+    /// If a system panics, those that are running finish, unapplied commands, mail and claims are
+    /// dropped, and the panic resumes here with the system's name. The world stays sound, but which
+    /// other systems ran depends on timing.
     pub fn run(&mut self, world: &mut World) -> Result<(), Error> {
         self.run_with(world, true)
     }
@@ -170,11 +171,14 @@ impl Schedule {
     }
 
     /// Whether a run is a whole step, and so ends by clearing
-    /// [one-frame](crate::ComponentConfig::one_frame) components and applying the default
+    /// [one-frame](crate::ComponentConfig::one_frame) components, mail and claims, and applying the default
     /// [capacity of events](World::set_event_capacity). It is at first. Turn it off for a schedule
     /// that runs inside, or ahead of, the one that ends the step.
     pub fn set_ends_step(&mut self, ends_step: bool) -> &mut Self {
-        self.ends_step = ends_step;
+        if std::mem::replace(&mut self.ends_step, ends_step) != ends_step {
+            // Whether its mail can reach another schedule is settled when it is bound.
+            self.bound = None;
+        }
         self
     }
 
@@ -230,8 +234,13 @@ impl Schedule {
     fn bind_in_order(&mut self, world: &mut World) -> Result<(), Vec<SystemFailure>> {
         // Access depends on component ids and storage kinds, which a restore leaves alone.
         let same_world = self.bound.take().is_some_and(|old| old.world == world.identity().world);
-        let mut posted = Vec::new();
-        let bind = |node: &mut Node| node.bind(world, &mut posted).err().map(|it| node.misuse(it));
+        let mut so_far =
+            ScheduleSoFar { ends_step: self.ends_step, posted: Vec::new(), has_failed: false };
+        let bind = |node: &mut Node| {
+            let misuse = node.bind(world, &mut so_far).err()?;
+            so_far.has_failed = true;
+            Some(node.misuse(misuse))
+        };
         let failures: Vec<_> = self.nodes.iter_mut().filter_map(bind).collect();
         if !failures.is_empty() {
             return Err(failures);

@@ -8,14 +8,17 @@ use std::{
 
 use crate::{
     CommandBuffer, Error, System, SystemFailure, World,
-    systems::system::{Access, Body, Function, Outcome, Placement, param::Binder},
+    systems::system::{
+        Access, Body, Function, Outcome, Placement,
+        param::{Binder, ScheduleSoFar},
+    },
     types::{
         error::Misuse,
         guarded::Guarded,
         panic,
         panic::{HeldPanic, Payload},
     },
-    world::{ResourceId, SystemKey, WorldCell},
+    world::{SystemKey, WorldCell},
 };
 
 /// What one system has done so far, from [`Schedule::stats`](crate::Schedule::stats).
@@ -112,10 +115,9 @@ impl Node {
         matches!(*self.body, Body::Exclusive(_))
     }
 
-    /// `posted` has the places of the mail and the claims that earlier systems write.
-    pub fn bind(&mut self, world: &mut World, posted: &mut Vec<ResourceId>) -> Result<(), Misuse> {
+    pub fn bind(&mut self, world: &mut World, schedule: &mut ScheduleSoFar) -> Result<(), Misuse> {
         world.note_system(&self.key.system);
-        let mut binder = Binder::new(world, &self.detail.key, posted);
+        let mut binder = Binder::new(world, &self.detail.key, schedule);
         if let Body::Shared(function) = &mut *self.body {
             function.bind(&mut binder)?;
         }

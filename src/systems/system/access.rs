@@ -1,4 +1,4 @@
-//! What a system reads and writes, and when two such claims collide.
+//! What a system reads and writes, and when two such declarations collide.
 
 use crate::{
     World,
@@ -27,8 +27,8 @@ impl Subject {
     }
 }
 
-/// Something that a system reads and need not claim, because it changes only at sync points.
-pub(crate) enum Unclaimed {
+/// Something that a system reads and need not declare, because it changes only at sync points.
+pub(crate) enum Settled {
     Presence(ComponentId),
     Removals(ComponentId),
     Index(ComponentId),
@@ -37,7 +37,7 @@ pub(crate) enum Unclaimed {
 }
 
 /// The access of one parameter.
-pub(crate) struct Claim {
+pub(crate) struct Declaration {
     parameter: &'static str,
     /// Each subject, and whether it is written.
     uses: Vec<(Subject, bool)>,
@@ -46,7 +46,7 @@ pub(crate) struct Claim {
     without: Vec<ComponentId>,
 }
 
-impl Claim {
+impl Declaration {
     pub fn whole(parameter: &'static str, subject: Subject, writes: bool) -> Self {
         Self { parameter, uses: vec![(subject, writes)], with: Vec::new(), without: Vec::new() }
     }
@@ -89,22 +89,22 @@ impl Claim {
 /// The access of a system and its run conditions.
 #[derive(Default)]
 pub(crate) struct Access {
-    claims: Vec<Claim>,
-    pub unclaimed: Vec<Unclaimed>,
-    /// The first claim of the function that is being bound. A system and its conditions run one
-    /// after another, so only the claims from here on can collide with a new one.
+    declarations: Vec<Declaration>,
+    pub settled: Vec<Settled>,
+    /// The first declaration of the function that is being bound. A system and its conditions run one
+    /// after another, so only the declarations from here on can collide with a new one.
     function_start: usize,
 }
 
 impl Access {
     pub fn start_function(&mut self) {
-        self.function_start = self.claims.len();
+        self.function_start = self.declarations.len();
     }
 
-    /// Fails if the claim collides with another parameter of the same function.
-    pub fn add(&mut self, claim: Claim, world: &World) -> Result<(), Misuse> {
-        for earlier in &self.claims[self.function_start..] {
-            let Some(subject) = earlier.collisions(&claim).next() else { continue };
+    /// Fails if the declaration collides with another parameter of the same function.
+    pub fn add(&mut self, declaration: Declaration, world: &World) -> Result<(), Misuse> {
+        for earlier in &self.declarations[self.function_start..] {
+            let Some(subject) = earlier.collisions(&declaration).next() else { continue };
             let fix = match subject {
                 Subject::Component(_) => {
                     "merge the queries, or keep them apart with `With<X>` on one and `Without<X>` \
@@ -115,23 +115,24 @@ impl Access {
             return Err(Misuse(format!(
                 "the parameters `{}` and `{}` both use `{}`, and one writes it; {fix}",
                 short(earlier.parameter),
-                short(claim.parameter),
+                short(declaration.parameter),
                 subject.name(world)
             )));
         }
-        self.claims.push(claim);
+        self.declarations.push(declaration);
         Ok(())
     }
 
-    /// Each claimed subject, and whether it is written. A subject may come more than once.
+    /// Each declared subject, and whether it is written. A subject may come more than once.
     pub fn uses(&self) -> impl Iterator<Item = (Subject, bool)> {
-        self.claims.iter().flat_map(|claim| claim.uses.iter().copied())
+        self.declarations.iter().flat_map(|declaration| declaration.uses.iter().copied())
     }
 
     /// What keeps the two systems from running at once. A subject may come more than once.
     pub fn collisions<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Subject> + 'a {
-        let with_other =
-            |own: &'a Claim| other.claims.iter().flat_map(|theirs| own.collisions(theirs));
-        self.claims.iter().flat_map(with_other)
+        let with_other = |own: &'a Declaration| {
+            other.declarations.iter().flat_map(|theirs| own.collisions(theirs))
+        };
+        self.declarations.iter().flat_map(with_other)
     }
 }

@@ -55,7 +55,7 @@ pub trait Function: Send {
     fn bind(&mut self, binder: &mut Binder<'_>) -> Result<(), Misuse>;
 
     /// # Safety
-    /// It is bound to this world in its present epoch, and nothing that collides with its claims
+    /// It is bound to this world in its present epoch, and nothing that collides with its declarations
     /// runs meanwhile.
     unsafe fn run(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome;
 

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use super::{Access, Subject, Unclaimed, param::LastRun};
+use super::{Access, Settled, Subject, param::LastRun};
 use crate::{
     World,
     types::{names::short, sorting},
@@ -72,7 +72,7 @@ impl SystemAccess {
 impl Access {
     /// `world` is the one that the system is bound to.
     pub fn list(&self, world: &World) -> Vec<SystemAccess> {
-        let claimed = |(subject, writes)| {
+        let declared = |(subject, writes)| {
             let (kind, name) = match subject {
                 Subject::Component(id) => (AccessKind::Component, world.component_label(id)),
                 Subject::EntityIds => return Some(SystemAccess::writing(AccessKind::EntityIds)),
@@ -93,15 +93,15 @@ impl Access {
             };
             Some(SystemAccess { kind, name, writes })
         };
-        let unclaimed = |unclaimed: &Unclaimed| {
-            let (kind, name) = match *unclaimed {
-                Unclaimed::Presence(id) => (AccessKind::Presence, world.component_label(id)),
-                Unclaimed::Removals(id) => (AccessKind::Removals, world.component_label(id)),
-                Unclaimed::Index(id) => (AccessKind::Index, world.component_label(id)),
-                Unclaimed::Relation(name) => (AccessKind::Relation, name(world)),
+        let settled = |settled: &Settled| {
+            let (kind, name) = match *settled {
+                Settled::Presence(id) => (AccessKind::Presence, world.component_label(id)),
+                Settled::Removals(id) => (AccessKind::Removals, world.component_label(id)),
+                Settled::Index(id) => (AccessKind::Index, world.component_label(id)),
+                Settled::Relation(name) => (AccessKind::Relation, name(world)),
             };
             SystemAccess { kind, name, writes: false }
         };
-        self.uses().filter_map(claimed).chain(self.unclaimed.iter().map(unclaimed)).collect()
+        self.uses().filter_map(declared).chain(self.settled.iter().map(settled)).collect()
     }
 }

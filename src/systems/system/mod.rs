@@ -12,7 +12,7 @@ use std::{
     fmt,
 };
 
-pub(crate) use access::{Access, Subject, Unclaimed};
+pub(crate) use access::{Access, Settled, Subject};
 pub use deferred::{Commands, EntityIds};
 pub(crate) use function::{Body, Function, Outcome};
 pub use listing::{AccessKind, SystemAccess};

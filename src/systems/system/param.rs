@@ -1,13 +1,13 @@
 //! The contract between a system's parameters and the schedule.
 //!
-//! Invariant: `fetch` touches only what `bind` claimed, and the world's structure.
+//! Invariant: `fetch` touches only what `bind` declared, and the world's structure.
 #![allow(unsafe_code)]
 
 use std::any::{TypeId, type_name};
 
 use super::{
     Commands, EntityIds,
-    access::{Access, Claim, Subject, Unclaimed},
+    access::{Access, Declaration, Settled, Subject},
 };
 #[cfg(feature = "derive")]
 use crate::types::derived::Derived;
@@ -31,8 +31,8 @@ pub trait Sealed {}
 /// [`Relations`](crate::Relations), [`LinkChanges`](crate::LinkChanges),
 /// [`MailWriter`](crate::MailWriter), [`MailReader`](crate::MailReader),
 /// [`ClaimWriter`](crate::ClaimWriter), [`ClaimReader`](crate::ClaimReader),
-/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that derive
-/// (Cargo feature `derive`).
+/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that
+/// derive this trait (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "reach components through `Query<..>`, and resources through `Res<T>` or `ResMut<T>`"
@@ -46,7 +46,7 @@ pub trait SystemParam: Sealed {
     #[doc(hidden)]
     type State: Default + Send + 'static;
 
-    /// Finds or makes what the parameter needs in a world, and claims what it will read and write.
+    /// Finds or makes what the parameter needs in a world, and declares what it will read and write.
     /// It is called again after a restore or a load, which starts a new *epoch*.
     #[doc(hidden)]
     fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse>;
@@ -64,7 +64,7 @@ pub trait SystemParam: Sealed {
 
     /// # Safety
     /// The state is bound to this world in its present epoch, `check` passed, and nothing that
-    /// collides with the claims runs during `'w`.
+    /// collides with the declarations runs during `'w`.
     #[doc(hidden)]
     unsafe fn fetch<'w>(
         state: &'w mut Self::State,
@@ -78,13 +78,21 @@ pub trait SystemParam: Sealed {
     fn buffers(_state: &mut Self::State, _visit: &mut dyn FnMut(&mut CommandBuffer)) {}
 }
 
+/// What a parameter may know of its schedule, whose systems are bound in their order.
+pub(crate) struct ScheduleSoFar {
+    pub ends_step: bool,
+    /// The places of the mail and the claims that earlier systems write.
+    pub posted: Vec<ResourceId>,
+    /// An earlier system could not be bound, so `posted` may lack what it writes.
+    pub has_failed: bool,
+}
+
 /// Binds the parameters of one system and its run conditions to a world.
 pub struct Binder<'a> {
     pub(crate) world: &'a mut World,
     pub(crate) access: Access,
     pub(crate) key: &'a SystemKey,
-    /// The places of the mail and the claims that the schedule writes before this point.
-    pub(crate) posted: &'a mut Vec<ResourceId>,
+    pub(crate) schedule: &'a mut ScheduleSoFar,
     /// The type of each piece of state handed out so far. It tells apart two of one type.
     state_types: Vec<TypeId>,
 }
@@ -93,13 +101,13 @@ impl<'a> Binder<'a> {
     pub(crate) fn new(
         world: &'a mut World,
         key: &'a SystemKey,
-        posted: &'a mut Vec<ResourceId>,
+        schedule: &'a mut ScheduleSoFar,
     ) -> Self {
-        Self { world, access: Access::default(), key, posted, state_types: Vec::new() }
+        Self { world, access: Access::default(), key, schedule, state_types: Vec::new() }
     }
 
-    pub(crate) fn claim<P>(&mut self, subject: Subject, writes: bool) -> Result<(), Misuse> {
-        self.access.add(Claim::whole(type_name::<P>(), subject, writes), self.world)
+    pub(crate) fn declare<P>(&mut self, subject: Subject, writes: bool) -> Result<(), Misuse> {
+        self.access.add(Declaration::whole(type_name::<P>(), subject, writes), self.world)
     }
 
     /// The key of this system's next piece of state of type `T`.
@@ -114,7 +122,7 @@ impl<'a> Binder<'a> {
     pub(crate) fn own_place<T: 'static>(&mut self) -> Result<ResourceId, Misuse> {
         let key = self.next_key::<T>();
         let place = self.world.resources.place::<T>(Owner::System(key));
-        self.claim::<T>(Subject::Resource(place), true)?;
+        self.declare::<T>(Subject::Resource(place), true)?;
         Ok(place)
     }
 }
@@ -147,11 +155,11 @@ impl QueryState {
                 binder.world.set_tracked(id, true);
                 reads_ticks = true;
             } else if term.usage == Usage::Presence {
-                binder.access.unclaimed.push(Unclaimed::Presence(id));
+                binder.access.settled.push(Settled::Presence(id));
             }
         }
         plan.refresh(binder.world.as_cell())?;
-        binder.access.add(Claim::of_query(&plan, binder.world), binder.world)?;
+        binder.access.add(Declaration::of_query(&plan, binder.world), binder.world)?;
         self.last_run = reads_ticks.then(|| binder.own_place::<LastRun>()).transpose()?;
         self.plan = Some(plan);
         Ok(())
@@ -181,7 +189,7 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
         world: WorldCell<'w>,
         tick: u64,
     ) -> Query<'w, D, F> {
-        // SAFETY: `bind` stored the plan and claimed its access and the place, and `check` made the
+        // SAFETY: `bind` stored the plan and declared its access and the place, and `check` made the
         // plan current.
         unsafe {
             let since = state.last_run.map_or(0, |place| {
@@ -219,7 +227,7 @@ impl SystemParam for EntityIds<'_> {
     type State = ();
 
     fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
-        binder.claim::<Self>(Subject::EntityIds, true)
+        binder.declare::<Self>(Subject::EntityIds, true)
     }
 
     #[inline]
@@ -257,7 +265,7 @@ macro_rules! tuple_param {
 
             #[inline(always)]
             unsafe fn fetch<'w>(state: &'w mut Self::State, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
-                // SAFETY: `bind` saw that the parts' claims do not collide.
+                // SAFETY: `bind` saw that the parts' declarations do not collide.
                 unsafe { ($($name::fetch(&mut state.0.$index, world, tick),)*) }
             }
 
@@ -316,7 +324,7 @@ impl<T: Derived + ParamParts<T::Key>> SystemParam for T {
         world: WorldCell<'w>,
         tick: u64,
     ) -> Self::Item<'w> {
-        // SAFETY: the state and the claims are those of the parts.
+        // SAFETY: the state and the declarations are those of the parts.
         T::from_parts(unsafe { T::Parts::<'w>::fetch(state, world, tick) })
     }
 

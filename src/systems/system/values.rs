@@ -1,7 +1,7 @@
 //! Parameters that borrow one value: a resource, or a system's own state.
 //!
-//! Invariant: each parameter borrows only the resource that its `bind` claimed, and borrows it
-//! mutably only if it claimed to write.
+//! Invariant: each parameter borrows only the resource that its `bind` declared, and borrows it
+//! mutably only if it declared to write.
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, DerefMut};
@@ -83,12 +83,12 @@ macro_rules! resource_param {
 
             fn bind(place: &mut ResourceId, binder: &mut Binder<'_>) -> Result<(), Misuse> {
                 *place = binder.world.resources.place::<T>(Owner::World);
-                binder.claim::<$name<'_, T>>(Subject::Resource(*place), $writes)
+                binder.declare::<$name<'_, T>>(Subject::Resource(*place), $writes)
             }
 
             #[inline]
             unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
-                // SAFETY: `bind` claimed the place.
+                // SAFETY: `bind` declared the place.
                 unsafe { world.$get(*place) }.map($name)
             }
         }
@@ -103,7 +103,7 @@ macro_rules! resource_param {
 
             #[inline]
             unsafe fn check(place: &mut ResourceId, world: WorldCell<'_>) -> Result<(), Error> {
-                // SAFETY: `bind` claimed the place.
+                // SAFETY: `bind` declared the place.
                 match unsafe { world.has_resource(*place) } {
                     true => Ok(()),
                     false => Err(Error::missing_resource::<T>()),
@@ -112,7 +112,7 @@ macro_rules! resource_param {
 
             #[inline]
             unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
-                // SAFETY: it has the same state and claims.
+                // SAFETY: it has the same state and declarations.
                 unsafe { <Option<Self>>::fetch(place, world, tick) }.expect("`check` saw the resource")
             }
         }
@@ -133,7 +133,7 @@ impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
 
     #[inline]
     unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Local<'w, T> {
-        // SAFETY: `bind` claimed this place of `T`.
+        // SAFETY: `bind` declared this place of `T`.
         Local(unsafe { world.resource_or_default(*place) })
     }
 }

@@ -52,6 +52,9 @@ impl Descriptor {
     #[inline]
     pub fn check_writable(&self) -> Result<(), Misuse> {
         match self.immutable {
+            true if self.indexed => {
+                Err(self.refuse("has an index, so it is immutable; replace it with `insert`"))
+            }
             true => Err(self.refuse("is configured as immutable; replace it with `insert`")),
             false => Ok(()),
         }

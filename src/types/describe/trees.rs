@@ -51,8 +51,10 @@ impl Description {
             }
             (DescribedKind::Enum(variants), Tree::Variant(name, None)) => {
                 let variant = variants.iter().find(|variant| variant.0 == *name);
-                let &(_, tag) =
-                    variant.ok_or_else(|| refuse(format!("unknown variant `{name}`")))?;
+                let known = || listed(variants.iter().map(|variant| &variant.0));
+                let unknown =
+                    || refuse(format!("unknown variant `{name}`, not one of {}", known()));
+                let &(_, tag) = variant.ok_or_else(unknown)?;
                 self.as_number().and_then(|number| number.write(Exact::Natural(tag.into()), bytes));
             }
             (DescribedKind::Array(item, len), Tree::List(items)) if items.len() == *len => {
@@ -68,7 +70,8 @@ impl Description {
                 if let Some((name, _)) =
                     given.iter().find(|it| fields.iter().all(|field| field.name != it.0))
                 {
-                    return Err(refuse(format!("unknown field `{name}`")));
+                    let known = listed(fields.iter().map(|field| &field.name));
+                    return Err(refuse(format!("unknown field `{name}`, not one of {known}")));
                 }
                 for field in fields {
                     let mut values = given.iter().filter(|it| it.0 == field.name);
@@ -92,6 +95,10 @@ impl Description {
         }
         Ok(())
     }
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    Vec::from_iter(names.map(|name| format!("`{name}`"))).join(", ")
 }
 
 macro_rules! numbers {

@@ -73,7 +73,7 @@ impl Registry {
                 known.name
             );
         }
-        self.claim_name(id, name);
+        self.take_name(id, name);
         self.entries.entry(id).or_insert_with(|| Arc::new(new(name)));
     }
 
@@ -83,7 +83,7 @@ impl Registry {
     }
 
     #[track_caller]
-    fn claim_name(&mut self, id: TypeId, name: &str) {
+    fn take_name(&mut self, id: TypeId, name: &str) {
         let holder = *self.names.entry(name.into()).or_insert(id);
         assert!(holder == id, "two types are registered as `{name}`; rename one");
     }
@@ -232,7 +232,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     #[track_caller]
     pub fn alias(self, name: &str) -> Self {
         self.registry.refuse_reserved_name(name, TypeId::of::<T>());
-        self.registry.claim_name(TypeId::of::<T>(), name);
+        self.registry.take_name(TypeId::of::<T>(), name);
         self
     }
 }

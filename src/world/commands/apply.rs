@@ -191,7 +191,7 @@ impl Applier<'_> {
     fn prefetch_for_indexes(&self) {
         let target =
             |ahead: usize| Some(self.pending.entity(self.commands.get(self.next + ahead)?.target));
-        self.world.prefetch_for_indexes([4, 8].map(|ahead| target(ahead).unwrap_or(Entity::DEAD)));
+        self.world.prefetch_for_indexes([8, 16].map(|ahead| target(ahead).unwrap_or(Entity::DEAD)));
     }
 
     fn despawn(&mut self, command: &Command) {

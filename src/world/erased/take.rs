@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The entities that have one set of components, while they are taken.
-struct Group {
+struct Haul {
     entities: Vec<Entity>,
     fields: Box<[Field]>,
     row: Block,
@@ -47,10 +47,10 @@ impl World {
         &mut self,
         entities: &[Entity],
     ) -> Result<Vec<(Vec<Entity>, Batch)>, Error> {
-        let (members, group_of) = self.sort_by_components(entities)?;
-        let mut groups = Vec::from_iter(members.into_iter().map(|it| self.group(it)));
-        for (&entity, index) in entities.iter().zip(group_of) {
-            let Group { fields, row, edge, values, .. } = &mut groups[index];
+        let (members, haul_of) = self.sort_by_components(entities)?;
+        let mut hauls = Vec::from_iter(members.into_iter().map(|it| self.haul(it)));
+        for (&entity, index) in entities.iter().zip(haul_of) {
+            let Haul { fields, row, edge, values, .. } = &mut hauls[index];
             for (field, values) in fields.iter().zip(&mut *values) {
                 if self.catalog[field.component].switchable
                     && self.cell_of(entity, field.component).is_some_and(|cell| !cell.is_enabled())
@@ -61,7 +61,7 @@ impl World {
             let at = self.storage.locate(entity).expect("hooks can only queue commands");
             let bundles = Bundles { inserted: NonNull::dangling(), removed: Some(row.start()) };
             // SAFETY: the entity still has the components that the edge removes into the row, and
-            // each list has room for every entity of its group.
+            // each list has room for every entity of its haul.
             unsafe {
                 self.edit_unsettled(entity, at, *edge, bundles);
                 for (field, values) in fields.iter().zip(values) {
@@ -70,12 +70,12 @@ impl World {
             }
             self.despawn_one(entity, &mut Default::default());
         }
-        let finish = |Group { entities, values, .. }| {
+        let finish = |Haul { entities, values, .. }| {
             let mut batch = Batch::new(entities.len());
             batch.columns.extend(values.into_iter().map(Column));
             (entities, batch)
         };
-        Ok(groups.into_iter().map(finish).collect())
+        Ok(hauls.into_iter().map(finish).collect())
     }
 
     /// The entities of each set of components, and the place of each entity's set in that list.
@@ -85,7 +85,7 @@ impl World {
     ) -> Result<(Vec<Vec<Entity>>, Vec<usize>), Error> {
         let mut places = FxHashMap::<(ArchetypeId, Vec<ComponentId>), usize>::default();
         let mut seen = FxHashSet::with_capacity_and_hasher(entities.len(), Default::default());
-        let (mut members, mut group_of) = (Vec::new(), Vec::with_capacity(entities.len()));
+        let (mut members, mut haul_of) = (Vec::new(), Vec::with_capacity(entities.len()));
         for &entity in entities {
             let archetype = self.locate(entity)?.archetype;
             if !seen.insert(entity) {
@@ -98,12 +98,12 @@ impl World {
                 members.len() - 1
             });
             members[place].push(entity);
-            group_of.push(place);
+            haul_of.push(place);
         }
-        Ok((members, group_of))
+        Ok((members, haul_of))
     }
 
-    fn group(&mut self, entities: Vec<Entity>) -> Group {
+    fn haul(&mut self, entities: Vec<Entity>) -> Haul {
         let at = self.storage.locate(entities[0]).expect("it was seen to be alive");
         let components = self.components_of(entities[0], at);
         let (kinds, layout) = lay_out(components.iter().map(|&id| &self.catalog[id].value));
@@ -113,6 +113,6 @@ impl World {
             fields.map(|(&component, &(_, offset))| Field { component, offset }).collect();
         let edit = EditFields { removed: fields.clone(), inserted: [].into() };
         let edge = self.edge_for_fields(edit, at.archetype);
-        Group { values: values.collect(), entities, fields, row: Block::new(layout), edge }
+        Haul { values: values.collect(), entities, fields, row: Block::new(layout), edge }
     }
 }

@@ -1,7 +1,7 @@
 //! Reading the components that indexes go by.
 //!
 //! Invariant: only immutable table components are read. They change only through `&mut World`, so
-//! no system can be writing them, and reading them needs no claim.
+//! no system can be writing them, and reading them needs no declaration.
 #![allow(unsafe_code)]
 
 use std::ops::Range;

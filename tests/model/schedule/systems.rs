@@ -6,8 +6,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use bytemuck::{Pod, Zeroable};
 use shoal_ecs::{
-    ClaimReader, ClaimWriter, ComponentConfig, LinkChange, LinkChanges, MailReader, MailWriter, System, WorldOptions,
-    prelude::*,
+    ClaimReader, ClaimWriter, ComponentConfig, LinkChange, LinkChanges, MailReader, MailWriter,
+    System, WorldOptions, prelude::*,
 };
 
 use super::{
@@ -104,7 +104,7 @@ pub fn new_world(chunk_rows: usize, entities: u8) -> World {
     world.insert_resource(Journal::default());
     // With writers in another schedule, a reader may come anywhere.
     let writers = |_: MailWriter<Ping>, _: ClaimWriter<u64>| {};
-    Schedule::named("other").add(writers).prepare(&mut world).unwrap();
+    Schedule::named("other").set_ends_step(false).add(writers).prepare(&mut world).unwrap();
     for number in 0..u64::from(entities) {
         match number % 4 {
             0 => world.spawn((A(number),)),

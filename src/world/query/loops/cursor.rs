@@ -10,7 +10,7 @@ use crate::{
     storage::{ArchetypeId, Table, WORD_ROWS},
     world::query::planning::{
         plan::{Match, Verdict},
-        small::Group,
+        small::Convoy,
     },
 };
 
@@ -123,9 +123,9 @@ impl<'w> Cursor<'w> {
     /// Passes over any whole small tables that come next, and gives them. For a plan that is not
     /// `by_row`.
     #[inline]
-    pub fn take_small(&mut self) -> Group<'w> {
+    pub fn take_small(&mut self) -> Convoy<'w> {
         if self.row < self.end {
-            return Group::default();
+            return Convoy::default();
         }
         let plan = self.view.plan;
         let first = plan.occupied.len() - self.later.len();
@@ -138,7 +138,7 @@ impl<'w> Cursor<'w> {
             fits
         };
         // SAFETY: a view's plan is current.
-        unsafe { plan.small.group(first, plan.shape.data_terms, takes) }
+        unsafe { plan.small.convoy(first, plan.shape.data_terms, takes) }
     }
 
     /// The next span of a plan that is `by_row`.

@@ -16,7 +16,7 @@ use crate::{
     world::query::planning::{
         plan::{Match, Plan, Source, Verdict},
         shortcuts::{Lookup, Shortcut},
-        small::{Arrays, Group},
+        small::{Arrays, Convoy},
     },
 };
 
@@ -79,15 +79,15 @@ impl<'w> View<'w> {
         }
     }
 
-    /// All the rows of the next table of `group`.
+    /// All the rows of the next table of `convoy`.
     ///
     /// # Safety
-    /// The group is of this view's plan, which has this many data terms.
+    /// The convoy is of this view's plan, which has this many data terms.
     #[inline(always)]
-    pub unsafe fn next_small(&self, group: &mut Group<'w>, terms: usize) -> Option<Span<'w>> {
+    pub unsafe fn next_small(&self, convoy: &mut Convoy<'w>, terms: usize) -> Option<Span<'w>> {
         // SAFETY: a small table's rows are in one chunk, and all match.
         unsafe {
-            let (rows, arrays) = group.next(&self.plan.sources, terms)?;
+            let (rows, arrays) = convoy.next(&self.plan.sources, terms)?;
             let span = self.plain_span(rows, 0, Position::default(), rows.table.len());
             Some(Span { route: Route::Small(arrays), ..span })
         }

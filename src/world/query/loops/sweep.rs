@@ -17,7 +17,7 @@ use super::{
     cursor::Cursor,
     span::{Span, View},
 };
-use crate::world::query::{planning::small::Group, terms::data::QueryData};
+use crate::world::query::{planning::small::Convoy, terms::data::QueryData};
 
 /// Which copy of the loop to run. It names AVX2 only if the processor has it.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ impl Instructions {
 /// The rows of one loop: some small tables, and then those of a cursor.
 pub(in crate::world::query) struct Sweep<'w> {
     view: View<'w>,
-    small: Group<'w>,
+    small: Convoy<'w>,
     rest: Option<Cursor<'w>>,
 }
 
@@ -56,7 +56,7 @@ impl<'w> Sweep<'w> {
 impl<'w> From<Cursor<'w>> for Sweep<'w> {
     #[inline(always)]
     fn from(cursor: Cursor<'w>) -> Self {
-        Self { view: *cursor.view(), small: Group::default(), rest: Some(cursor) }
+        Self { view: *cursor.view(), small: Convoy::default(), rest: Some(cursor) }
     }
 }
 
@@ -152,11 +152,11 @@ unsafe fn open<D: QueryData>(span: Span<'_>) -> (D::Fetch, usize) {
 #[inline(never)]
 unsafe fn open_next<'w, D: QueryData>(
     cursor: &mut Cursor<'w>,
-) -> Option<((D::Fetch, usize), Group<'w>)> {
+) -> Option<((D::Fetch, usize), Convoy<'w>)> {
     // SAFETY: passed on to the caller.
     Some(unsafe {
         match cursor.view().plan.by_row {
-            true => (open::<D>(cursor.next_by_row()?), Group::default()),
+            true => (open::<D>(cursor.next_by_row()?), Convoy::default()),
             false => (open::<D>(cursor.next_chunk()?), cursor.take_small()),
         }
     })

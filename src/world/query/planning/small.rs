@@ -89,8 +89,8 @@ impl SmallTables {
 
     /// Every table, if [`are_all`](Self::are_all).
     #[inline(always)]
-    pub fn all(&self) -> Group<'_> {
-        Group(self.entries.iter())
+    pub fn all(&self) -> Convoy<'_> {
+        Convoy(self.entries.iter())
     }
 
     /// The occupied archetypes from the `first` on, for as long as they are small and `takes`
@@ -99,12 +99,12 @@ impl SmallTables {
     /// # Safety
     /// The plan is current, is not `by_row`, and has this many data terms.
     #[inline]
-    pub unsafe fn group(
+    pub unsafe fn convoy(
         &self,
         first: usize,
         terms: usize,
         mut takes: impl FnMut(usize) -> bool,
-    ) -> Group<'_> {
+    ) -> Convoy<'_> {
         /// Each table's header is read here for its length. The limit is low enough that the
         /// headers are still in the cache when the loop reads them again.
         const MOST_TABLES: usize = 32;
@@ -117,15 +117,15 @@ impl SmallTables {
         {
             end += 1 + terms;
         }
-        Group(entries[..end].iter())
+        Convoy(entries[..end].iter())
     }
 }
 
 /// Small tables that follow each other in a plan.
 #[derive(Clone, Default)]
-pub(crate) struct Group<'w>(std::slice::Iter<'w, Entry>);
+pub(crate) struct Convoy<'w>(std::slice::Iter<'w, Entry>);
 
-impl<'w> Group<'w> {
+impl<'w> Convoy<'w> {
     /// # Safety
     /// The plan is current for `'w`, and has these sources and this many data terms.
     #[inline(always)]
@@ -135,7 +135,7 @@ impl<'w> Group<'w> {
         terms: usize,
     ) -> Option<(Rows<'w>, Arrays<'w>)> {
         let first = self.0.next()?;
-        // SAFETY: a group holds a head and all the arrays of each of its tables.
+        // SAFETY: a convoy holds a head and all the arrays of each of its tables.
         unsafe {
             let arrays = self.0.as_slice().get_unchecked(..terms);
             for _ in 0..terms {

@@ -12,7 +12,8 @@ pub trait Sealed {}
 /// order, so the result is the same at any thread count.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a sink",
-    label = "expected `&mut commands`, `&mut vec`, `&mut event_writer`, or a tuple of them"
+    label = "expected `&mut commands`, `&mut vec`, `&mut` a writer or a tally, or a tuple of them",
+    note = "for one that is in a `Scratch`, `Local` or `ResMut`, write `&mut *it`"
 )]
 pub trait Sink: Sealed {
     /// What the loop's closure writes to: a `Vec`, a `CommandBuffer`, a batch of events, letters, claims
