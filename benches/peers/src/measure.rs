@@ -72,7 +72,12 @@ fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions)
         Task::Draws => agents::draws::contenders(options),
         #[cfg(feature = "links")]
         Task::Links(row) => links::contenders(row, options),
-        #[cfg(not(all(feature = "agents", feature = "boids", feature = "links", feature = "state")))]
+        #[cfg(not(all(
+            feature = "agents",
+            feature = "boids",
+            feature = "links",
+            feature = "state"
+        )))]
         _ => Vec::new(),
     };
     entrants.retain(|(library, _)| is_wanted(library));

@@ -14,7 +14,9 @@ pub enum Task {
     Boids,
     Epidemic,
     Tally,
-    Regroup { with_uids: bool },
+    Regroup {
+        with_uids: bool,
+    },
     Draws,
     /// The row of this name in the crate `links`.
     Links(&'static str),
