@@ -1,4 +1,7 @@
 //! One system inside a schedule.
+//!
+//! Invariant: after `bind` succeeds, `access` covers all that the body and the conditions fetch from
+//! that world. The schedule keeps systems apart by it.
 #![allow(unsafe_code)]
 
 use std::{
