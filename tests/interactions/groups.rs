@@ -86,7 +86,8 @@ fn an_edit_and_a_restore_redo_only_what_changed() {
         assert_groups_are_right(&world);
         hashed
     };
-    assert!(hashes_after(&|_| {}) > 60_000);
+    let building = hashes_after(&|_| {});
+    assert!(building > 60_000);
     assert!(hashes_after(&|world| world.insert_one(agents[7], Team(3)).unwrap()) < 20);
     let rolled_back = hashes_after(&|world| {
         let before = world.snapshot().unwrap();
@@ -94,7 +95,8 @@ fn an_edit_and_a_restore_redo_only_what_changed() {
         world.groups::<Team>().unwrap();
         world.restore(&before).unwrap();
     });
-    assert!(rolled_back < 8000, "{rolled_back}");
+    // One chunk of the 59 changed.
+    assert!(rolled_back < building / 10, "{rolled_back} of {building}");
 }
 
 #[test]

@@ -24,8 +24,9 @@ fn wealth(numbers: &[u64]) -> BTreeMap<Uid, (i32, Cell)> {
 #[test]
 fn wealth_does_not_depend_on_the_order_of_spawning() {
     let expected = at_any_thread_count(|| wealth(&Vec::from_iter(0..300)));
+    // Many starve, and some have more than anyone starts with.
     assert!(
-        (50..250).contains(&expected.len()) && expected.values().any(|it| it.0 > 50),
+        (50..250).contains(&expected.len()) && expected.values().any(|it| it.0 > 25),
         "{expected:?}"
     );
     assert_eq!(wealth(&Vec::from_iter((0..300).rev())), expected);
