@@ -75,6 +75,7 @@ pub enum Op {
     },
 }
 
+#[cfg(test)]
 impl Op {
     /// Whether it changes links, or is needed to show something about them.
     pub fn bears_on_links(&self) -> bool {
