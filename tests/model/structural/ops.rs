@@ -8,7 +8,7 @@ use super::{
     bytes::BytesOp,
     columns::ColumnOp,
     components::Kind,
-    feeds::{FeedOp, Topic},
+    feeds::FeedOp,
     link_ops::{LinkOp, Weight},
     links::Link,
     menu::{Choice, Edit, Filter, Spawn},
@@ -81,7 +81,7 @@ impl Op {
     pub fn bears_on_links(&self) -> bool {
         use Op::*;
         match self {
-            Feed(op) => matches!(op.topic(), Topic::LinkChanges(_)),
+            Feed(op) => matches!(op.topic(), super::feeds::Topic::LinkChanges(_)),
             Link(..) | Unlink(..) | UnlinkTargets(..) | Links(_) => true,
             other => matches!(other, SpawnBatch(..) | Despawn(_) | Buffer(..) | Rollback(_)),
         }
