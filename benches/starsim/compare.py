@@ -36,7 +36,7 @@ def run_shoal(program: str) -> Run:
 
 def run_starsim(people: int) -> Run:
     disease = ss.SIR(
-        beta=R0 / (CONTACTS * DAYS_INFECTIOUS),
+        beta=ss.probperday(R0 / (CONTACTS * DAYS_INFECTIOUS)),
         init_prev=ss.bernoulli(p=0.001),
         dur_inf=ss.constant(v=ss.days(DAYS_INFECTIOUS)),
         p_death=ss.bernoulli(p=0),

@@ -13,6 +13,9 @@ pub const LIBRARIES: [&str; 6] = [SHOAL, "bevy", "flecs", "hecs", "legion", "shi
 const ONE_THREAD: &str = "one thread";
 
 const ROUNDS: usize = 21;
+/// A row whose steps take seconds stops after this long, once it has had `FEWEST_ROUNDS`.
+const PATIENCE: Duration = Duration::from_secs(60);
+const FEWEST_ROUNDS: usize = 5;
 /// A sample repeats the step for about this long.
 const SAMPLE: Duration = Duration::from_millis(4);
 /// After this many rounds, a peer that takes `HOPELESS` times the best peer's time is left out.
@@ -168,8 +171,8 @@ pub fn times(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Ve
         }
         contenders.push(contender);
     }
-    let mut limit = f64::INFINITY;
-    for round in 0..ROUNDS {
+    let (mut limit, start) = (f64::INFINITY, Instant::now());
+    for round in (0..ROUNDS).take_while(|&it| it < FEWEST_ROUNDS || start.elapsed() < PATIENCE) {
         if round == HEATS {
             let peers = lanes.iter().filter(|lane| is_peer(lane.library));
             limit = HOPELESS * peers.map(Lane::median).fold(limit, f64::min);

@@ -26,7 +26,7 @@ macro_rules! components {
         pub struct $name(pub $field);
     )*};
 }
-components!(Id(u64) Age(u8) Region(u32) Household(u32) Workplace(u32));
+components!(Id(u64) Age(u8) Region(u16) Household(u32) Workplace(u32));
 
 /// The census at the start, and at the end of each day.
 #[derive(Clone, Serialize, Deserialize)]

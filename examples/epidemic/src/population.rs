@@ -16,7 +16,7 @@ pub struct Person {
     pub number: u32,
     pub id: u64,
     pub age: u8,
-    pub region: u32,
+    pub region: u16,
     /// A household or workplace goes by the number of one of its members.
     pub household: u32,
     pub workplace: Option<u32>,
@@ -26,10 +26,12 @@ pub struct Person {
 pub fn regions(people: u32, seed: u64) -> impl Iterator<Item = Vec<Person>> {
     let count = ((people + REGION_SIZE / 2) / REGION_SIZE).max(1);
     let start = move |region| (u64::from(people) * u64::from(region) / u64::from(count)) as u32;
-    (0..count).map(move |index| region(index, start(index)..start(index + 1), Random::new(seed)))
+    assert!(count <= u16::MAX.into(), "there are too many people for the regions to be numbered");
+    (0..count)
+        .map(move |index| region(index as u16, start(index)..start(index + 1), Random::new(seed)))
 }
 
-fn region(region: u32, numbers: Range<u32>, random: Random) -> Vec<Person> {
+fn region(region: u16, numbers: Range<u32>, random: Random) -> Vec<Person> {
     let (ages, households) = (random.dice("age"), random.dice("household"));
     let mut next_household = numbers.start;
     let mut household = numbers.start;
