@@ -12,6 +12,7 @@ pub(crate) mod extensions;
 pub(crate) mod guarded;
 #[cfg(feature = "save")]
 pub(crate) mod memory;
+pub(crate) mod meter;
 pub(crate) mod names;
 pub(crate) mod options;
 pub(crate) mod panic;

@@ -2,6 +2,14 @@
 
 use parking_lot::Mutex;
 
+use super::meter::{self, SideBySide, Stopwatch};
+
+/// Whether to cut work into pieces. A profile does so even on one thread, to show what more would gain.
+#[inline]
+pub(crate) fn wants_pieces() -> bool {
+    rayon_core::current_num_threads() > 1 || meter::is_on()
+}
+
 /// Runs `work` on up to `most` of the pool's threads at once. A caller from outside the pool sleeps
 /// meanwhile. If it worked too, the thread that it woke would often be queued behind it on the same
 /// core.
@@ -13,6 +21,10 @@ pub(crate) fn on_threads(most: usize, work: &(dyn Fn() + Sync)) {
         let _in_system = system.enter();
         work();
     };
+    if most < 2 || rayon_core::current_num_threads() < 2 {
+        return work();
+    }
+    let _waiting = meter::is_on().then(Stopwatch::pause);
     let is_in_pool = rayon_core::current_thread_index().is_some();
     rayon_core::in_place_scope(|scope| {
         for _ in usize::from(is_in_pool)..rayon_core::current_num_threads().min(most) {
@@ -44,10 +56,9 @@ impl Workers {
     {
         let (count, pieces) = (pieces.len(), Mutex::new(pieces));
         let next = || pieces.lock().next();
-        let take_pieces = || std::iter::from_fn(next).for_each(&work);
-        match self == Self::Pool && count > 1 && rayon_core::current_num_threads() > 1 {
-            true => on_threads(count, &take_pieces),
-            false => take_pieces(),
-        }
+        let side_by_side = if self == Self::Pool { SideBySide::new() } else { SideBySide::serial() };
+        on_threads(if self == Self::Pool { count } else { 1 }, &|| {
+            std::iter::from_fn(next).for_each(|piece| side_by_side.piece(|| work(piece)));
+        });
     }
 }
