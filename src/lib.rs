@@ -6,7 +6,7 @@
 //! | hold entities, components and resources | [`World`], [`Bundle`], [`ComponentConfig`] |
 //! | read and write components | [`Query`], [`QueryData`], [`QueryFilter`] |
 //! | change structure from a system | [`Commands`], [`CommandBuffer`] |
-//! | run systems | [`Schedule`], [`IntoSystem`], [`Runner`] |
+//! | run systems | [`Schedule`], [`IntoSystem`], [`Row`], [`Runner`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
 //! | let agents act on each other | [`MailWriter`], [`ClaimWriter`], [`tally`], [`Groups`], [`Uid`] |
 //! | roll back, hash and save | [`World::register`], [`Snapshot`] |
@@ -76,12 +76,12 @@ pub use state::watch::{ChangeKind, EntityChange, EntityWatch};
 pub use systems::{
     runner::{Inbox, Pacing, Runner, Time},
     schedule::{
-        Ambiguity, Dependency, PlannedSystem, Schedule, SchedulePlan, SystemStats, Turn, TurnKind,
-        Turns,
+        Ambiguity, Dependency, IntoSystems, Phase, PlannedSystem, Profile, Schedule, SchedulePlan,
+        SystemStats, Turn, TurnKind, Turns,
     },
     system::{
-        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Scratch,
-        System, SystemAccess, SystemLabel, SystemParam,
+        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Row, RowParam,
+        Scratch, System, SystemAccess, SystemLabel, SystemParam,
     },
 };
 pub use types::{
@@ -90,6 +90,7 @@ pub use types::{
     describe::{Describe, DescribedField, DescribedKind, Description, NumberKind},
     entity::Entity,
     error::{Error, SystemFailure},
+    meter::Effort,
     options::WorldOptions,
     pod::PodColumn,
     registry::Registration,

@@ -25,12 +25,18 @@ pub fn progress(out: &mut impl Write, step: u64, census: Census) -> io::Result<(
 
 pub fn timings(out: &mut impl Write, schedule: &Schedule, totals: &Totals) -> io::Result<()> {
     let millis = |time: Duration| time.as_secs_f64() * 1e3 / totals.steps as f64;
-    writeln!(out, "\n{:<16}{:>10}{:>10}{:>10}", "per step", "run ms", "apply ms", "commands")?;
+    writeln!(
+        out,
+        "\n{:<16}{:>10}{:>10}{:>10}{:>10}",
+        "per step", "run ms", "apply ms", "span ms", "commands"
+    )?;
     for system in schedule.stats() {
         let (run, apply) = (millis(system.time), millis(system.command_time));
+        let span = millis(system.effort.span + system.command_effort.span);
         let commands = system.commands_applied / totals.steps;
-        writeln!(out, "{:<16}{run:>10.3}{apply:>10.3}{commands:>10}", system.name)?;
+        writeln!(out, "{:<16}{run:>10.3}{apply:>10.3}{span:>10.3}{commands:>10}", system.name)?;
     }
+    writeln!(out, "\n{}", schedule.profile())?;
     let seconds = totals.time.as_secs_f64();
     let agent_steps = totals.agent_steps.max(1) as f64;
     let changes: u64 = schedule.stats().map(|system| system.commands_applied).sum();

@@ -1,7 +1,18 @@
-//! Runs the `schedule` cases of the model tests under libFuzzer.
+//! Runs the `schedule` and `fused` cases of the model tests under libFuzzer.
 #![no_main]
 
+#[path = "../../tests/model/fused.rs"]
+mod fused;
 #[path = "../../tests/model/schedule/mod.rs"]
 mod schedule;
 
-libfuzzer_sys::fuzz_target!(|case: schedule::Case| case.check());
+#[derive(arbitrary::Arbitrary, Debug)]
+enum Case {
+    Schedule(schedule::Case),
+    Fused(fused::Case),
+}
+
+libfuzzer_sys::fuzz_target!(|case: Case| match case {
+    Case::Schedule(case) => case.check(),
+    Case::Fused(case) => case.check(),
+});

@@ -8,7 +8,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{types::prefetch::prefetch_start, world::query::SlotRanges};
+use crate::{
+    types::{pool::Workers, prefetch::prefetch_start},
+    world::query::SlotRanges,
+};
 
 /// A piece sorts its records once it has this many, so that they are still in the cache.
 const MOST_UNSORTED: usize = 16_384;
@@ -35,7 +38,31 @@ struct Parcel<R> {
     bounds: Vec<u32>,
 }
 
-impl<R> Parcel<R> {
+impl<R> Default for Parcel<R> {
+    fn default() -> Self {
+        Self { records: Vec::new(), bounds: Vec::new() }
+    }
+}
+
+impl<R: Record> Parcel<R> {
+    /// Replaces its records with those of `lists`.
+    fn fill(&mut self, lists: &[Vec<R>], buckets: SlotRanges) {
+        let Self { records, bounds } = self;
+        let filler = *lists.iter().flatten().next().expect("a parcel has a record");
+        records.resize(lists.iter().map(Vec::len).sum(), filler);
+        bounds.clear();
+        bounds.resize(buckets.count() + 1, 0);
+        // The place after a bucket's own holds its count, then its start, and finally its end.
+        let (records, cursors) = (&mut records[..], &mut bounds[1..]);
+        lists.iter().flatten().for_each(|record| cursors[buckets.of(record.destination())] += 1);
+        cursors.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        lists.iter().flatten().for_each(|&record| {
+            let cursor = &mut cursors[buckets.of(record.destination())];
+            records[*cursor as usize] = record;
+            *cursor += 1;
+        });
+    }
+
     #[inline(always)]
     fn bucket(&self, bucket: usize) -> &[R] {
         &self.records[self.bounds[bucket] as usize..self.bounds[bucket + 1] as usize]
@@ -128,27 +155,41 @@ impl<R: Record> Bucketed<R> {
         self.unsorted.append(&mut later.unsorted);
     }
 
+    /// Joins each part in turn. The records that they left unsorted are sorted on the pool.
+    pub fn join_all(&mut self, parts: impl Iterator<Item = Self>) {
+        // Each job is the lists that make up one parcel, and that parcel's place.
+        let mut jobs: Vec<(Vec<Vec<R>>, usize)> = Vec::new();
+        let (mut waiting, mut total) = (self.unsorted.len(), 0);
+        let mut lists = vec![std::mem::take(&mut self.unsorted)];
+        for mut part in parts {
+            assert!(self.buckets == part.buckets, "a batch was swapped with one of another sink");
+            if waiting >= 2 * FEWEST_SORTED || waiting > 0 && !part.parcels.is_empty() {
+                jobs.push((std::mem::take(&mut lists), self.parcels.len()));
+                self.parcels.push(Parcel::default());
+                total += std::mem::take(&mut waiting);
+            }
+            self.parcels.append(&mut part.parcels);
+            waiting += part.unsorted.len();
+            lists.push(part.unsorted);
+        }
+        self.unsorted = lists.concat();
+        let (buckets, spares, parcels) =
+            (self.buckets, &self.spares, Mutex::new(&mut self.parcels));
+        Workers::for_items(total).for_each(jobs.into_iter(), |(lists, place)| {
+            let mut parcel = spares.lock().pop().unwrap_or_default();
+            parcel.fill(&lists, buckets);
+            parcels.lock()[place] = parcel;
+        });
+    }
+
     /// Sorts the latest records into a parcel, so that [`bucket`](Self::bucket) sees them.
     pub fn sort(&mut self) {
-        let Some(&filler) = self.unsorted.first() else { return };
-        let spare = self.spares.lock().pop();
-        let Parcel { mut records, mut bounds } =
-            spare.unwrap_or(Parcel { records: Vec::new(), bounds: Vec::new() });
-        records.resize(self.unsorted.len(), filler);
-        let buckets = self.buckets;
-        bounds.clear();
-        bounds.resize(buckets.count() + 1, 0);
-        // The place after a bucket's own holds its count, then its start, and finally its end.
-        let cursors = &mut bounds[1..];
-        self.unsorted.iter().for_each(|record| cursors[buckets.of(record.destination())] += 1);
-        cursors.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        for &record in &self.unsorted {
-            let cursor = &mut cursors[buckets.of(record.destination())];
-            records[*cursor as usize] = record;
-            *cursor += 1;
+        if !self.unsorted.is_empty() {
+            let mut parcel = self.spares.lock().pop().unwrap_or_default();
+            parcel.fill(std::slice::from_ref(&self.unsorted), self.buckets);
+            self.unsorted.clear();
+            self.parcels.push(parcel);
         }
-        self.unsorted.clear();
-        self.parcels.push(Parcel { records, bounds });
     }
 
     /// The sorted records of one bucket, in the order that they were pushed.

@@ -29,6 +29,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use edits::{
     moves::Bundles,
+    shared_streaks::{Found, Sharing},
     streaks::StreakScratch,
     transition::{Audience, Field, Transition},
 };

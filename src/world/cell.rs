@@ -55,7 +55,7 @@ impl<'w> WorldCell<'w> {
     }
 
     #[inline(always)]
-    pub(super) fn instructions(self) -> Instructions {
+    pub(crate) fn instructions(self) -> Instructions {
         self.0.instructions
     }
 

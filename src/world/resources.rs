@@ -67,7 +67,7 @@ impl Owner {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ResourceId(usize);
 
 pub(crate) type BoxedValue = Box<dyn Any + Send>;

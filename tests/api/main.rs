@@ -3,6 +3,7 @@
 mod aliasing;
 mod builders;
 mod bulk;
+mod chains;
 mod changes;
 mod commands;
 mod destructors;
@@ -17,6 +18,7 @@ mod overlap;
 mod panics;
 mod parallel;
 mod plans;
+mod pooled;
 mod queries;
 mod sizes;
 mod sorting;

@@ -7,6 +7,7 @@ mod networks;
 mod one_frame;
 mod parents_first;
 mod peeks;
+mod profiles;
 mod relations;
 mod removals;
 mod run_time;

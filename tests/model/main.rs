@@ -1,6 +1,7 @@
 //! The engine against reference models, on seeded random cases that shrink when they fail.
 //! The fuzz targets run the same cases; see docs/fuzzing.md.
 
+mod fused;
 mod regressions;
 mod schedule;
 mod structural;
@@ -82,6 +83,11 @@ proptest! {
     #[test]
     fn structural_changes_match_the_model(case in structural_cases()) {
         case.check();
+    }
+
+    #[test]
+    fn fused_chains_equal_their_members_run_apart(setup in decoded(), members in vec(decoded(), 0..=12)) {
+        fused::Case { setup, members }.check();
     }
 
     #[test]

@@ -22,6 +22,8 @@ pub fn serve(row: &Row, library: Option<&str>, settings: &Settings) -> Result<()
         (MEMORY, Some(library)) => vec![measure::memory(library, settings.options())?],
         (MEMORY, None) => return Err("`--raw memory` needs `--library`".into()),
         (Task::Links(LINK_MEMORY), _) => measure::growth(row.task, library, settings.options())?,
+        #[cfg(feature = "steps")]
+        (Task::Span, _) => measure::work_and_span(row.name, settings.options()),
         (task, _) => measure::times(task, library, settings.options())?,
     };
     if figures.is_empty() {

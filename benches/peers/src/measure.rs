@@ -75,11 +75,15 @@ fn entrants(task: Task, is_wanted: impl Fn(&str) -> bool, options: WorldOptions)
         Task::Draws => agents::draws::contenders(options),
         #[cfg(feature = "links")]
         Task::Links(row) => links::contenders(row, options),
+        #[cfg(feature = "steps")]
+        Task::Fused => steps::fused::contenders(options),
+        Task::Span => Vec::new(),
         #[cfg(not(all(
             feature = "agents",
             feature = "boids",
             feature = "links",
-            feature = "state"
+            feature = "state",
+            feature = "steps"
         )))]
         _ => Vec::new(),
     };
@@ -95,6 +99,7 @@ fn expected(task: Task, calls: usize) -> f64 {
         Task::SaveLoad => after_writes(1),
         // How many results are wrong.
         Task::Boids | Task::Epidemic | Task::Tally | Task::Regroup { .. } | Task::Draws => 0.0,
+        Task::Fused | Task::Span => 0.0,
         // How far the result is from the right one.
         Task::Links(_) => 0.0,
     }
@@ -192,6 +197,29 @@ pub fn times(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Ve
         Ok(Figure { library: lane.library.into(), way, value: lane.median() })
     });
     figures.collect()
+}
+
+/// The span of a step as Shoal's figure, and its work as the baseline. The phases go to the error stream.
+#[cfg(feature = "steps")]
+pub fn work_and_span(row: &str, options: WorldOptions) -> Vec<Figure> {
+    use steps::spans::Model;
+    let model = match row {
+        "span_swarm" => Model::Swarm,
+        "span_boids" => Model::Boids,
+        _ => Model::Epidemic,
+    };
+    let profile = steps::spans::profile(model, options);
+    let per_step = |time: Duration| time.as_nanos() as f64 / profile.runs as f64;
+    for phase in profile.phases.iter().take(6) {
+        let [work, span] = [phase.effort.work, phase.effort.span].map(|it| per_step(it) / 1e6);
+        eprintln!("  {span:.3} ms of the span and {work:.3} ms of the work: {}", phase.name);
+    }
+    let figure = |(library, time): (&str, _)| Figure {
+        library: library.into(),
+        way: "profile".into(),
+        value: per_step(time),
+    };
+    [(SHOAL, profile.effort.span), ("work", profile.effort.work)].map(figure).into()
 }
 
 /// How much this process grows when `library` fills a world.

@@ -18,6 +18,9 @@ pub enum Task {
         with_uids: bool,
     },
     Draws,
+    Fused,
+    /// Work over span, in the model that the row is named after.
+    Span,
     /// The row of this name in the crate `links`.
     Links(&'static str),
 }
@@ -75,12 +78,12 @@ pub const ROWS: &[Row] = &[
     per_step("schedule", Work::Schedule, 1.2),
     per_step("heavy_compute", Work::HeavyCompute, 1.0),
     long_step("frame", Task::Shared(Work::Frame), 2.0),
-    long_step("boids", Task::Boids, 2.0),
+    long_step("boids", Task::Boids, 4.0),
     Row { unit: "B/entity", ..per_entity("memory", Work::Memory, 1.05, RESIDENT) },
     per_entity("scaling", Work::Scaling, 1.8, MILLION),
     long_step("snapshot_sparse", Task::Snapshot { stride: 100 * CHUNK }, 20.0),
     long_step("snapshot_full", Task::Snapshot { stride: CHUNK }, 0.7),
-    long_step("save_load", Task::SaveLoad, 3.0),
+    long_step("save_load", Task::SaveLoad, 4.0),
     per_entity("mail", Work::Mail, 4.0, gifts::GIVERS),
     long_step("epidemic", Task::Epidemic, 1.5),
     long_step("tally", Task::Tally, 1.0),
@@ -92,6 +95,10 @@ pub const ROWS: &[Row] = &[
     about_links("link_sweep", 0.4, "ns/link", 10 * MILLION),
     about_links(LINK_MEMORY, 0.4, "B/link", 10 * MILLION),
     about_links("link_snapshot", 0.3, "µs/step", 1000),
+    Row { unit: "ns/entity", divisor: 20e6, ..long_step("fused", Task::Fused, 2.5) },
+    long_step("span_swarm", Task::Span, 25.0),
+    long_step("span_boids", Task::Span, 50.0),
+    long_step("span_epidemic", Task::Span, 25.0),
 ];
 
 pub fn find(name: &str) -> Result<&'static Row, String> {

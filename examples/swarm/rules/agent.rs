@@ -150,6 +150,7 @@ pub fn endure(sick: &mut Sick, energy: &mut Energy) -> bool {
 }
 
 /// A healthy adult's chance of a child. It falls as the habitat fills, which steadies the swarm.
+#[inline]
 pub fn birth_chance(population: u64, habitat: Habitat) -> f32 {
     let room = 1.0 - population as f32 / habitat.capacity as f32;
     BIRTH_CHANCE * (1.0 + 20.0 * room).clamp(0.0, 3.0)

@@ -21,6 +21,7 @@ pub enum Purpose {
 }
 
 impl Clock {
+    #[inline]
     pub fn dice(self, purpose: Purpose) -> Dice {
         let words = [self.seed, self.seed >> 32, self.step, self.step >> 32, purpose as u64];
         Dice(words.into_iter().fold(0x9e37_79b9, |key, word| scramble(key ^ word as u32)))

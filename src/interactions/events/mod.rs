@@ -6,6 +6,7 @@ mod readership;
 mod removed;
 
 use std::{
+    any::Any,
     fmt,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
@@ -20,7 +21,7 @@ pub use removed::Removed;
 
 use crate::{
     CommandBuffer, World,
-    types::{component::Owned, panic::HeldPanic},
+    types::{appending::append_all, component::Owned, panic::HeldPanic},
     world::{
         StateKey, SystemKey,
         query::threads::sink::{Sealed, Sink},
@@ -167,6 +168,13 @@ impl<T> EventBatch<T> {
     }
 }
 
+impl<T: 'static> EventBatch<T> {
+    pub(super) fn all_of(channel: Channel) -> Self {
+        let stored: Box<dyn Any> = channel.stored;
+        Self(*stored.downcast().expect("a channel holds its own type"))
+    }
+}
+
 impl<T> Sealed for &mut EventWriter<'_, T> {}
 
 impl<T: Send + 'static> Sink for &mut EventWriter<'_, T> {
@@ -179,6 +187,13 @@ impl<T: Send + 'static> Sink for &mut EventWriter<'_, T> {
     fn join(&mut self, mut part: EventBatch<T>) {
         self.channel.push(|stored| stored.append(&mut part.0));
         self.spare_batches.push(part);
+    }
+
+    fn join_all(&mut self, parts: impl Iterator<Item = EventBatch<T>>) {
+        let first = self.spare_batches.len();
+        self.spare_batches.extend(parts);
+        let parts = self.spare_batches[first..].iter_mut().map(|part| &mut *part.0);
+        self.channel.push(|stored| append_all(stored, parts));
     }
 }
 

@@ -99,6 +99,10 @@ impl<'w, P: Copy + Eq + Hash + Send + Sync + 'static> Sink for &mut ClaimWriter<
     fn join(&mut self, part: Self::Part) {
         self.claims.join(part.claims);
     }
+
+    fn join_all(&mut self, parts: impl Iterator<Item = Self::Part>) {
+        self.claims.join_all(parts.map(|part| part.claims));
+    }
 }
 
 /// What became of one claim.

@@ -81,6 +81,12 @@ impl<P: Copy + Eq + Hash + Send + Sync> Claims<P> {
         self.replies.join(later.replies);
     }
 
+    pub fn join_all(&mut self, parts: impl Iterator<Item = Self>) {
+        let (bids, replies): (Vec<_>, Vec<_>) = parts.map(|part| (part.bids, part.replies)).unzip();
+        self.bids.join_all(bids.into_iter());
+        self.replies.join_all(replies.into_iter());
+    }
+
     pub fn sort(&mut self) {
         self.bids.sort();
         self.replies.sort();

@@ -135,6 +135,10 @@ impl<'w, T: Copy + Send + Sync + 'static> Sink for &mut MailWriter<'w, T> {
     fn join(&mut self, part: Self::Part) {
         self.sent.join(part.sent, self.uids);
     }
+
+    fn join_all(&mut self, parts: impl Iterator<Item = Self::Part>) {
+        self.sent.join_all(parts.map(|part| part.sent), self.uids);
+    }
 }
 
 /// A system parameter with the letters of type `T` that [`MailWriter`]s have sent so far in this step.

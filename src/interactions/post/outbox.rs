@@ -97,6 +97,14 @@ impl<T: Copy + Send + Sync> Outbox<T> {
         self.signed.address(uids).join(later.signed.letters);
     }
 
+    /// The parts are sealed.
+    pub fn join_all(&mut self, parts: impl Iterator<Item = Self>, uids: &UidIndex) {
+        let (unsigned, signed): (Vec<_>, Vec<_>) =
+            parts.map(|part| (part.unsigned.letters, part.signed.letters)).unzip();
+        self.unsigned.address(uids).join_all(unsigned.into_iter());
+        self.signed.address(uids).join_all(signed.into_iter());
+    }
+
     pub fn sort(&mut self, uids: &UidIndex) {
         self.unsigned.address(uids).sort();
         self.signed.address(uids).sort();

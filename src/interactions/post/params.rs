@@ -8,9 +8,13 @@ use std::hash::Hash;
 
 use super::{
     ClaimReader, ClaimWriter, MailReader, MailWriter, Postbox, bind_reader, bind_writer,
-    contest::Contest, mailbox::Mailbox,
+    contest::{Claims, Contest},
+    mailbox::Mailbox,
+    outbox::Outbox,
 };
 use crate::{
+    RowParam,
+    interactions::uids::Uids,
     systems::system::param::{Binder, Sealed, SystemParam},
     types::error::Misuse,
     world::{ResourceId, WorldCell},
@@ -64,3 +68,63 @@ parameter!(ClaimWriter<P: Eq, Hash>, Contest, bind_writer, |contest = opened, wo
 parameter!(ClaimReader<P: Eq, Hash>, Contest, bind_reader, |contest = filled, world| {
     ClaimReader(contest)
 });
+
+/// What one piece of a row system has sent.
+#[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
+pub struct Letters<T>(Outbox<T>);
+
+impl<T: Copy + Send + Sync + 'static> RowParam for MailWriter<'_, T> {
+    type Shared<'w> = Uids<'w>;
+    type Part = Letters<T>;
+
+    unsafe fn share<'w>(_: &ResourceId, world: WorldCell<'w>) -> Uids<'w> {
+        Uids(&world.indexes().uids)
+    }
+
+    fn fork(whole: &mut MailWriter<'_, T>) -> Letters<T> {
+        Letters(whole.sent.fork())
+    }
+
+    #[inline(always)]
+    fn lend<'a, 'w: 'a>(uids: Uids<'w>, part: &'a mut Letters<T>) -> MailWriter<'a, T> {
+        MailWriter { sent: &mut part.0, uids: uids.0 }
+    }
+
+    fn seal(uids: Uids<'_>, part: &mut Letters<T>) {
+        part.0.seal(uids.0);
+    }
+
+    fn join_all(whole: MailWriter<'_, T>, parts: Vec<Letters<T>>) {
+        whole.sent.join_all(parts.into_iter().map(|part| part.0), whole.uids);
+    }
+}
+
+/// What one piece of a row system has claimed.
+#[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
+pub struct Bids<P>(Claims<P>);
+
+impl<P: Copy + Eq + Hash + Send + Sync + 'static> RowParam for ClaimWriter<'_, P> {
+    type Shared<'w> = WorldCell<'w>;
+    type Part = Bids<P>;
+
+    unsafe fn share<'w>(_: &ResourceId, world: WorldCell<'w>) -> WorldCell<'w> {
+        world
+    }
+
+    fn fork(whole: &mut ClaimWriter<'_, P>) -> Bids<P> {
+        Bids(whole.claims.fork())
+    }
+
+    #[inline(always)]
+    fn lend<'a, 'w: 'a>(world: WorldCell<'w>, part: &'a mut Bids<P>) -> ClaimWriter<'a, P> {
+        ClaimWriter { claims: &mut part.0, keys: world.keys() }
+    }
+
+    fn seal(_: WorldCell<'_>, part: &mut Bids<P>) {
+        part.0.seal();
+    }
+
+    fn join_all(whole: ClaimWriter<'_, P>, parts: Vec<Bids<P>>) {
+        whole.claims.join_all(parts.into_iter().map(|part| part.0));
+    }
+}

@@ -1,18 +1,22 @@
 //! Adding into numbered bins from a parallel loop.
 
 mod bins;
+mod copies;
 mod order_free;
 
-use std::fmt;
+use std::{fmt, sync::Arc};
+
+use parking_lot::Mutex;
 
 pub use bins::{Bin, Count, Max, Min, Number, Sum};
 pub use order_free::OrderFreeSum;
 
+use self::copies::Copies;
 use super::buckets::{Bucketed, Record, buckets_for};
 use crate::{Sink, types::pool::Workers, world::query::threads::sink::Sealed};
 
-/// A piece with this many additions for each bin adds them up itself, if the order makes no difference.
-const ADDITIONS_PER_BIN: usize = 8;
+/// Merging goes through the bins in order, so this many cost about as much as one scattered addition.
+const MERGES_PER_ADDITION: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Addition<V> {
@@ -52,6 +56,7 @@ pub struct Tally<B: Bin> {
     bins: Vec<B>,
     /// Empty but during a loop.
     waiting: Bucketed<Addition<B::Value>>,
+    copies: Arc<Mutex<Copies<B>>>,
 }
 
 impl<B: Bin> Tally<B> {
@@ -73,6 +78,7 @@ impl<B: Bin> Tally<B> {
         self.bins.clear();
         self.bins.resize(bins, B::default());
         self.waiting.set_buckets(buckets_for(bins));
+        self.copies.lock().reset(bins);
     }
 
     /// Adds a value outside a parallel loop. O(1).
@@ -96,8 +102,11 @@ impl<B: Bin> Tally<B> {
 pub struct TallyBatch<B: Bin> {
     bin_count: usize,
     additions: Bucketed<Addition<B::Value>>,
-    /// Empty unless the piece added up its latest additions itself.
-    own_bins: Vec<B>,
+    copies: Arc<Mutex<Copies<B>>>,
+    /// Empty unless it has borrowed one.
+    copy: Vec<B>,
+    /// How many of its additions `copies` has heard of.
+    reported: usize,
 }
 
 impl<B: Bin> TallyBatch<B> {
@@ -108,8 +117,31 @@ impl<B: Bin> TallyBatch<B> {
     #[inline(always)]
     #[track_caller]
     pub fn add(&mut self, bin: usize, value: B::Value) {
+        if B::MERGE.is_some() {
+            if let Some(bin) = self.copy.get_mut(bin) {
+                return bin.add(value);
+            } else if self.additions.is_full() {
+                self.ask_for_copy();
+            }
+        }
         check_bin(bin, self.bin_count);
         self.additions.push(Addition { bin: bin as u32, value });
+    }
+
+    fn additions_for(self, owner: &Arc<Mutex<Copies<B>>>) -> Bucketed<Addition<B::Value>> {
+        assert!(Arc::ptr_eq(&self.copies, owner), "a batch was swapped with one of another sink");
+        self.additions
+    }
+
+    #[cold]
+    fn ask_for_copy(&mut self) {
+        let additions = self.additions.len();
+        let new = additions - std::mem::replace(&mut self.reported, additions);
+        let granted = self.copy.is_empty().then(|| self.copies.lock().borrow(new, self.bin_count));
+        if let Some(mut copy) = granted.flatten() {
+            copy.resize(self.bin_count, B::default());
+            self.copy = copy;
+        }
     }
 }
 
@@ -132,37 +164,53 @@ impl<B: Bin> Sink for &mut Tally<B> {
     type Part = TallyBatch<B>;
 
     fn fork(&mut self) -> TallyBatch<B> {
-        let additions = self.waiting.fork();
-        TallyBatch { bin_count: self.bins.len(), additions, own_bins: Vec::new() }
+        let (additions, copies) = (self.waiting.fork(), self.copies.clone());
+        TallyBatch { bin_count: self.bins.len(), additions, copies, copy: Vec::new(), reported: 0 }
     }
 
-    fn seal(TallyBatch { bin_count, additions, own_bins }: &mut TallyBatch<B>) {
-        let latest = additions.unsorted();
-        if B::MERGE.is_some() && latest.len() / ADDITIONS_PER_BIN >= *bin_count {
-            own_bins.resize(*bin_count, B::default());
-            latest.drain(..).for_each(|Addition { bin, value }| own_bins[bin as usize].add(value));
+    fn seal(part: &mut TallyBatch<B>) {
+        if B::MERGE.is_some() && !part.additions.is_empty() {
+            part.ask_for_copy();
         }
-        additions.seal();
+        if !part.copy.is_empty() {
+            let mut copy = std::mem::take(&mut part.copy);
+            let latest = part.additions.unsorted().drain(..);
+            latest.for_each(|Addition { bin, value }| copy[bin as usize].add(value));
+            part.copies.lock().give_back(copy);
+        }
+        part.additions.seal();
     }
 
     fn join(&mut self, part: TallyBatch<B>) {
-        assert_eq!(part.bin_count, self.bins.len(), "a batch was swapped with one of another sink");
-        if let Some(merge) = B::MERGE {
-            self.bins.iter_mut().zip(part.own_bins).for_each(|(bin, own)| merge(bin, own));
-        }
-        self.waiting.join(part.additions);
+        self.waiting.join(part.additions_for(&self.copies));
+    }
+
+    fn join_all(&mut self, parts: impl Iterator<Item = TallyBatch<B>>) {
+        let Tally { waiting, copies, .. } = &mut **self;
+        waiting.join_all(parts.map(|part| part.additions_for(copies)));
     }
 
     fn finish(&mut self) {
-        let Tally { bins, waiting } = &mut **self;
+        let Tally { bins, waiting, copies } = &mut **self;
         waiting.sort();
-        let width = waiting.buckets().width();
-        let buckets = bins.chunks_mut(width).enumerate();
-        Workers::for_items(waiting.len()).for_each(buckets, |(bucket, bins)| {
+        // Taken out, so that no lock is held while waiting for the pool.
+        let mut own_copies = std::mem::take(&mut *copies.lock());
+        let (used, width) = (own_copies.finish(), waiting.buckets().width());
+        let workers =
+            Workers::for_items(waiting.len() + used.len() * bins.len() / MERGES_PER_ADDITION);
+        let mut stretches = Vec::from_iter(used.iter_mut().map(|copy| copy.chunks_mut(width)));
+        let buckets = bins.chunks_mut(width).enumerate().map(|(bucket, bins)| {
+            (bucket, bins, Vec::from_iter(stretches.iter_mut().flat_map(Iterator::next)))
+        });
+        workers.for_each(buckets, |(bucket, bins, copies)| {
             for &Addition { bin, value } in waiting.bucket(bucket).flatten() {
                 bins[bin as usize & (width - 1)].add(value);
             }
+            for (merge, copy) in copies.into_iter().filter_map(|copy| Some((B::MERGE?, copy))) {
+                bins.iter_mut().zip(copy).for_each(|(bin, own)| merge(bin, std::mem::take(own)));
+            }
         });
+        *copies.lock() = own_copies;
         waiting.clear();
     }
 }
@@ -170,7 +218,7 @@ impl<B: Bin> Sink for &mut Tally<B> {
 /// It has no bins.
 impl<B: Bin> Default for Tally<B> {
     fn default() -> Self {
-        Self { bins: Vec::new(), waiting: Bucketed::default() }
+        Self { bins: Vec::new(), waiting: Bucketed::default(), copies: Arc::default() }
     }
 }
 

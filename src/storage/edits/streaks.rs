@@ -13,6 +13,7 @@ use std::{ops::Range, ptr::NonNull};
 
 use super::{
     moves::{carry_marks, ends, write_inserted},
+    shared_streaks::{Found, drop_leaving},
     transition::{Kept, Transition},
 };
 use crate::{
@@ -26,7 +27,7 @@ use crate::{
 /// How many stretches are copied together: enough to overlap their cache misses, few enough to stay
 /// in the first-level cache.
 const STRETCHES_AT_ONCE: usize = 128;
-const GONE: u32 = u32::MAX;
+pub(super) const GONE: u32 = u32::MAX;
 
 /// Rows that are adjacent in one chunk, both where they are and where they go.
 pub(in crate::storage) struct Stretch {
@@ -35,23 +36,26 @@ pub(in crate::storage) struct Stretch {
     len: usize,
 }
 
-/// Memory that streaks reuse. Its contents mean nothing between them.
+/// Memory that streaks reuse.
 ///
 /// If n rows leave a table, its last n rows are the *tail*. Only rows of the tail ever fill a hole.
 #[derive(Default)]
 pub(crate) struct StreakScratch {
     /// The rows that leave, in order, as they were numbered before the first did.
-    leaving: Vec<Range<u32>>,
+    pub(super) leaving: Vec<Range<u32>>,
     /// For each row of the tail, where it is now, or `GONE`.
-    places: Vec<u32>,
+    pub(super) places: Vec<u32>,
     /// For each place in the tail, which of the tail's rows is there now.
     holders: Vec<u32>,
     stretches: Vec<Stretch>,
+    /// A bit for each row, all clear between streaks.
+    pub(super) seen: Vec<u64>,
+    pub found: Vec<Found>,
 }
 
 impl StreakScratch {
     #[inline(always)]
-    fn note_leaving(&mut self, row: usize) {
+    pub(super) fn note_leaving(&mut self, row: usize) {
         let row = row as u32;
         match self.leaving.last_mut() {
             Some(rows) if rows.end == row => rows.end += 1,
@@ -61,7 +65,7 @@ impl StreakScratch {
 
     /// Works out what removing the leaving rows one by one would do, without moving any value. It
     /// leaves in `places` the row at which each survivor of `tail` ends up.
-    fn play_removals(&mut self, tail: Range<u32>) {
+    pub(super) fn play_removals(&mut self, tail: Range<u32>) {
         let Self { leaving, places, holders, .. } = self;
         places.clear();
         if tail.start == 0 {
@@ -133,11 +137,8 @@ impl Storage {
         unsafe {
             let kept = transition.kept[..transition.copied].iter().copied();
             copy_rows((&source.table, &target.table), kept, moves, &mut scratch.stretches);
-            for ended in transition.ended.iter().filter(|ended| ended.drop.is_some()) {
-                for rows in widened(&scratch.leaving) {
-                    source.table.drop_values(ended.from, rows, self.panic.get_mut());
-                }
-            }
+            let ended = transition.ended.iter().map(|ended| ended.from);
+            drop_leaving(&source.table, ended, scratch, self.panic.get_mut());
             source.close_holes(count, scratch, &mut self.ledger);
         }
         count
@@ -167,12 +168,12 @@ impl Storage {
         self.len -= count;
         // SAFETY: a despawned entity is not found again, so no row is listed twice.
         unsafe {
-            let columns = source.table.columns.iter().enumerate();
-            for (column, _) in columns.filter(|(_, column)| column.drop.is_some()) {
-                for rows in widened(&scratch.leaving) {
-                    source.table.drop_values(column, rows, self.panic.get_mut());
-                }
-            }
+            drop_leaving(
+                &source.table,
+                0..source.table.columns.len(),
+                scratch,
+                self.panic.get_mut(),
+            );
             source.close_holes(count, scratch, &mut self.ledger);
         }
         count

@@ -10,7 +10,7 @@
 //! Invariant: the address of a live slot is in a page that the entity's archetype rents.
 #![allow(unsafe_code)]
 
-use std::num::NonZeroU32;
+use std::{cell::Cell, num::NonZeroU32};
 
 use crate::{
     Entity,
@@ -109,6 +109,28 @@ impl Slots<'_> {
     #[inline(always)]
     pub fn page(self, address: u32) -> usize {
         (address >> self.page_shift) as usize
+    }
+}
+
+/// The slots, for threads that each write those of different entities.
+pub(in crate::storage) struct SharedSlots<'a>(&'a [Cell<Slot>]);
+
+// SAFETY: the callers of its methods keep to slots of their own.
+unsafe impl Sync for SharedSlots<'_> {}
+
+impl SharedSlots<'_> {
+    /// # Safety
+    /// `entity` is live, and no other thread uses its slot.
+    #[inline(always)]
+    pub unsafe fn move_to(&self, entity: Entity, pages: &RentedPages, row: usize) {
+        self.0[entity.index() as usize].set(Slot::of(entity, pages.address(row)));
+    }
+
+    /// # Safety
+    /// No other thread uses the slot of `entity`.
+    #[inline(always)]
+    pub unsafe fn clear(&self, entity: Entity) {
+        self.0[entity.index() as usize].set(Slot::default());
     }
 }
 
@@ -229,6 +251,10 @@ impl Locations {
     #[inline(always)]
     pub fn clear(&mut self, entity: Entity) {
         self.slots[entity.index() as usize] = Slot::default();
+    }
+
+    pub(in crate::storage) fn share(&mut self) -> SharedSlots<'_> {
+        SharedSlots(Cell::from_mut(&mut self.slots[..]).as_slice_of_cells())
     }
 
     /// Makes the slots below `count` exist.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Ambiguity, Dependency, SchedulePlan};
+use super::{Ambiguity, Dependency, PlannedSystem, SchedulePlan};
 use crate::AccessKind;
 
 impl Dependency {
@@ -71,7 +71,9 @@ impl SchedulePlan {
         for (number, (stage, range)) in self.segments.iter().enumerate() {
             text += &(dialect.open_segment)(number, &escape(stage));
             for index in range.clone() {
-                text += &(dialect.system)(index, &escape(&self.systems[index].name));
+                let PlannedSystem { name, is_fused, .. } = &self.systems[index];
+                let label = escape(name) + if *is_fused { " (fused)" } else { "" };
+                text += &(dialect.system)(index, &label);
             }
             text += dialect.close_segment;
         }
@@ -97,6 +99,7 @@ impl fmt::Display for SchedulePlan {
             for system in &self.systems[range.clone()] {
                 let exclusive = system.access.iter().any(|used| used.kind == AccessKind::World);
                 write!(f, "  {}{}", system.name, if exclusive { " (&mut World)" } else { "" })?;
+                f.write_str(if system.is_fused { " (fused)" } else { "" })?;
                 for earlier in &system.waits_for {
                     let name = &self.systems[earlier.position].name;
                     write!(f, ", after {name} ({})", earlier.reason())?;

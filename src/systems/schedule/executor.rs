@@ -15,10 +15,15 @@ use std::{
 use parking_lot::Mutex;
 
 use super::{
+    fusing,
     graph::{Costs, Segment},
     node::{Ending, Node, Timing},
 };
-use crate::{World, world::WorldCell};
+use crate::{
+    World,
+    types::meter::{self, Stopwatch},
+    world::WorldCell,
+};
 
 /// A segment whose systems average more than this is timed on every run. For a cheaper one, reading
 /// the clock around each system would be a large share of its cost.
@@ -63,9 +68,17 @@ impl Segment {
                 node.run_exclusive(world, first_tick, least_timing)
             });
         }
-        if !options.may_use_pool || nodes.len() < 2 || rayon_core::current_num_threads() < 2 {
+        // A profile of an outer schedule would not see what this one handed to other threads.
+        let is_unseen = || !options.profiling && meter::is_on();
+        if !options.may_use_pool
+            || nodes.len() < 2
+            || rayon_core::current_num_threads() < 2
+            || is_unseen()
+        {
             // SAFETY: passed on to the caller.
-            return unsafe { run_inline(nodes, world, first_tick, least_timing) };
+            return unsafe {
+                run_inline((nodes, self.has_chains), world, first_tick, least_timing)
+            };
         }
 
         let inline_below = world.options.inline_below;
@@ -77,15 +90,15 @@ impl Segment {
             if self.costs.resting_runs == 0
                 && self.costs.gain.is_none_or(|gain| gain >= inline_below)
             {
-                let start = Instant::now();
+                let waiting = Stopwatch::pause();
                 let ending = Dispatch::new(self, nodes, world, first_tick, timing).run();
-                pool_time = Some(start.elapsed());
+                pool_time = Some(waiting.elapsed());
                 ending
             } else if self.costs.untimed_runs == 0 || options.profiling {
-                run_inline(nodes, world, first_tick, timing)
+                run_inline((nodes, self.has_chains), world, first_tick, timing)
             } else {
                 let start = Instant::now();
-                let ending = run_inline(nodes, world, first_tick, Timing::Off);
+                let ending = run_inline((nodes, self.has_chains), world, first_tick, Timing::Off);
                 let surprising = start.elapsed() > self.costs.expected + inline_below;
                 self.costs.untimed_runs = if surprising { 0 } else { self.costs.untimed_runs - 1 };
                 return ending;
@@ -147,7 +160,7 @@ fn is_cheap(node: &Node, inline_below: Duration) -> bool {
 /// # Safety
 /// The nodes are bound to this world in its present epoch.
 unsafe fn run_inline(
-    nodes: &mut [Node],
+    (nodes, has_chains): (&mut [Node], bool),
     world: &mut World,
     first_tick: u64,
     timing: Timing,
@@ -157,6 +170,7 @@ unsafe fn run_inline(
     // SAFETY: one system runs at a time.
     unsafe {
         match timing {
+            _ if has_chains => run_chains_inline(nodes, world, first_tick, timing),
             // Passing a constant compiles this loop without the code that reads the clock.
             Timing::Off => {
                 Node::guard(nodes, |node, at| node.run_shared(world, tick(at), Timing::Off))
@@ -166,9 +180,44 @@ unsafe fn run_inline(
     }
 }
 
+/// # Safety
+/// As for [`run_inline`].
+#[inline(never)]
+unsafe fn run_chains_inline(
+    nodes: &mut [Node],
+    world: WorldCell<'_>,
+    mut tick: u64,
+    timing: Timing,
+) -> Ending {
+    let mut worst = Ending::Clean;
+    for chain in fusing::chains(nodes) {
+        // SAFETY: one chain runs at a time.
+        worst = worst.max(unsafe { run_chain(chain, world, tick, timing) });
+        tick += chain.len() as u64;
+        if worst == Ending::Panicked {
+            break;
+        }
+    }
+    worst
+}
+
+/// # Safety
+/// The nodes are a whole chain, one system or none. They are bound to this world in its present epoch,
+/// and nothing else that collides with their access runs meanwhile.
+unsafe fn run_chain(nodes: &mut [Node], world: WorldCell<'_>, tick: u64, timing: Timing) -> Ending {
+    // SAFETY: passed on to the caller. Binding checked every chain.
+    unsafe {
+        match nodes.len() {
+            0 | 1 => Node::guard(nodes, |node, _| node.run_shared(world, tick, timing)),
+            _ => fusing::run(nodes, world, tick, timing),
+        }
+    }
+}
+
 struct Task<'a> {
-    /// Taken out to run, so that no lock is held across user code.
-    node: Mutex<Option<&'a mut Node>>,
+    /// Taken out to run, so that no lock is held across user code. A chain's first task has all its
+    /// members, and its other tasks have none.
+    nodes: Mutex<&'a mut [Node]>,
     /// How many of the systems that it follows have not finished.
     waiting: AtomicUsize,
     cheap: bool,
@@ -198,12 +247,16 @@ impl<'a> Dispatch<'a> {
         first_tick: u64,
         timing: Timing,
     ) -> Self {
-        let task = |(node, &waiting): (&'a mut Node, &usize)| Task {
-            cheap: is_cheap(node, world.options.inline_below),
-            node: Mutex::new(Some(node)),
+        let task = |(nodes, &waiting): (&'a mut [Node], &usize)| Task {
+            cheap: nodes.iter().all(|node| is_cheap(node, world.options.inline_below)),
+            nodes: Mutex::new(nodes),
             waiting: AtomicUsize::new(waiting),
         };
-        let tasks = nodes.iter_mut().zip(&segment.waits_for).map(task).collect();
+        let by_position = fusing::chains(nodes).flat_map(|chain| {
+            let others = std::iter::repeat_with(Default::default).take(chain.len() - 1);
+            std::iter::once(chain).chain(others)
+        });
+        let tasks = by_position.zip(&segment.waits_for).map(task).collect();
         Self {
             segment,
             tasks,
@@ -256,14 +309,13 @@ impl<'a> Dispatch<'a> {
 
     /// Returns `false` once any system has panicked.
     fn run_task(&self, index: usize) -> bool {
-        let node = self.tasks[index].node.lock().take();
-        let Some(node) = node.filter(|_| !self.panicked.load(Relaxed)) else {
+        let nodes = std::mem::take(&mut *self.tasks[index].nodes.lock());
+        if self.panicked.load(Relaxed) {
             return false;
-        };
-        // SAFETY: every system that collides with this one has finished or waits for it.
-        let ending = Node::guard(std::slice::from_mut(node), |node, _| unsafe {
-            node.run_shared(self.world, self.first_tick + index as u64, self.timing)
-        });
+        }
+        // SAFETY: every system that collides with these has finished or waits for them.
+        let ending =
+            unsafe { run_chain(nodes, self.world, self.first_tick + index as u64, self.timing) };
         match ending {
             Ending::Clean => {}
             Ending::Failed => self.failed.store(true, Relaxed),

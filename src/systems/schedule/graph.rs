@@ -2,16 +2,19 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{node::Node, order::Place};
+use super::{fusing::chain_at, node::Node, order::Place};
+use crate::{systems::system::Users, types::sorting};
 
 /// The systems between two sync points. A `&mut World` system is alone in its segment.
 pub(super) struct Segment {
     pub nodes: Range<usize>,
     /// Who waits for each system, by index within the segment. Any two systems that collide or
-    /// are ordered are joined by a path, and no edge repeats a longer path.
+    /// are ordered are joined by a path, and no edge repeats a longer path. Paths enter a chain at its
+    /// first member and leave at its last.
     pub followers: Vec<Vec<usize>>,
     pub waits_for: Vec<usize>,
     pub records_commands: bool,
+    pub has_chains: bool,
     pub costs: Costs,
 }
 
@@ -50,7 +53,7 @@ impl Ancestry {
 
     /// All edges into `earlier` must be known already.
     pub fn link(&mut self, later: usize, earlier: usize) {
-        for word in 0..self.words_per_row {
+        for word in 0..=earlier / 64 {
             self.bits[later * self.words_per_row + word] |=
                 self.bits[earlier * self.words_per_row + word];
         }
@@ -82,20 +85,33 @@ impl Segment {
         let mut followers = vec![Vec::new(); nodes.len()];
         let mut waits_for = vec![0; nodes.len()];
         let mut ancestry = Ancestry::new(nodes.len());
+        let (mut users, mut awaited) = (Users::default(), Vec::new());
         for later in 0..nodes.len() {
+            let follows = places[first + later].follows.iter();
+            awaited.extend(follows.filter_map(|earlier| earlier.checked_sub(first)));
+            if !nodes[later].placement.is_fused {
+                // A chain goes by its last member, which is the one that others wait for.
+                let chain = chain_at(nodes, later);
+                let last = chain.end - 1;
+                nodes[chain].iter().for_each(|node| users.add(last, &node.access, &mut awaited));
+            }
             // Nearest first, so that an edge which a longer path implies is never added.
-            for earlier in (0..later).rev() {
-                let needs_edge = !ancestry.follows(later, earlier)
-                    && (places[first + later].follows.contains(&(first + earlier))
-                        || nodes[later].access.collisions(&nodes[earlier].access).next().is_some());
-                if needs_edge {
+            sorting::sort(&mut awaited);
+            for earlier in awaited.drain(..).rev().filter(|&earlier| earlier < later) {
+                if !ancestry.follows(later, earlier) {
                     ancestry.link(later, earlier);
                     followers[earlier].push(later);
                     waits_for[later] += 1;
                 }
             }
         }
-        let records_commands = nodes.iter().any(|node| node.records_commands);
-        Self { nodes: range, followers, records_commands, waits_for, costs: Costs::default() }
+        Self {
+            nodes: range,
+            followers,
+            waits_for,
+            records_commands: nodes.iter().any(|node| node.records_commands),
+            has_chains: nodes.iter().any(|node| node.placement.is_fused),
+            costs: Costs::default(),
+        }
     }
 }

@@ -6,10 +6,12 @@
 
 mod drawing;
 mod executor;
+mod fusing;
 mod graph;
 mod node;
 mod order;
 mod plan;
+mod profile;
 mod swap;
 mod turns;
 mod watchers;
@@ -18,8 +20,10 @@ use std::{any::TypeId, fmt, ops::Range, sync::Arc};
 
 use rustc_hash::FxHashMap;
 
+pub use fusing::IntoSystems;
 pub use node::SystemStats;
 pub use plan::{Ambiguity, Dependency, PlannedSystem, SchedulePlan};
+pub use profile::{Phase, Profile};
 pub use turns::{Turn, TurnKind, Turns};
 pub(crate) use watchers::{Watcher, Watchers};
 
@@ -28,11 +32,18 @@ use self::{
     graph::Segment,
     node::{Ending, Node, Trouble},
     order::{DEFAULT_STAGE, Place},
+    profile::{OwnPhases, measure},
 };
 use crate::{
-    Error, IntoSystem, System, SystemFailure, World,
+    Effort, Error, IntoSystem, System, SystemFailure, World,
     systems::system::param::ScheduleSoFar,
-    types::{error::OrRaise, names, names::short, panic::Payload},
+    types::{
+        error::OrRaise,
+        meter::{self, Stopwatch},
+        names,
+        names::short,
+        panic::Payload,
+    },
     world::{Identity, SystemKey},
 };
 
@@ -80,6 +91,7 @@ pub struct Schedule {
     unnamed: FxHashMap<TypeId, usize>,
     bound: Option<Identity>,
     profiling: bool,
+    own_phases: OwnPhases,
     ends_step: bool,
 }
 
@@ -114,6 +126,7 @@ impl Schedule {
             unnamed: FxHashMap::default(),
             bound: None,
             profiling: false,
+            own_phases: OwnPhases::default(),
             ends_step: true,
         }
     }
@@ -163,8 +176,8 @@ impl Schedule {
         self.run_with(world, false)
     }
 
-    /// Whether to time each system for [`stats`](Self::stats). It is off at first, because reading
-    /// the clock costs more than a tiny system.
+    /// Whether to time each system for [`stats`](Self::stats) and [`profile`](Self::profile). It is off at
+    /// first, because reading the clock costs more than a tiny system.
     pub fn set_profiling(&mut self, profiling: bool) -> &mut Self {
         self.profiling = profiling;
         self
@@ -241,7 +254,11 @@ impl Schedule {
             so_far.has_failed = true;
             Some(node.misuse(misuse))
         };
-        let failures: Vec<_> = self.nodes.iter_mut().filter_map(bind).collect();
+        let mut failures: Vec<_> = self.nodes.iter_mut().filter_map(bind).collect();
+        if failures.is_empty() {
+            let chains = fusing::chains(&mut self.nodes).filter(|chain| chain.len() > 1);
+            failures.extend(chains.flat_map(|chain| fusing::check(chain, world)));
+        }
         if !failures.is_empty() {
             return Err(failures);
         }
@@ -259,6 +276,27 @@ impl Schedule {
     }
 
     fn run_with(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
+        match self.profiling {
+            true => self.run_profiled(world, may_use_pool),
+            false => self.run_phases(world, may_use_pool),
+        }
+    }
+
+    fn run_profiled(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
+        let stopwatch = Stopwatch::start();
+        let before = self.total_effort();
+        let outcome = self.run_phases(world, may_use_pool);
+        self.own_phases.runs += 1;
+        self.own_phases.rest += stopwatch.stop();
+        // This schedule may be running inside a system of another.
+        if meter::is_on() {
+            let Effort { work, span } = self.total_effort();
+            meter::count(Effort { work: work - before.work, span: span - before.span });
+        }
+        outcome
+    }
+
+    fn run_phases(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
         if world.has_watchers() {
             std::hint::cold_path();
             return self.turns(world)?.finish();
@@ -271,11 +309,14 @@ impl Schedule {
                 failures.extend(unbound);
                 break;
             }
-            world.catch_up_indexes();
+            measure(options.profiling, &mut self.own_phases.indexes, || world.catch_up_indexes());
             let segment = &mut self.segments[index];
             let range = segment.nodes.clone();
             // SAFETY: `rebind` has just bound the schedule to this world.
             let ending = unsafe { segment.run(&mut self.nodes[range.clone()], world, options) };
+            if options.profiling {
+                segment.count_longest_path(&mut self.nodes[range.clone()]);
+            }
             if ending == Ending::Clean && !segment.records_commands {
                 world.storage.admit_reserved();
             } else {
@@ -283,7 +324,7 @@ impl Schedule {
             }
         }
         if self.ends_step {
-            world.end_step();
+            measure(options.profiling, &mut self.own_phases.end_of_step, || world.end_step());
         }
         match failures.is_empty() {
             true => world.indexes.uids.check_unique(),

@@ -10,14 +10,16 @@ use std::{
 };
 
 use crate::{
-    CommandBuffer, Error, System, SystemFailure, World,
+    CommandBuffer, Effort, Error, System, SystemFailure, World,
     systems::system::{
         Access, Body, Function, Outcome, Placement,
         param::{Binder, ScheduleSoFar},
+        rows::chain::RowSystem,
     },
     types::{
         error::Misuse,
         guarded::Guarded,
+        meter::Stopwatch,
         panic,
         panic::{HeldPanic, Payload},
     },
@@ -36,6 +38,11 @@ pub struct SystemStats {
     pub time: Duration,
     /// Time applying its commands, while profiling.
     pub command_time: Duration,
+    /// The work and the span of the system and its conditions, while profiling. The members of a
+    /// [chain](crate::Schedule::add_fused) share its figures by the time that each spent in its rows.
+    pub effort: Effort,
+    /// The work and the span of applying its commands, while profiling.
+    pub command_effort: Effort,
     /// Commands that took effect.
     pub commands_applied: u64,
     /// Commands that were skipped.
@@ -61,6 +68,10 @@ pub(super) struct Detail {
     pub stats: SystemStats,
     /// A guess at its next run's time; `None` until it has been timed.
     pub cost: Option<Duration>,
+    /// The span of its last profiled run.
+    pub latest_span: Duration,
+    /// Its span in those runs in which it was on the schedule's longest path.
+    pub span_in_runs: Duration,
     /// How the last run went wrong, until the schedule collects it.
     pub trouble: Option<Trouble>,
 }
@@ -104,6 +115,8 @@ impl Node {
             access: Access::default(),
             records_commands: false,
             cost: None,
+            latest_span: Duration::ZERO,
+            span_in_runs: Duration::ZERO,
             trouble: None,
         });
         let conditions = system.conditions.into_iter().map(Guarded::new).collect();
@@ -118,12 +131,20 @@ impl Node {
         matches!(*self.body, Body::Exclusive(_))
     }
 
+    pub fn row_system(&mut self) -> Option<&mut dyn RowSystem> {
+        match &mut *self.body {
+            Body::Shared(function) => function.as_row_system(),
+            Body::Exclusive(_) => None,
+        }
+    }
+
     pub fn bind(&mut self, world: &mut World, schedule: &mut ScheduleSoFar) -> Result<(), Misuse> {
         world.note_system(&self.key.system);
         let mut binder = Binder::new(world, &self.detail.key, schedule);
         if let Body::Shared(function) = &mut *self.body {
             function.bind(&mut binder)?;
         }
+        binder.access.start_conditions();
         for condition in &mut self.conditions {
             condition.bind(&mut binder)?;
         }
@@ -172,7 +193,7 @@ impl Node {
     /// # Safety
     /// As for [`run_shared`](Self::run_shared).
     #[inline]
-    unsafe fn conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
+    pub unsafe fn conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
         if !crate::systems::enabling::is_enabled(world.attachments(), self.name()) {
             return Ok(false);
         }
@@ -192,17 +213,27 @@ impl Node {
             tracing::info_span!("system", name = self.name(), schedule = &*self.key.schedule)
                 .entered();
         let start = (timing != Timing::Off).then(Instant::now);
+        let stopwatch = (timing == Timing::ForProfile).then(Stopwatch::start);
         let outcome = run(self);
         if let Some(start) = start {
-            self.note_time(start.elapsed(), timing);
+            self.note_time(start.elapsed(), stopwatch.map(Stopwatch::stop));
         }
+        self.end_with(outcome)
+    }
+
+    #[inline(always)]
+    pub fn end_with(&mut self, outcome: Outcome) -> Ending {
         match outcome {
             Ok(_) => Ending::Clean,
-            Err(error) => {
-                std::hint::cold_path();
-                self.detail.trouble = Some(Trouble::Failed(error));
-                Ending::Failed
-            }
+            Err(error) => self.end_in(Trouble::Failed(error)),
+        }
+    }
+
+    #[cold]
+    pub fn end_in(&mut self, trouble: Trouble) -> Ending {
+        match self.detail.trouble.insert(trouble) {
+            Trouble::Failed(_) => Ending::Failed,
+            Trouble::Panicked(_) => Ending::Panicked,
         }
     }
 
@@ -219,15 +250,17 @@ impl Node {
             }
         }));
         let Err(payload) = outcome else { return worst };
-        nodes[current].detail.trouble = Some(Trouble::Panicked(payload));
-        Ending::Panicked
+        nodes[current].end_in(Trouble::Panicked(payload))
     }
 
-    fn note_time(&mut self, spent: Duration, timing: Timing) {
+    /// `effort` is there while profiling.
+    pub fn note_time(&mut self, spent: Duration, effort: Option<Effort>) {
         // Quick to rise and slow to fall, since running a costly system inline is the worse slip.
         self.detail.cost = Some(self.cost.map_or(spent, |cost| spent.max((cost + spent) / 2)));
-        if timing == Timing::ForProfile {
+        if let Some(effort) = effort {
             self.detail.stats.time += spent;
+            self.detail.stats.effort += effort;
+            self.detail.latest_span = effort.span;
         }
     }
 
@@ -248,7 +281,7 @@ impl Node {
     ) -> Result<Option<Misuse>, Payload> {
         #[cfg(feature = "tracing")]
         let _span = tracing::info_span!("system", name = self.name(), commands = true).entered();
-        let start = profiling.then(Instant::now);
+        let stopwatch = profiling.then(Stopwatch::start);
         let (mut applied, mut skipped, mut refused) = (0, 0, None);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             self.buffers(&mut |buffer| {
@@ -260,7 +293,10 @@ impl Node {
         }));
         self.detail.stats.commands_applied += applied;
         self.detail.stats.commands_skipped += skipped;
-        self.detail.stats.command_time += start.map_or(Duration::ZERO, |start| start.elapsed());
+        if let Some(stopwatch) = stopwatch {
+            self.detail.stats.command_time += stopwatch.elapsed();
+            self.detail.stats.command_effort += stopwatch.stop();
+        }
         outcome.map(|()| refused)
     }
 

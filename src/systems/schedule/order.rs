@@ -5,7 +5,10 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use rustc_hash::FxHashMap;
 
-use super::node::Node;
+use super::{
+    fusing::{self, chain_at},
+    node::Node,
+};
 use crate::{
     systems::system::Label,
     types::{error::Misuse, names::short, sorting},
@@ -30,6 +33,7 @@ impl Place {
 /// Sorts `nodes` into the total order.
 pub(super) fn sort(nodes: &mut [Node], stages: &[String]) -> Result<Vec<Place>, Misuse> {
     sorting::sort_by_key(nodes, |node| node.registered);
+    fusing::agree_on_places(nodes)?;
     let stage_of =
         nodes.iter().map(|node| find_stage(node, stages)).collect::<Result<Vec<_>, _>>()?;
     let follows = constraints(nodes, &stage_of, stages)?;
@@ -81,6 +85,7 @@ fn constraints(
 
     let mut follows = vec![Vec::new(); nodes.len()];
     for (index, node) in nodes.iter().enumerate() {
+        follows[index].extend(node.placement.is_fused.then(|| index - 1));
         let before = node.placement.before.iter().map(|label| ("before", label));
         for (relation, label) in
             before.chain(node.placement.after.iter().map(|label| ("after", label)))
@@ -104,6 +109,9 @@ fn constraints(
                         stages[stage_of[second]]
                     )));
                 }
+                let (early, late) = (chain_at(nodes, first), chain_at(nodes, second));
+                let (first, second) =
+                    if early == late { (first, second) } else { (early.end - 1, late.start) };
                 follows[second].extend((stage_of[first] == stage_of[second]).then_some(first));
             }
         }
@@ -133,11 +141,15 @@ fn topological_order(
         earlier.iter().for_each(|&earlier| followers[earlier].push(index));
     }
     let mut waiting: Vec<_> = follows.iter().map(Vec::len).collect();
-    let rank = |index: usize| Reverse((stage_of[index], nodes[index].placement.priority, index));
+    // The next member of a chain becomes ready with the one before it, and then outranks all others.
+    let rank = |index: usize| {
+        let placement = &nodes[index].placement;
+        Reverse((stage_of[index], !placement.is_fused, placement.priority, index))
+    };
     let mut ready: BinaryHeap<_> =
         (0..nodes.len()).filter(|&index| waiting[index] == 0).map(rank).collect();
     let mut order = Vec::with_capacity(nodes.len());
-    while let Some(Reverse((_, _, index))) = ready.pop() {
+    while let Some(Reverse((.., index))) = ready.pop() {
         order.push(index);
         for &follower in &followers[index] {
             waiting[follower] -= 1;

@@ -1,6 +1,6 @@
 //! A schedule's plan, for people and tools to read.
 
-use super::{Schedule, node::Node};
+use super::{Schedule, fusing::chain_at, node::Node};
 use crate::{AccessKind, Error, SystemAccess, World, types::sorting};
 
 /// The order and the dependencies of a schedule, from [`Schedule::plan`].
@@ -24,6 +24,9 @@ pub struct PlannedSystem {
     pub stage: String,
     /// How many sync points a run passes before it.
     pub syncs_before: usize,
+    /// Whether it continues the [chain](Schedule::add_fused) of the system before it. A chain's first
+    /// member waits for all of them, and others wait for its last.
+    pub is_fused: bool,
     /// What it and its conditions use, sorted by kind and then by name.
     pub access: Vec<SystemAccess>,
     /// The systems since the last sync point that it waits for, but for those that it waits for
@@ -61,12 +64,13 @@ pub struct Ambiguity {
     pub positions: [usize; 2],
 }
 
-fn conflicts(a: &Node, b: &Node, world: &World) -> Vec<String> {
-    if a.is_exclusive() || b.is_exclusive() {
+fn conflicts(a: &[Node], b: &[Node], world: &World) -> Vec<String> {
+    if a[0].is_exclusive() || b[0].is_exclusive() {
         return vec!["World".into()];
     }
-    let mut names: Vec<_> =
-        a.access.collisions(&b.access).map(|subject| subject.name(world)).collect();
+    let pairs = a.iter().flat_map(|a| b.iter().map(move |b| (&a.access, &b.access)));
+    let subjects = pairs.flat_map(|(a, b)| a.collisions(b));
+    let mut names: Vec<_> = subjects.map(|subject| subject.name(world)).collect();
     sorting::sort(&mut names);
     names.dedup();
     names
@@ -106,14 +110,20 @@ impl Schedule {
                 name: node.name().into(),
                 stage: stage.clone(),
                 syncs_before,
+                is_fused: node.placement.is_fused,
                 access: access(node, world),
                 waits_for: Vec::new(),
             }));
             for (earlier, followers) in (first..).zip(&segment.followers) {
                 for later in followers.iter().map(|follower| first + follower) {
+                    let [a, b] =
+                        [earlier, later].map(|it| match self.nodes[later].placement.is_fused {
+                            true => &self.nodes[it..=it],
+                            false => &self.nodes[chain_at(&self.nodes, it)],
+                        });
                     systems[later].waits_for.push(Dependency {
                         position: earlier,
-                        conflicts: conflicts(&self.nodes[earlier], &self.nodes[later], world),
+                        conflicts: conflicts(a, b, world),
                         ordered: self.places[later].follows.contains(&earlier),
                     });
                 }
@@ -131,7 +141,8 @@ impl Schedule {
                 let separated = self.places[earlier].stage != place.stage
                     || precedence.ordered.follows(later, earlier)
                     || self.outranks(earlier, later, &precedence.settled);
-                let conflicts = if separated { continue } else { conflicts(first, second, world) };
+                let [a, b] = [first, second].map(std::slice::from_ref);
+                let conflicts = if separated { continue } else { conflicts(a, b, world) };
                 if !conflicts.is_empty() {
                     let (first, second) = (first.name().into(), second.name().into());
                     found.push(Ambiguity { first, second, conflicts, positions: [earlier, later] });

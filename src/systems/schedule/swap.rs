@@ -1,6 +1,6 @@
 //! Which parts of the total order the `add` calls alone decide, and trying them the other way.
 
-use super::{Schedule, graph::Ancestry};
+use super::{Schedule, fusing::chain_at, graph::Ancestry};
 use crate::{Error, World, types::sorting};
 
 /// Who is sure to be ahead of whom within a stage, in whichever order the systems were added.
@@ -15,7 +15,7 @@ impl Schedule {
     /// Exchanges the systems at two positions of the [plan](crate::SchedulePlan::systems), as if
     /// they had been added the other way round. Their commands apply in the new order too.
     ///
-    /// A system between the two moves only if it must stay ahead of one or behind the other.
+    /// A chain moves as a whole. A system between the two moves only if it must stay ahead of one or behind the other.
     /// Adding a system or placing the default stage undoes every swap. It costs about as much as
     /// [`plan`](Self::plan).
     ///
@@ -36,12 +36,13 @@ impl Schedule {
             return Err(Error::Misuse(cause));
         }
         let mut order: Vec<_> = (0..count).collect();
+        let [early, late] = [first, second].map(|position| chain_at(&self.nodes, position));
         // No system both precedes `second` and follows `first`, or it would order the two.
-        sorting::sort_by_key(&mut order[first..=second], |&old| match old {
-            _ if precedence.settled.follows(second, old) => (0, old),
-            _ if old == second => (1, old),
-            _ if old == first => (3, old),
-            _ if precedence.settled.follows(old, first) => (4, old),
+        sorting::sort_by_key(&mut order[early.start..late.end], |&old| match old {
+            _ if late.contains(&old) => (1, old),
+            _ if early.contains(&old) => (3, old),
+            _ if self.chain_follows(second, old, &precedence.settled) => (0, old),
+            _ if self.chain_follows(old, first, &precedence.settled) => (4, old),
             _ => (2, old),
         });
         self.rearrange(&order);
@@ -57,14 +58,20 @@ impl Schedule {
             Some(node) => {
                 format!("a sync point separates them, since `{}` takes `&mut World`", node.name())
             }
-            None if precedence.ordered.follows(second, first) => {
+            None if chain_at(&self.nodes, first).contains(&second) => "they are fused".into(),
+            None if self.chain_follows(second, first, &precedence.ordered) => {
                 "`before` or `after` orders them, directly or through other systems".into()
             }
-            None if precedence.settled.follows(second, first) => {
+            None if self.chain_follows(second, first, &precedence.settled) => {
                 "priority orders them, their own or that of a system between them".into()
             }
             None => return None,
         })
+    }
+
+    /// Whether any system of one chain follows any of the other. Each member follows the one before it.
+    fn chain_follows(&self, later: usize, earlier: usize, ancestry: &Ancestry) -> bool {
+        ancestry.follows(chain_at(&self.nodes, later).end - 1, chain_at(&self.nodes, earlier).start)
     }
 
     /// `order` has the old position of each system. Each stays within its segment.

@@ -87,7 +87,8 @@ enum Next {
 
 impl Schedule {
     /// Starts a run that goes one [`Turn`] at a time, so that the world can be read in between.
-    /// Taking every turn equals [`run_serial`](Self::run_serial), errors and panics included.
+    /// Taking every turn equals [`run_serial`](Self::run_serial), errors and panics included. The
+    /// members of a chain take a turn each.
     ///
     /// It fails if [`prepare`](Self::prepare) does. Each turn costs two small allocations.
     pub fn turns<'a>(&'a mut self, world: &'a mut World) -> Result<Turns<'a>, Error> {
@@ -184,6 +185,9 @@ impl Turns<'_> {
                 false => node.run_shared(world.as_cell(), tick, timing),
             }
         });
+        if profiling {
+            nodes[index].detail.span_in_runs += nodes[index].latest_span;
+        }
         if let Some(payload) = nodes[index].take_panic() {
             abandon(nodes, index, payload, world);
         }

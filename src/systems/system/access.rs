@@ -1,5 +1,7 @@
 //! What a system reads and writes, and when two such declarations collide.
 
+use rustc_hash::FxHashMap;
+
 use crate::{
     World,
     types::{component::ComponentId, error::Misuse, names::short},
@@ -10,7 +12,7 @@ use crate::{
 };
 
 /// Something that only one system may write at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Subject {
     Component(ComponentId),
     Resource(ResourceId),
@@ -44,11 +46,14 @@ pub(crate) struct Declaration {
     /// Table components that every entity it touches has, or lacks.
     with: Vec<ComponentId>,
     without: Vec<ComponentId>,
+    /// The sparse component in whose order it visits entities.
+    driver: Option<ComponentId>,
 }
 
 impl Declaration {
     pub fn whole(parameter: &'static str, subject: Subject, writes: bool) -> Self {
-        Self { parameter, uses: vec![(subject, writes)], with: Vec::new(), without: Vec::new() }
+        let uses = vec![(subject, writes)];
+        Self { parameter, uses, with: Vec::new(), without: Vec::new(), driver: None }
     }
 
     /// `plan` is current for `world`, which has met all its components.
@@ -68,12 +73,19 @@ impl Declaration {
             uses: uses.collect(),
             with: required(false),
             without: required(true),
+            driver: plan.driver.map(|set| world.storage.sparse_sets()[set].component()),
         }
     }
 
     fn shares_no_archetype_with(&self, other: &Self) -> bool {
         let excludes = |a: &Self, b: &Self| a.with.iter().any(|id| b.without.contains(id));
         excludes(self, other) || excludes(other, self)
+    }
+
+    /// Whether every archetype that `other` can touch is one that this can.
+    fn covers(&self, other: &Self) -> bool {
+        self.with.iter().all(|id| other.with.contains(id))
+            && self.without.iter().all(|id| other.without.contains(id))
     }
 
     fn collisions<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Subject> + 'a {
@@ -94,11 +106,29 @@ pub(crate) struct Access {
     /// The first declaration of the function that is being bound. A system and its conditions run one
     /// after another, so only the declarations from here on can collide with a new one.
     function_start: usize,
+    /// The declarations from here on are those of the conditions.
+    conditions_start: usize,
 }
 
 impl Access {
     pub fn start_function(&mut self) {
         self.function_start = self.declarations.len();
+    }
+
+    pub fn start_conditions(&mut self) {
+        self.conditions_start = self.declarations.len();
+    }
+
+    /// The sparse component in whose order one of the body's queries visits entities.
+    pub fn driver(&self) -> Option<ComponentId> {
+        self.declarations[..self.conditions_start].iter().find_map(|declared| declared.driver)
+    }
+
+    /// Something that keeps this system's conditions from running at once with the body of `other`.
+    pub fn conditions_collide_with(&self, other: &Self) -> Option<Subject> {
+        let body = &other.declarations[..other.conditions_start];
+        let mut conditions = self.declarations[self.conditions_start..].iter();
+        conditions.find_map(|own| body.iter().find_map(|theirs| own.collisions(theirs).next()))
     }
 
     /// Fails if the declaration collides with another parameter of the same function.
@@ -134,5 +164,32 @@ impl Access {
             other.declarations.iter().flat_map(|theirs| own.collisions(theirs))
         };
         self.declarations.iter().flat_map(with_other)
+    }
+}
+
+/// Who has used each subject so far, so that a system is compared only with those that it may collide with.
+#[derive(Default)]
+pub(crate) struct Users<'a> {
+    /// By whether they write it. One that a later writer stands in for is left out.
+    of: FxHashMap<Subject, [Vec<(usize, &'a Declaration)>; 2]>,
+}
+
+impl<'a> Users<'a> {
+    /// Adds a system, and adds to `colliding` earlier ones that it collides with. Any that are left out
+    /// collide with one of those in turn.
+    pub fn add(&mut self, system: usize, access: &'a Access, colliding: &mut Vec<usize>) {
+        for own in &access.declarations {
+            for &(subject, writes) in &own.uses {
+                let users = self.of.entry(subject).or_default();
+                for earlier in &mut users[usize::from(!writes)..] {
+                    earlier.retain(|&(other, theirs)| {
+                        let collides = !own.shares_no_archetype_with(theirs);
+                        colliding.extend(collides.then_some(other));
+                        !(collides && writes && own.covers(theirs))
+                    });
+                }
+                users[usize::from(writes)].push((system, own));
+            }
+        }
     }
 }

@@ -48,6 +48,10 @@ impl Sink for &mut Commands<'_> {
     fn join(&mut self, part: CommandBuffer) {
         self.0.join(part);
     }
+
+    fn join_all(&mut self, parts: impl Iterator<Item = CommandBuffer>) {
+        self.0.join_all(parts);
+    }
 }
 
 /// A system parameter that gives real entity ids at once, for values that must point at an entity

@@ -6,7 +6,10 @@
 
 use std::marker::PhantomData;
 
-use super::param::{Binder, SystemParam};
+use super::{
+    param::{Binder, SystemParam},
+    rows::chain::RowSystem,
+};
 use crate::{
     CommandBuffer, World,
     types::{
@@ -60,6 +63,10 @@ pub trait Function: Send {
     unsafe fn run(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome;
 
     fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer));
+
+    fn as_row_system(&mut self) -> Option<&mut dyn RowSystem> {
+        None
+    }
 }
 
 /// The code of a system.

@@ -5,6 +5,7 @@ mod deferred;
 mod function;
 mod listing;
 pub(crate) mod param;
+pub(crate) mod rows;
 mod values;
 
 use std::{
@@ -12,14 +13,18 @@ use std::{
     fmt,
 };
 
-pub(crate) use access::{Access, Settled, Subject};
+pub(crate) use access::{Access, Settled, Subject, Users};
 pub use deferred::{Commands, EntityIds};
 pub(crate) use function::{Body, Function, Outcome};
 pub use listing::{AccessKind, SystemAccess};
 pub use param::SystemParam;
+pub use rows::{Row, param::RowParam};
 pub use values::{Local, Res, ResMut, Scratch};
 
-use self::function::{AsCondition, AsSystem, ParamFunction, Returns};
+use self::{
+    function::{AsCondition, AsSystem, ParamFunction, Returns},
+    rows::RowFunction,
+};
 use crate::World;
 
 /// A system with its place in a schedule, as the methods of [`IntoSystem`] return it.
@@ -38,6 +43,8 @@ pub(crate) struct Placement {
     pub(crate) priority: i32,
     pub(crate) before: Vec<Label>,
     pub(crate) after: Vec<Label>,
+    /// It continues the chain of the system that was added just before it.
+    pub(crate) is_fused: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +74,7 @@ impl System {
             priority: 0,
             before: Vec::new(),
             after: Vec::new(),
+            is_fused: false,
         };
         Self { body, conditions: Vec::new(), placement }
     }
@@ -94,18 +102,22 @@ mod sealed {
     pub enum Shared {}
     #[derive(Debug)]
     pub enum Exclusive {}
+    #[derive(Debug)]
+    pub enum Rows {}
 }
 
 /// A function or closure that can be a system, and the settings that place it in a schedule.
 ///
 /// It takes up to 16 [`SystemParam`]s, or `&mut World` alone. It returns `()`, or `Result<(), E>`
-/// where `E` converts to `Box<dyn Error + Send + Sync>`. `Marker` is always inferred.
+/// where `E` converts to `Box<dyn Error + Send + Sync>`. A function that starts with a [`Row`] is a
+/// system too. `Marker` is always inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a function of system parameters",
     note = "each parameter must be one such as `Query<&T>`, `Res<T>`, `ResMut<T>`, `Commands` or `Local<T>`, or the only one must be `&mut World`",
     note = "query data is borrowed, as in `Query<(&A, &mut B), With<C>>`; `Res<T>` needs `T: Sync`, and `Local<T>` needs `T: Default`",
-    note = "it must return `()` or `Result<(), E>` with a `Send + Sync` error, and a closure must be `Send + 'static`"
+    note = "it must return `()` or `Result<(), E>` with a `Send + Sync` error, and a closure must be `Send + 'static`",
+    note = "after a `Row` come at most eight of `Res`, `Commands`, the writers, `Relations`, `Groups` and `Uids`: rows run in parallel and between other systems' rows, so they cannot write a resource, keep state, look up rows or read what is sent"
 )]
 pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
     /// The system with the default settings, for keeping systems of different types in one list.
@@ -165,6 +177,15 @@ where
 {
     fn into_system(self) -> System {
         System::new::<F>(Body::Shared(function::erase::<F, S, AsSystem>(self)))
+    }
+}
+
+impl<F: RowFunction<S>, S> sealed::System<(sealed::Rows, S)> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F: RowFunction<S>, S: 'static> IntoSystem<(sealed::Rows, S)> for F {
+    fn into_system(self) -> System {
+        System::new::<F>(Body::Shared(rows::erase::<F, S>(self)))
     }
 }
 

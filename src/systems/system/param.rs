@@ -278,7 +278,7 @@ macro_rules! tuple_param {
 
 /// A tuple of states. The standard library gives `Default` only to shorter tuples.
 #[derive(Debug)]
-pub struct States<T>(T);
+pub struct States<T>(pub(super) T);
 
 for_each_tuple!(tuple_param);
 

@@ -21,7 +21,7 @@ use crate::{
 /// If the resource is missing, the system does not run and the schedule returns an error. Take
 /// `Option<Res<T>>` to run anyway.
 #[derive(Debug)]
-pub struct Res<'w, T>(&'w T);
+pub struct Res<'w, T>(pub(super) &'w T);
 
 /// A system parameter that writes the resource `T`, which need not be `Sync`. A missing resource
 /// is handled as for [`Res`].

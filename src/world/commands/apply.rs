@@ -2,7 +2,7 @@
 //!
 //! Invariant: the payloads of the commands before `Applier::next` are gone, and the rest are not.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use super::{Action, Call, Command, CommandBuffer, PendingTable};
 use crate::{
@@ -49,6 +49,7 @@ impl CommandBuffer {
             scratch: &mut self.scratch,
             next: 0,
             indexed: 0,
+            planned: 0..0,
             skipped: 0,
             misuse: None,
             panic: HeldPanic::default(),
@@ -64,13 +65,16 @@ impl CommandBuffer {
     }
 }
 
-struct Applier<'a> {
-    world: &'a mut World,
-    commands: &'a [Command],
-    pending: &'a mut PendingTable,
+pub(super) struct Applier<'a> {
+    pub world: &'a mut World,
+    pub commands: &'a [Command],
+    pub pending: &'a mut PendingTable,
     lent: &'a mut Option<Arc<PendingTable>>,
-    scratch: &'a mut StreakScratch,
-    next: usize,
+    pub scratch: &'a mut StreakScratch,
+    pub next: usize,
+    /// No command before its end is to be planned for the pool again. For those inside it, the scratch
+    /// says where their entities were.
+    pub planned: Range<usize>,
     /// The indexes know of the despawns before this command.
     indexed: usize,
     skipped: usize,
@@ -82,7 +86,7 @@ struct Applier<'a> {
 /// The leading commands that have the op of the first. Two equal ops at different addresses
 /// merely end a run early.
 #[inline]
-fn like_commands(commands: &[Command]) -> impl Iterator<Item = &Command> {
+pub(super) fn like_commands(commands: &[Command]) -> impl Iterator<Item = &Command> {
     commands.iter().take_while(|command| std::ptr::eq(command.op, commands[0].op))
 }
 
@@ -103,7 +107,7 @@ impl Applier<'_> {
         }
     }
 
-    fn skip(&mut self, misuse: Option<Misuse>) {
+    pub(super) fn skip(&mut self, misuse: Option<Misuse>) {
         self.next += 1;
         self.skipped += 1;
         self.misuse = self.misuse.take().or(misuse);
@@ -170,6 +174,10 @@ impl Applier<'_> {
     #[inline(always)]
     unsafe fn edit_along(&mut self, edge: Edge, entity: Entity, at: Location, command: &Command) {
         if self.world.edges[edge].moves_in_bulk() && self.starts_a_run() {
+            if self.share_streaks() {
+                return;
+            }
+            self.prefetch_scattered();
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| (self.pending.entity(command.target), command.payload));
             let plan = &self.world.edges[edge];
@@ -203,6 +211,10 @@ impl Applier<'_> {
             if self.world.catalog.has_indexed() && self.next >= self.indexed {
                 self.index_despawns();
             }
+            if self.share_streaks() {
+                return;
+            }
+            self.prefetch_scattered();
             let run = like_commands(&self.commands[self.next..]);
             let run = run.map(|command| self.pending.entity(command.target));
             // SAFETY: looking up targets does not panic.

@@ -8,6 +8,7 @@
 mod apply;
 mod edits;
 mod pending;
+mod shared;
 
 use std::{fmt, ptr::NonNull, sync::Arc};
 
@@ -22,6 +23,7 @@ use crate::{
     Bundle, Component, Entity, World,
     storage::StreakScratch,
     types::{
+        appending::append_all,
         bundle::{EditType, Unplaced},
         component::{DropValues, ValueType},
         panic::HeldPanic,
@@ -86,6 +88,12 @@ struct Command {
     target: Target,
     payload: NonNull<u8>,
 }
+
+// SAFETY: every payload is `Send`, and is reached through a shared command only by the one thread that
+// takes it over.
+unsafe impl Send for Command {}
+// SAFETY: as above.
+unsafe impl Sync for Command {}
 
 struct Op {
     action: Action,
@@ -316,7 +324,22 @@ impl Sink for &mut CommandBuffer {
         self.spare.pop().unwrap_or_default()
     }
 
-    fn join(&mut self, mut part: CommandBuffer) {
+    fn join(&mut self, part: CommandBuffer) {
+        let first = self.joined.len();
+        self.adopt(part);
+        self.joined[first..].iter_mut().for_each(|part| self.commands.append(&mut part.commands));
+    }
+
+    fn join_all(&mut self, parts: impl Iterator<Item = CommandBuffer>) {
+        let first = self.joined.len();
+        parts.for_each(|part| self.adopt(part));
+        append_all(&mut self.commands, self.joined[first..].iter_mut().map(|it| &mut it.commands));
+    }
+}
+
+impl CommandBuffer {
+    /// Takes over all of a part but its list of commands, which the caller appends next.
+    fn adopt(&mut self, mut part: Self) {
         if part.is_empty() {
             return self.spare.push(part);
         }
@@ -325,7 +348,6 @@ impl Sink for &mut CommandBuffer {
         let recordings = part.pending.recordings.drain(..);
         let recordings = recordings.map(|(recording, before)| (recording, before + earlier_spawns));
         self.pending.recordings.extend(recordings);
-        self.commands.append(&mut part.commands);
         // Its commands are counted here now, so it would always look oversized to itself.
         part.slack_rounds = 0;
         self.joined.push(part);

@@ -24,7 +24,7 @@ use std::{
 pub(crate) use by_slot::{Lender, SlotRanges};
 pub use dynamic::{DynamicColumn, DynamicQuery};
 pub use loops::iter::{Iter, IterMut};
-pub(crate) use loops::sweep::Instructions;
+pub(crate) use loops::sweep::{Array, Instructions, OpenSpan, SpanRows};
 #[cfg(feature = "random")]
 pub(crate) use numbered::Numbered;
 pub(crate) use planning::{cache::PlanCache, plan::Plan};
@@ -54,7 +54,10 @@ use self::{
         sweep::{Items, Sweep},
     },
     planning::shortcuts::Lookup,
-    threads::pieces::{Cuts, run_pieces},
+    threads::{
+        pacer::Site,
+        pieces::{Cuts, run_pieces},
+    },
 };
 use crate::{
     Tick, World,
@@ -278,14 +281,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Calls `work` with the items of each piece of a parallel loop, and that piece's part of
     /// `sink`.
     #[inline]
-    fn in_pieces<'q, S: Sink>(
+    #[track_caller]
+    fn in_pieces<'q, S: Sink, W: Fn(&mut S::Part, Items<'q, D>) + Sync>(
         &'q mut self,
         cuts: Cuts,
         sink: S,
-        work: impl Fn(&mut S::Part, Items<'q, D>) + Sync,
+        work: W,
     ) {
-        let (instructions, inline_below) = (self.world.instructions(), self.world.inline_below());
-        run_pieces(self.view(), self.batch_size, cuts, inline_below, sink, move |part, rows| {
+        let instructions = self.world.instructions();
+        let pacing = (Site::of_caller::<W>(), self.world.inline_below());
+        run_pieces(self.view(), (self.batch_size, cuts), pacing, sink, move |part, rows| {
             // SAFETY: the query stays borrowed for `'q`, and pieces share no row. Components are
             // `Send + Sync`, so any thread may borrow them.
             work(part, unsafe { Items::new(rows.into(), instructions) });

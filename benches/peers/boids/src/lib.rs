@@ -7,7 +7,7 @@ mod peer;
 #[path = "../../../../examples/boids/rules.rs"]
 mod rules;
 #[path = "../../../../examples/boids/systems.rs"]
-mod systems;
+pub mod systems;
 
 use shoal_ecs::{Entity, Schedule, World, WorldOptions};
 use workloads::Contender;

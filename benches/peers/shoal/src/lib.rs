@@ -5,10 +5,10 @@ mod mail;
 mod rules;
 #[path = "../../../../examples/swarm/state.rs"]
 #[allow(dead_code, reason = "its checksum depends on ids, which peers do not share")]
-mod state;
+pub mod state;
 mod swarm;
 #[path = "../../../../examples/swarm/systems.rs"]
-mod systems;
+pub mod systems;
 
 use std::mem::swap;
 

@@ -7,6 +7,7 @@ use super::{
     ends::Ends,
     shelf::{SHELF_SLOTS, Shelf},
 };
+use crate::types::pool::Workers;
 
 /// From this many links on, the two sides are built on two threads.
 const PARALLEL_FROM: usize = 1 << 16;
@@ -17,11 +18,12 @@ impl Graph {
     /// What linking the pairs in order gives, where a source may have many targets.
     /// O(pairs + slots).
     pub fn of(pairs: &Pairs) -> Self {
-        let (targets, sources) = (|| side::<0>(pairs), || side::<1>(pairs));
-        let ((targets, len), (sources, _)) = match pairs.len() {
-            ..PARALLEL_FROM => (targets(), sources()),
-            _ => rayon_core::join(targets, sources),
-        };
+        let mut sides: [(Side, usize); 2] = Default::default();
+        let workers = if pairs.len() < PARALLEL_FROM { Workers::ThisThread } else { Workers::Pool };
+        workers.for_each(sides.iter_mut().zip([side::<0>, side::<1>]), |(it, build)| {
+            *it = build(pairs)
+        });
+        let [(targets, len), (sources, _)] = sides;
         Self { targets, sources, len, slot_count: pairs.slot_count() }
     }
 }

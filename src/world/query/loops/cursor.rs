@@ -55,6 +55,17 @@ impl<'w> Cursor<'w> {
         }
     }
 
+    /// A cursor over some rows of one archetype.
+    ///
+    /// # Safety
+    /// The plan has no driver, `found` is one of its matches, and the rows are live.
+    #[inline]
+    pub unsafe fn over(view: View<'w>, found: Match, rows: Range<usize>) -> Self {
+        let (current, verdict) = (view.rows_of(found), found.verdict);
+        let (row, end) = (rows.start, rows.end);
+        Self { view, later: &[], budget: 0, current, verdict, row, end, mask: 0, mask_end: 0 }
+    }
+
     #[inline(always)]
     pub fn view(&self) -> &View<'w> {
         &self.view

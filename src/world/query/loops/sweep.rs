@@ -20,19 +20,25 @@ use super::{
 use crate::world::query::{planning::small::Convoy, terms::data::QueryData};
 
 /// Which copy of the loop to run. It names AVX2 only if the processor has it.
-#[derive(Clone, Copy)]
-pub(crate) struct Instructions {
+#[derive(Clone, Copy, Debug)]
+pub struct Instructions {
     #[cfg(all(target_arch = "x86_64", not(miri)))]
     avx2: bool,
 }
 
 impl Instructions {
-    pub fn detect(portable: bool) -> Self {
+    pub(crate) fn detect(portable: bool) -> Self {
         let _ = portable;
         Self {
             #[cfg(all(target_arch = "x86_64", not(miri)))]
             avx2: !portable && avx2::is_available(),
         }
+    }
+
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    #[inline(always)]
+    pub(crate) fn has_avx2(self) -> bool {
+        self.avx2
     }
 }
 
@@ -162,7 +168,7 @@ unsafe fn open_next<'w, D: QueryData>(
     })
 }
 
-type Array<'a> = &'a mut [MaybeUninit<u8>];
+pub(crate) type Array<'a> = &'a mut [MaybeUninit<u8>];
 
 /// The first four arrays that `fetch` writes. Further ones work too, but the compiler is not told
 /// that they overlap nothing.
@@ -200,8 +206,50 @@ fn reborrow<D: QueryData>(
     fetch
 }
 
+/// A span that its holder alone may use, for a loop that has a kernel of its own.
+#[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
+pub struct OpenSpan<'a, D: QueryData>(SpanRows<'a, D>);
+
+/// An [`OpenSpan`] whose written arrays are lent as slices.
+pub(crate) struct SpanRows<'a, D: QueryData> {
+    fetch: D::Fetch,
+    len: usize,
+    rows: PhantomData<&'a mut ()>,
+}
+
+impl<'a, D: QueryData> OpenSpan<'a, D> {
+    /// # Safety
+    /// The span is of a query with the data `D`, whose access to it the caller hands over for `'a`.
+    #[inline(always)]
+    pub(in crate::world::query) unsafe fn new(span: Span<'_>) -> Self {
+        // SAFETY: passed on to the caller.
+        let (fetch, len) = unsafe { open::<D>(span) };
+        Self(SpanRows { fetch, len, rows: PhantomData })
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_parts(self) -> (SpanRows<'a, D>, [Array<'a>; 4]) {
+        // SAFETY: `new` was given the access.
+        let arrays = unsafe { written_arrays::<D>(self.0.fetch, self.0.len) };
+        (self.0, arrays)
+    }
+}
+
+impl<D: QueryData> SpanRows<'_, D> {
+    /// # Safety
+    /// The arrays are those that came with these rows.
+    #[inline(always)]
+    pub unsafe fn for_each(self, [a, b, c, d]: [Array<'_>; 4], mut visit: impl FnMut(D::Item<'_>)) {
+        let fetch = reborrow::<D>(self.fetch, [a.into(), b.into(), c.into(), d.into()]);
+        for row in 0..self.len {
+            // SAFETY: the span's access is used up here, and each row is handed out once.
+            visit(unsafe { D::item(fetch, row) });
+        }
+    }
+}
+
 macro_rules! sweep {
-    ($(#[$outer:meta])? ; $(#[$inner:meta])?) => {
+    ($(#[$outer:meta])? ; $(#[$inner:meta])*) => {
         /// # Safety
         /// As for the `fold_spans` that picks this one, and the processor has its features.
         $(#[$outer])?
@@ -229,14 +277,17 @@ macro_rules! sweep {
                     std::hint::assert_unchecked(len > 0);
                     (fetch, len, written_arrays::<D>(fetch, len))
                 };
-                folded = kernel::<D, A>(a, b, c, d, (fetch, len), folded, &mut visit);
+                // SAFETY: the kernel's features are among this function's, or the whole program's.
+                folded = unsafe { kernel::<D, A>(a, b, c, d, (fetch, len), folded, &mut visit) };
             }
             folded
         }
 
-        $(#[$inner])?
+        /// # Safety
+        /// The processor has its features.
+        $(#[$inner])*
         #[inline]
-        fn kernel<D: QueryData, A>(
+        unsafe fn kernel<D: QueryData, A>(
             a: Array<'_>,
             b: Array<'_>,
             c: Array<'_>,
@@ -253,7 +304,14 @@ macro_rules! sweep {
 mod baseline {
     use super::{Array, QueryData, Sweep, open, open_next, reborrow, written_arrays};
 
-    sweep!(;);
+    // A feature that the whole program has anyway keeps rustc from inlining the kernel, as in `avx2`.
+    sweep!(;
+        #[cfg_attr(target_feature = "sse2", target_feature(enable = "sse2"))]
+        #[cfg_attr(
+            all(target_arch = "aarch64", target_feature = "neon"),
+            target_feature(enable = "neon")
+        )]
+    );
 }
 
 #[cfg(all(target_arch = "x86_64", not(miri)))]

@@ -12,8 +12,9 @@ use crate::{
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// Sets how many rows make one piece of this query's parallel loops.
     ///
-    /// By default a loop has about 64 pieces, of at most 8,192 rows. Rows that a filter rejects
-    /// one by one count too. The pieces decide how [`par_fold`](Self::par_fold) groups its items.
+    /// The pieces decide how [`par_fold`](Self::par_fold) groups its items. By default it has 33 to 65,
+    /// or more if they would be over 8,192 rows, and other loops are cut finer. Rows that a filter
+    /// rejects one by one count too.
     ///
     /// # Panics
     /// If `rows` is zero.
@@ -26,6 +27,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
 
     /// [`for_each`](Self::for_each) on the current rayon pool. A cheap loop stays on this thread.
     #[inline]
+    #[track_caller]
     pub fn par_for_each<'q>(&'q mut self, visit: impl Fn(D::Item<'q>) + Sync) {
         self.par_for_each_with(
             (),
@@ -57,6 +59,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// assert_eq!((world.len(), &dead[..3]), (90, &[0, 10, 20][..]));
     /// ```
     #[inline]
+    #[track_caller]
     pub fn par_for_each_with<'q, S: Sink>(
         &'q mut self,
         sink: S,
@@ -76,6 +79,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// [`chunks`](Self::chunks) on the current rayon pool. Slices also end where pieces do.
     #[inline]
     #[expect(clippy::redundant_closure, reason = "it carries the inlining attribute")]
+    #[track_caller]
     pub fn par_chunks<'q>(&'q mut self, visit: impl Fn(D::Slices<'q>) + Sync) {
         let visit = &visit;
         self.in_pieces(Cuts::Visible, (), |(), items| {
@@ -89,6 +93,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// Folds each piece from `identity()`, then combines the results from left to right.
     ///
     /// The grouping is the same at any thread count, so even a float sum repeats bit for bit.
+    /// Accumulators that own memory are made a few at a time for each thread.
     ///
     /// ```
     /// # use shoal_ecs::prelude::*;
@@ -101,6 +106,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// ```
     #[inline]
     #[expect(clippy::redundant_closure, reason = "it carries the inlining attribute")]
+    #[track_caller]
     pub fn par_fold<'q, A: Send>(
         &'q mut self,
         identity: impl Fn() -> A,
@@ -109,7 +115,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     ) -> A {
         let fold = &fold;
         let mut reduction = Reduction { identity, combine, result: Guarded::new(None) };
-        self.in_pieces(Cuts::Visible, &mut reduction, |part, items| {
+        self.in_pieces(Cuts::Promised, &mut reduction, |part, items| {
             *part = part.take().map(|init| {
                 items.fold(
                     init,

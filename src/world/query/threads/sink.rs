@@ -1,6 +1,9 @@
 //! Collecting output from a parallel loop in row order.
 
-use crate::types::{component::Owned, guarded::Guarded, panic::HeldPanic, tuples::for_each_tuple};
+use crate::types::{
+    appending::append_all, component::Owned, guarded::Guarded, panic::HeldPanic,
+    tuples::for_each_tuple,
+};
 
 pub trait Sealed {}
 
@@ -20,6 +23,10 @@ pub trait Sink: Sealed {
     /// or additions, or a tuple.
     type Part: Send;
 
+    /// Whether even a short piece's part may hold much memory, so that few should be alive at once.
+    #[doc(hidden)]
+    const PARTS_MAY_BE_LARGE: bool = false;
+
     #[doc(hidden)]
     fn fork(&mut self) -> Self::Part;
 
@@ -30,6 +37,12 @@ pub trait Sink: Sealed {
 
     #[doc(hidden)]
     fn join(&mut self, part: Self::Part);
+
+    /// Joins each part in turn, or does the same on the pool.
+    #[doc(hidden)]
+    fn join_all(&mut self, parts: impl Iterator<Item = Self::Part>) {
+        parts.for_each(|part| self.join(part));
+    }
 
     /// Comes at the end of the loop, even if that is a panic. It must not panic itself.
     #[doc(hidden)]
@@ -63,8 +76,13 @@ impl<S: Sink> Unjoined<S> {
     }
 
     #[inline]
-    pub fn join(mut self, sink: &mut S) {
-        sink.join(self.0.take().expect(Self::HELD));
+    pub fn take(mut self) -> S::Part {
+        self.0.take().expect(Self::HELD)
+    }
+
+    #[inline]
+    pub fn join(self, sink: &mut S) {
+        sink.join(self.take());
     }
 }
 
@@ -102,6 +120,10 @@ impl<T: Send> Sink for &mut Vec<T> {
         self.append(&mut part);
     }
 
+    fn join_all(&mut self, parts: impl Iterator<Item = Vec<T>>) {
+        append_all(self, Vec::from_iter(parts).iter_mut());
+    }
+
     fn discard(part: Vec<T>) {
         drop(Owned(part));
     }
@@ -128,6 +150,13 @@ macro_rules! tuple_sink {
             fn join(&mut self, part: Self::Part) {
                 let parts = ($(Unjoined::<$name>::new(part.$index),)*);
                 $(parts.$index.join(&mut self.$index);)*
+            }
+
+            #[allow(unused_mut)]
+            fn join_all(&mut self, parts: impl Iterator<Item = Self::Part>) {
+                let mut lists = ($(Vec::<Unjoined<$name>>::new(),)*);
+                parts.for_each(|part| { $(lists.$index.push(Unjoined::new(part.$index));)* });
+                $(self.$index.join_all(lists.$index.into_iter().map(Unjoined::take));)*
             }
 
             #[inline(always)]
@@ -161,6 +190,8 @@ impl<A, I, C> Sealed for &mut Reduction<A, I, C> {}
 impl<A: Send, I: Fn() -> A, C: Fn(A, A) -> A> Sink for &mut Reduction<A, I, C> {
     /// `None` only while the fold has the accumulator.
     type Part = Option<A>;
+
+    const PARTS_MAY_BE_LARGE: bool = std::mem::needs_drop::<A>() || size_of::<A>() > 1024;
 
     fn fork(&mut self) -> Option<A> {
         Some((self.identity)())
