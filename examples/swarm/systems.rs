@@ -100,6 +100,8 @@ fn survey_slopes(
     slopes.survey(*habitat, &fertility, &crowd);
 }
 
+/// The attribute lets the loop work out once, and not for each row, what depends on resources alone.
+#[inline(always)]
 fn feed(
     Row((energy, &position), _): Row<(&mut Energy, &Position)>,
     habitat: Res<Habitat>,
@@ -110,6 +112,7 @@ fn feed(
 
 type Steering<'a> = (&'a mut Velocity, &'a Position, &'a Genes);
 
+#[inline(always)]
 fn steer_settlers(
     Row((velocity, &position, &genes), _): Row<Steering, Without<Scout>>,
     habitat: Res<Habitat>,
@@ -120,6 +123,7 @@ fn steer_settlers(
     agent::steer(velocity, slope, genes, clock.dice(Purpose::Wandering));
 }
 
+#[inline(always)]
 fn steer_scouts(
     Row((velocity, &position, &genes), _): Row<Steering, With<Scout>>,
     habitat: Res<Habitat>,
@@ -130,6 +134,7 @@ fn steer_scouts(
     agent::steer(velocity, slope, genes, clock.dice(Purpose::Wandering));
 }
 
+#[inline(always)]
 fn travel(Row((position, &velocity), _): Row<(&mut Position, &Velocity)>, habitat: Res<Habitat>) {
     agent::travel(position, velocity, *habitat);
 }
@@ -148,6 +153,7 @@ fn come_of_age(
     }
 }
 
+#[inline(always)]
 fn catch_sickness(
     Row((entity, &position, &genes), _): Row<(Entity, &Position, &Genes), Without<Sick>>,
     habitat: Res<Habitat>,
@@ -172,6 +178,7 @@ fn shed_sickness(
 
 type Fertile = (With<Adult>, Without<Sick>);
 
+#[inline(always)]
 fn breed(
     Row((position, energy, &genes), _): Row<(&Position, &mut Energy, &Genes), Fertile>,
     habitat: Res<Habitat>,

@@ -7,7 +7,7 @@
 //! Invariant: the AVX2 copy runs only on a processor that has its features.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, mem::ManuallyDrop};
 
 use super::{Row, param::RowParam};
 use crate::{
@@ -50,11 +50,11 @@ pub trait RowFunction<Signature>: Send + Sync + 'static {
 }
 
 macro_rules! row_loop {
-    ($(#[$features:meta])* $function:ident: $($name:ident $shared:ident $index:tt),*) => {
+    ($(#[$features:meta])* $function:ident($($borrow:tt)+) -> $call:ident: $($name:ident $shared:ident $index:tt),*) => {
         $(#[$features])*
         #[inline(never)]
         fn $function<'w, D: QueryData, F: QueryFilter, $($name: RowParam),*>(
-            function: &impl Fn(Row<'_, D, F>, $($name::Item<'_>),*),
+            function: $($borrow)+ impl $call(Row<'_, D, F>, $($name::Item<'_>),*),
             rows: SpanRows<'_, D>,
             a: Array<'_>,
             b: Array<'_>,
@@ -106,7 +106,7 @@ macro_rules! row_function {
             RowFunction<fn(Row<'static, D, F>, $($name),*)> for Func
         where
             Func: Send + Sync + 'static,
-            for<'a> &'a Func: Fn(Row<'_, D, F>, $($name),*) + Fn(Row<'_, D, F>, $($name::Item<'_>),*),
+            Func: Fn(Row<'_, D, F>, $($name),*) + Fn(Row<'_, D, F>, $($name::Item<'_>),*),
         {
             type Data = D;
             type Filter = F;
@@ -124,14 +124,23 @@ macro_rules! row_function {
                 let (rows, [a, b, c, d]) = span.into_parts();
                 #[cfg(all(target_arch = "x86_64", not(miri)))]
                 if instructions.has_avx2() {
-                    row_loop!(#[target_feature(enable = "avx2,fma,bmi2")] avx2: $($name $shared $index),*);
+                    row_loop!(#[target_feature(enable = "avx2,fma,bmi2")] avx2(&) -> Fn: $($name $shared $index),*);
                     // SAFETY: the processor has the features.
                     return unsafe {
-                        avx2::<D, F, $($name),*>(&self, rows, a, b, c, d, part, $(shared.$index),*)
+                        avx2::<D, F, $($name),*>(self, rows, a, b, c, d, part, $(shared.$index),*)
                     };
                 }
-                row_loop!(baseline: $($name $shared $index),*);
-                baseline::<D, F, $($name),*>(&self, rows, a, b, c, d, part, $(shared.$index),*);
+                if const { size_of::<Self>() == 0 } {
+                    // A plain function is reached through a shim, one for each of the `Fn` traits. With a
+                    // shim to itself, each copy of the loop is its only caller, and so inlines it.
+                    row_loop!(by_own_shim(&mut) -> FnMut: $($name $shared $index),*);
+                    // SAFETY: a function of no size has no state that a copy could part from.
+                    let copy = &mut *ManuallyDrop::new(unsafe { std::ptr::read(self) });
+                    by_own_shim::<D, F, $($name),*>(copy, rows, a, b, c, d, part, $(shared.$index),*);
+                } else {
+                    row_loop!(baseline(&) -> Fn: $($name $shared $index),*);
+                    baseline::<D, F, $($name),*>(self, rows, a, b, c, d, part, $(shared.$index),*);
+                }
             }
         }
     };
