@@ -78,7 +78,8 @@ fn an_order_that_does_not_list_each_row_once_moves_nothing() {
         let mut world = World::new();
         world.spawn_batch([1u32, 2, 3].map(|number| (number,)));
         let id = world.storage.archetypes[1].id;
-        let reorder = std::panic::AssertUnwindSafe(|| world.storage.reorder(id, order));
+        let reorder =
+            std::panic::AssertUnwindSafe(|| world.storage.reorder(&[(id, order.to_vec())]));
         assert!(std::panic::catch_unwind(reorder).is_err(), "{order:?}");
         assert!(world.query::<&u32>().iter().eq(&[1, 2, 3]));
     }

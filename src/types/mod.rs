@@ -19,6 +19,7 @@ pub(crate) mod panic;
 pub(crate) mod pod;
 pub(crate) mod pool;
 pub(crate) mod prefetch;
+pub(crate) mod radix;
 pub(crate) mod registry;
 #[cfg(feature = "save")]
 pub(crate) mod serial;

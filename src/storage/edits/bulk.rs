@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Bundle,
     storage::{
-        Archetype, ArchetypeId, Storage,
+        ArchetypeId, Storage,
         tables::table::{ENTITY_COLUMN, Table},
     },
     types::panic::HeldPanic,
@@ -191,18 +191,6 @@ impl Storage {
         unsafe { target.extend_from(source, count, &mut self.ledger) };
         source.after_removal(&mut self.ledger);
         target.after_removal(&mut self.ledger);
-    }
-
-    /// Gives each row of an archetype what row `order[row]` holds now.
-    ///
-    /// # Panics
-    /// Unless `order` lists each live row once.
-    pub fn reorder(&mut self, archetype: ArchetypeId, order: &[u32]) {
-        let Archetype { table, pages, .. } = &mut self.archetypes[archetype.index()];
-        let moved = table.permute(order);
-        for span in table.spans(moved) {
-            self.ledger.locations.set_span(table.entities(span.clone()), pages, span.start);
-        }
     }
 
     /// Despawns an archetype's entities in row order. None has a sparse component.

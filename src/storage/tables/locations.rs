@@ -10,7 +10,7 @@
 //! Invariant: the address of a live slot is in a page that the entity's archetype rents.
 #![allow(unsafe_code)]
 
-use std::num::NonZeroU32;
+use std::{cell::Cell, num::NonZeroU32};
 
 use crate::{
     Entity,
@@ -112,6 +112,28 @@ impl Slots<'_> {
     }
 }
 
+/// The slots, for several threads to write at once.
+pub(in crate::storage) struct SharedSlots<'a>(&'a [Cell<Slot>]);
+
+// SAFETY: its only method is `unsafe`, and its callers keep to different slots.
+unsafe impl Sync for SharedSlots<'_> {}
+
+impl SharedSlots<'_> {
+    /// [`Locations::set`] for adjacent rows.
+    ///
+    /// # Safety
+    /// No other thread is given any of these entities.
+    pub unsafe fn move_span(&self, entities: &[Entity], pages: &RentedPages, first: usize) {
+        const AHEAD: usize = 16;
+        for (offset, &entity) in entities.iter().enumerate() {
+            if let Some(later) = entities.get(offset + AHEAD) {
+                prefetch(self.0.as_ptr().wrapping_add(later.index() as usize));
+            }
+            self.0[entity.index() as usize].set(Slot::of(entity, pages.address(first + offset)));
+        }
+    }
+}
+
 pub(crate) struct Locations {
     slots: Vec<Slot>,
     pages: Versioned<Vec<Page>>,
@@ -157,6 +179,10 @@ impl Locations {
     #[inline(always)]
     pub fn slots(&self) -> Slots<'_> {
         Slots { slots: &self.slots, page_shift: self.page_shift }
+    }
+
+    pub(in crate::storage) fn share_slots(&mut self) -> SharedSlots<'_> {
+        SharedSlots(Cell::from_mut(&mut self.slots[..]).as_slice_of_cells())
     }
 
     /// The address of `entity`, if it is live and its generation does not fit in its slot.

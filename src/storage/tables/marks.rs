@@ -122,6 +122,19 @@ impl TickColumn {
         self.set_own(row, tick);
     }
 
+    /// [`enter`](Self::enter) for adjacent rows of one chunk, which no other thread uses meanwhile.
+    fn enter_span(&self, first: usize, ticks: impl Iterator<Item = u64>) {
+        let chunk = first >> self.chunk_shift;
+        let chunk_tick = self.chunk_ticks[chunk].swap(0, Relaxed);
+        if chunk_tick > 0 {
+            let end = self.rows.len().min((chunk + 1) << self.chunk_shift);
+            for row in chunk << self.chunk_shift..end {
+                self.stamp(row, self.rows[row].load(Relaxed).max(chunk_tick));
+            }
+        }
+        (first..).zip(ticks).for_each(|(row, tick)| self.stamp(row, tick));
+    }
+
     #[inline]
     fn set_own(&mut self, row: usize, tick: u64) {
         *self.rows[row].get_mut() = tick;
@@ -271,6 +284,17 @@ impl Marks {
         }
         if let Some(disabled) = &self.disabled {
             disabled.set_enabled(row, marks.enabled);
+        }
+    }
+
+    /// [`set`](Self::set) for adjacent rows of one chunk, which no other thread uses meanwhile.
+    pub fn set_span(&self, first: usize, marks: &[RowMarks]) {
+        if let Some(ticks) = &self.ticks {
+            ticks.added.enter_span(first, marks.iter().map(|marks| marks.added));
+            ticks.changed.enter_span(first, marks.iter().map(|marks| marks.changed));
+        }
+        if let Some(disabled) = &self.disabled {
+            (first..).zip(marks).for_each(|(row, marks)| disabled.set_enabled(row, marks.enabled));
         }
     }
 

@@ -1,10 +1,10 @@
-//! Adding rows to a table, taking them away, and putting them in another order.
+//! Adding rows to a table, and taking them away.
 //!
 //! Invariant: between operations, the rows below `len` hold initialised values in every column, and
 //! no other row does. An `unsafe` function here may leave that to its caller to restore.
 #![allow(unsafe_code)]
 
-use std::{alloc::Layout, ops::Range};
+use std::ops::Range;
 
 use super::{
     archetype::Archetype,
@@ -14,10 +14,7 @@ use super::{
 };
 use crate::{
     Entity,
-    storage::{
-        Ledger,
-        memory::block::{Block, copy_value, with_known_size},
-    },
+    storage::{Ledger, memory::block::copy_value},
     types::panic::HeldPanic,
 };
 
@@ -169,53 +166,6 @@ impl Table {
             unsafe { self.drop_values(column, len..self.len, panic) };
         }
         self.forget_from(len);
-    }
-
-    /// Gives each row what row `order[row]` holds now, marks included, and returns the rows from
-    /// the first that moved to the last. The others are not touched, so snapshots go on sharing
-    /// them.
-    ///
-    /// # Panics
-    /// Unless `order` lists each live row once. No row has moved by then.
-    pub(in crate::storage) fn permute(&mut self, order: &[u32]) -> Range<usize> {
-        assert_eq!(order.len(), self.len, "an order has an entry for each row");
-        let moves = |row: &usize| order[*row] as usize != *row;
-        let Some(first) = (0..order.len()).find(moves) else { return 0..0 };
-        let rows = first..(0..order.len()).rfind(moves).unwrap_or(first) + 1;
-        let sources = || order[rows.clone()].iter().map(|&row| row as usize);
-        let mut listed = vec![false; rows.len()];
-        for row in sources() {
-            let is_new = rows.contains(&row) && !std::mem::replace(&mut listed[row - first], true);
-            assert!(is_new, "an order lists each row once");
-        }
-
-        let widest = self.columns.iter().map(|column| column.layout.size()).max().unwrap_or(0);
-        let room = Layout::array::<u8>(widest * rows.len()).expect("a column fits in memory");
-        let gathered = Block::new(room);
-        for column in 0..self.columns.len() {
-            with_known_size(
-                self.value_size(column),
-                #[inline(always)]
-                |size| {
-                    for (index, row) in sources().enumerate() {
-                        // SAFETY: the row is live, and the block has room for all of them.
-                        unsafe {
-                            let value = self.address(self.position(row), column, size);
-                            copy_value(value, gathered.start().add(index * size), size);
-                        }
-                    }
-                },
-            );
-            // SAFETY: the sources are these same rows, so each value has just moved out once.
-            unsafe { self.copy_in(rows.clone(), column, gathered.start()) };
-            let marks = &mut self.columns[column].marks;
-            if marks.any() {
-                let carried: Vec<_> = sources().map(|row| marks.get(row)).collect();
-                rows.clone().zip(carried).for_each(|(row, carried)| marks.set(row, carried));
-            }
-        }
-        self.set_all_moved(rows.clone());
-        rows
     }
 
     /// Drops every row and returns the slabs.

@@ -1,9 +1,19 @@
 //! Sorting rows by a key.
+//!
+//! Invariant: keys are made while the world is only read, and all of them before any row moves.
+#![allow(unsafe_code)]
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use super::{ReadOnlyData, loops::cursor::Cursor};
-use crate::{World, storage::ArchetypeId};
+use super::{Query, ReadOnlyData, loops::cursor::Cursor, planning::plan::Match};
+use crate::{
+    World,
+    storage::ArchetypeId,
+    types::{
+        pool::Workers,
+        radix::{self, KeyedRow, PIECES, map_pieces},
+    },
+};
 
 impl World {
     /// Sorts the entities that have the data `D` by `key`, within each archetype, so that those
@@ -11,7 +21,8 @@ impl World {
     ///
     /// The sort is stable and calls `key` once per entity. Handles stay good, no hook runs and
     /// nothing counts as changed. Sparse sets keep their own order. It takes O(n log n), less if
-    /// the rows are nearly sorted, and copies every column twice.
+    /// the rows are nearly sorted, and copies every column twice. Many rows are copied on the current
+    /// rayon pool. For a key that is a number, [`par_sort_by_key`](Self::par_sort_by_key) is faster.
     ///
     /// ```
     /// # use shoal_ecs::prelude::*;
@@ -41,10 +52,111 @@ impl World {
         let order_of = |(archetype, keyed): (ArchetypeId, _)| {
             (archetype, sorted_order(keyed, self.storage.table(archetype).len()))
         };
-        for (archetype, order) in keyed_rows.into_iter().map(order_of).collect::<Vec<_>>() {
-            self.storage.reorder(archetype, &order);
+        let orders = Vec::from_iter(keyed_rows.into_iter().map(order_of));
+        self.storage.reorder(&orders);
+    }
+
+    /// [`sort_by_key`](Self::sort_by_key) for a key that is an unsigned number, with the same result.
+    /// Many rows are sorted on the current rayon pool, keys included. It takes O(n) if the keys are
+    /// spread fairly evenly, and at worst O(n log n).
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Cell(u32);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch([3, 1, 2].map(|cell| (Cell(cell),)));
+    /// world.par_sort_by_key::<&Cell, _>(|cell| cell.0);
+    /// assert!(world.query::<&Cell>().iter().map(|cell| cell.0).eq([1, 2, 3]));
+    /// ```
+    ///
+    /// # Panics
+    /// If `key` panics, no row has moved.
+    #[track_caller]
+    pub fn par_sort_by_key<D: ReadOnlyData, K: Into<u64>>(
+        &mut self,
+        key: impl Fn(D::Item<'_>) -> K + Sync,
+    ) {
+        let query = self.query::<D>();
+        let orders = orders_by_number(self, &query.plan.occupied, &|found, rows| {
+            // SAFETY: the match is of this query's plan, and the rows are live.
+            unsafe { keyed_rows(&query, found, rows, &key) }
+        });
+        self.storage.reorder(&orders);
+    }
+}
+
+/// Those of `rows` that match, with their keys.
+///
+/// # Safety
+/// `found` is an archetype that the query's plan matches, and `rows` are live in it.
+unsafe fn keyed_rows<D: ReadOnlyData, K: Into<u64>>(
+    query: &Query<'_, D>,
+    found: Match,
+    rows: Range<usize>,
+    key: &impl Fn(D::Item<'_>) -> K,
+) -> Vec<KeyedRow> {
+    let view = query.view();
+    let (archetype, mut keyed) = (view.rows_of(found), Vec::with_capacity(rows.len()));
+    let keyed_row = |item, row: usize| KeyedRow { key: key(item).into(), row: row as u32 };
+    for rows in archetype.table.spans(rows) {
+        if view.plan.by_row {
+            keyed.extend(rows.filter_map(|row| {
+                let span = view.find(archetype.table.entity(row))?;
+                // SAFETY: the span is one matching row, and `D` only reads.
+                Some(keyed_row(unsafe { D::item(D::fetch(&span, 0), 0) }, row))
+            }));
+        } else {
+            // SAFETY: every row of such a plan matches, and these lie in one chunk.
+            let fetch = unsafe { D::fetch(&view.span(archetype, rows.start, rows.len()), 0) };
+            keyed.extend((0..rows.len()).map(|index| {
+                // SAFETY: the row is in the span, and `D` only reads.
+                keyed_row(unsafe { D::item(fetch, index) }, rows.start + index)
+            }));
         }
     }
+    keyed
+}
+
+type KeyedRows<'a> = dyn Fn(Match, Range<usize>) -> Vec<KeyedRow> + Sync + 'a;
+
+/// For each matched archetype, what [`sorted_order`] gives. `keyed_rows` is asked only for live rows
+/// of those.
+fn orders_by_number(
+    world: &World,
+    matches: &[Match],
+    keyed_rows: &KeyedRows<'_>,
+) -> Vec<(ArchetypeId, Vec<u32>)> {
+    let len = |found: &Match| world.storage.table(found.archetype).len();
+    map_pieces(Workers::for_items(matches.iter().map(len).sum()), matches.iter(), |found| {
+        (found.archetype, order_by_number(len(found), |rows| keyed_rows(*found, rows)))
+    })
+}
+
+fn order_by_number(
+    len: usize,
+    keyed_rows: impl Fn(Range<usize>) -> Vec<KeyedRow> + Sync,
+) -> Vec<u32> {
+    let (workers, piece_rows) = (Workers::for_items(len), len.div_ceil(PIECES).max(1024));
+    let keyed = map_pieces(workers, (0..len).step_by(piece_rows), |first| {
+        keyed_rows(first..len.min(first + piece_rows))
+    });
+    if keyed.iter().map(Vec::len).sum::<usize>() == len {
+        return radix::sorted_rows(keyed);
+    }
+    let places: Vec<Vec<u32>> =
+        map_pieces(workers, keyed.iter(), |piece| piece.iter().map(|it| it.row).collect());
+    let (sorted, mut order) = (radix::sorted_rows(keyed), vec![0; len]);
+    let mut later = &sorted[..];
+    let moves = places
+        .into_iter()
+        .map(|places| (later.split_off(..places.len()).expect("each place gets a row"), places));
+    workers.for_each(order.chunks_mut(piece_rows).zip(moves).enumerate(), |(piece, work)| {
+        let (first, (order, (rows, places))) = (piece * piece_rows, work);
+        order.iter_mut().zip(first..).for_each(|(entry, row)| *entry = row as u32);
+        places.iter().zip(rows).for_each(|(&place, &row)| order[place as usize - first] = row);
+    });
+    order
 }
 
 /// For each of `len` rows, the row that moves there. Rows without a key stay where they are.

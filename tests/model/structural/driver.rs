@@ -136,6 +136,13 @@ impl Driver {
  with_type!(kind, T => world.sort_by_key::<&T, _>(|value| key(value.number())))
  });
             }
+            Op::ParSort(kind, modulus) => {
+                let key = |number: u32| number % (u32::from(modulus) + 1);
+                self.here.model.sort(kind, key);
+                self.here.expect((), |world| {
+                    with_type!(kind, T => world.par_sort_by_key::<&T, _>(|it| key(it.number())))
+                });
+            }
             Op::Buffer(ref commands, fate) => self.run_buffer(commands, fate),
             Op::Query { switch_off, shape, form, since, batch_size } => {
                 if let Some(targets) = switch_off {

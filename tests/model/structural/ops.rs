@@ -43,6 +43,8 @@ pub enum Op {
     TransferWhere(Filter),
     /// Sorts the holders of a kind by their number, modulo this plus one.
     Sort(Kind, u8),
+    /// The same through `par_sort_by_key`.
+    ParSort(Kind, u8),
     Buffer(#[arbitrary(with = commands)] Vec<(Command, Targets)>, Fate),
 
     /// Runs a system that filters on `Changed` and `Added`.
