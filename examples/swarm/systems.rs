@@ -13,6 +13,9 @@ use super::rules::{
     habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes},
 };
 
+/// Agents move less than a cell in a step, so rows stay nearly sorted for this many.
+pub const SORT_EVERY: u64 = 32;
+
 /// Totals at the start of the latest step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -25,6 +28,7 @@ pub struct Census {
 pub fn schedule() -> Schedule {
     let mut schedule = Schedule::named("swarm");
     schedule
+        .add(sort_by_cell)
         .add(count_crowd)
         .add(count_sick)
         .add(take_census)
@@ -46,6 +50,15 @@ pub fn schedule() -> Schedule {
     ));
     schedule.add(advance_clock.after(die));
     schedule
+}
+
+/// Neighbouring rows then look up neighbouring cells, which stay in the cache.
+fn sort_by_cell(world: &mut World) -> Result<(), shoal_ecs::Error> {
+    if world.resource::<Clock>()?.step.is_multiple_of(SORT_EVERY) {
+        let habitat = *world.resource::<Habitat>()?;
+        world.par_sort_by_key::<&Position, _>(|&position| habitat.cell_of(position) as u32);
+    }
+    Ok(())
 }
 
 /// Any agent may be in any cell, so the counts go through a tally.
@@ -107,7 +120,7 @@ fn feed(
     habitat: Res<Habitat>,
     pasture: Res<Pasture>,
 ) {
-    agent::feed(energy, pasture.rations[habitat.cell_of(position)]);
+    agent::feed(energy, habitat.look_up(&pasture.rations, position));
 }
 
 type Steering<'a> = (&'a mut Velocity, &'a Position, &'a Genes);
@@ -119,7 +132,7 @@ fn steer_settlers(
     slopes: Res<Slopes>,
     clock: Res<Clock>,
 ) {
-    let slope = slopes.0[habitat.cell_of(position)];
+    let slope = habitat.look_up(&slopes.0, position);
     agent::steer(velocity, slope, genes, clock.dice(Purpose::Wandering));
 }
 
@@ -130,7 +143,7 @@ fn steer_scouts(
     slopes: Res<Slopes>,
     clock: Res<Clock>,
 ) {
-    let slope = agent::sidelong(slopes.0[habitat.cell_of(position)]);
+    let slope = agent::sidelong(habitat.look_up(&slopes.0, position));
     agent::steer(velocity, slope, genes, clock.dice(Purpose::Wandering));
 }
 

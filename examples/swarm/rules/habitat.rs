@@ -33,8 +33,16 @@ impl Habitat {
     #[inline]
     pub fn cell_of(self, position: Position) -> usize {
         // Wrapping a tiny negative coordinate can round to `side` itself.
-        let index = |coordinate: f32| (coordinate as u32).min(self.side - 1);
+        let last = (self.side - 1) as f32;
+        let index = |at: f32| whole_part(if at < last { at } else { last });
         (index(position.y) * self.side + index(position.x)) as usize
+    }
+
+    /// What `grid` holds for the cell of `position`. With no way to panic in it, a loop can vectorise.
+    #[inline]
+    pub fn look_up<T: Copy>(self, grid: &[T], position: Position) -> T {
+        let last = grid.len().checked_sub(1).expect("a habitat has cells");
+        grid[self.cell_of(position).min(last)]
     }
 
     /// Winding valleys from 0 to 1, along the middle contour of a random landscape.
@@ -58,6 +66,15 @@ impl Habitat {
         let row = |y| blend(knot(left, y), knot(left + 1, y), across);
         blend(row(top), row(top + 1), down)
     }
+}
+
+/// `number as u32`, for a number from 0 to 2^23, in steps that vectorise.
+#[inline]
+fn whole_part(number: f32) -> u32 {
+    // From here on, a float's last bit is worth one.
+    const WHOLE: f32 = (1 << 23) as f32;
+    let nearest = number + WHOLE;
+    nearest.to_bits() - WHOLE.to_bits() - u32::from(nearest - WHOLE > number)
 }
 
 /// Agents in each cell.
@@ -113,17 +130,20 @@ impl Slopes {
 
     pub fn survey(&mut self, habitat: Habitat, fertility: &Fertility, crowd: &Crowd) {
         let side = habitat.side as usize;
-        let appeal = |x: usize, y: usize| {
-            fertility.0[y * side + x] - CROWD_AVERSION * crowd.0[y * side + x] as f32
+        let appeal = |y: usize| {
+            let cells = fertility.0[y * side..][..side].iter().zip(&crowd.0[y * side..][..side]);
+            cells.map(|(fertility, &crowd)| fertility - CROWD_AVERSION * crowd as f32)
         };
-        let before = |index: usize| if index == 0 { side - 1 } else { index - 1 };
-        let after = |index: usize| if index == side - 1 { 0 } else { index + 1 };
+        // A row's appeals, between those of the cells that it wraps round to.
+        let mut wrapped = Vec::with_capacity(side + 2);
         for (y, row) in self.0.chunks_exact_mut(side).enumerate() {
-            for (x, slope) in row.iter_mut().enumerate() {
-                *slope = [
-                    appeal(after(x), y) - appeal(before(x), y),
-                    appeal(x, after(y)) - appeal(x, before(y)),
-                ];
+            wrapped.clear();
+            wrapped
+                .extend(appeal(y).next_back().into_iter().chain(appeal(y)).chain(appeal(y).next()));
+            let across = wrapped[2..].iter().zip(&wrapped);
+            let down = appeal((y + 1) % side).zip(appeal((y + side - 1) % side));
+            for ((slope, (right, left)), (below, above)) in row.iter_mut().zip(across).zip(down) {
+                *slope = [right - left, below - above];
             }
         }
     }

@@ -3,6 +3,8 @@
 pub(super) mod bulk;
 pub(super) mod handover;
 pub(super) mod moves;
+mod reorder;
+mod shared_spawns;
 pub(super) mod shared_streaks;
 pub(super) mod simple_move;
 pub(super) mod streaks;

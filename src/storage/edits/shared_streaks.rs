@@ -3,40 +3,39 @@
 //!
 //! Invariant: the leaving rows are distinct, and so are their entities, their new rows, the holes and the
 //! rows that fill those. Each belongs to one piece, so threads never meet in a value or a slot. All the
-//! leaving values are out before any hole is filled. Nothing unwinds meanwhile.
+//! leaving values are out before any hole is filled. No user code runs.
 #![allow(unsafe_code)]
 
 use std::{ops::Range, ptr::NonNull};
 
 use super::{
     moves::{carry_marks, ends, write_inserted},
-    streaks::{GONE, StreakScratch, copy_rows},
+    streaks::{GONE, StreakScratch, copy_rows, play_removals},
     transition::{Kept, Transition},
 };
 use crate::{
     Entity,
-    storage::{Archetype, ArchetypeId, Ledger, Storage, Table, tables::table::ENTITY_COLUMN},
-    types::{panic::HeldPanic, pool::Workers, prefetch::prefetch},
+    storage::{Archetype, ArchetypeId, Ledger, Storage, tables::table::ENTITY_COLUMN},
+    types::{pool::Workers, prefetch::prefetch},
 };
 
 /// How many entities ahead their slots are prefetched.
 const LOOKAHEAD: usize = 16;
 
-/// Where an entity was when a list of commands was planned.
+/// Where the entity of a command was when a run of commands was planned.
 #[derive(Clone, Copy)]
 pub(crate) struct Found {
-    entity: Entity,
-    archetype: ArchetypeId,
-    row: u32,
+    /// [`Entity::DEAD`] if it was.
+    pub entity: Entity,
+    pub archetype: ArchetypeId,
+    pub row: u32,
+    /// The command's place in the run.
+    pub command: u32,
 }
 
 impl Found {
-    pub const DEAD: Self = Self { entity: Entity::DEAD, archetype: ArchetypeId::EMPTY, row: 0 };
-
-    /// `None` if the entity is dead.
-    pub fn place(self) -> Option<(Entity, ArchetypeId)> {
-        (self.entity != Entity::DEAD).then_some((self.entity, self.archetype))
-    }
+    pub const DEAD: Self =
+        Self { entity: Entity::DEAD, archetype: ArchetypeId::EMPTY, row: 0, command: 0 };
 }
 
 /// How a job of many rows is cut.
@@ -52,7 +51,7 @@ impl Sharing {
         (workers, (len / 128).max(self.fewest_rows))
     }
 
-    fn for_each(self, len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    pub(super) fn for_each(self, len: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
         let (workers, rows) = self.cut(len);
         workers.for_each((0..len).step_by(rows), |first| work(first..len.min(first + rows)));
     }
@@ -75,6 +74,7 @@ impl Storage {
                     entity,
                     archetype: at.archetype,
                     row: at.row as u32,
+                    command: index as u32,
                 });
             }
         });
@@ -89,59 +89,44 @@ impl Storage {
         }
     }
 
-    /// Takes the leading entities of `found` that are distinct and share an archetype, notes their rows
-    /// as leaving, and says how many they are.
-    fn plan_streak(&self, found: &[Found], scratch: &mut StreakScratch) -> usize {
-        let (archetype, seen) = (found[0].archetype, &mut scratch.seen);
-        seen.resize(seen.len().max(self.table(archetype).len().div_ceil(64)), 0);
-        let is_new = |next: &&Found| {
-            next.archetype == archetype && next.entity != Entity::DEAD && {
-                let (word, bit) = (&mut seen[next.row as usize / 64], 1 << (next.row % 64));
-                std::mem::replace(word, *word | bit) & bit == 0
-            }
-        };
-        let count = found.iter().take_while(is_new).count();
-        scratch.leaving.clear();
-        for found in &found[..count] {
-            scratch.seen[found.row as usize / 64] = 0;
-            scratch.note_leaving(found.row as usize);
-        }
-        count
+    /// Whether despawning from `archetype` runs a destructor.
+    pub fn has_destructors(&self, archetype: ArchetypeId) -> bool {
+        self.table(archetype).columns.iter().any(|column| column.drop.is_some())
     }
 
-    /// [`edit_streak`](Self::edit_streak) for entities that were found beforehand.
+    /// [`edit_streak`](Self::edit_streak) for all of `found`.
     ///
     /// # Safety
-    /// `transition` is this storage's, moves in bulk, starts where the first entity is, and describes
-    /// the bundle of each index. No row has left that archetype or moved in it since they were found.
-    /// The bundles of the applied entities are taken over. `bundle_at` does not unwind.
+    /// `transition` is this storage's, moves in bulk, runs no destructor, and describes the bundle of each
+    /// command, which the caller gives up. The entities are distinct, are at least one, and are in its
+    /// source where they were found. `bundle_of` does not unwind.
     pub unsafe fn edit_shared_streak(
         &mut self,
         transition: &Transition,
-        (found, bundle_at): (&[Found], impl Fn(usize) -> NonNull<u8> + Sync),
+        (found, bundle_of): (&[Found], impl Fn(u32) -> NonNull<u8> + Sync),
         scratch: &mut StreakScratch,
         sharing: Sharing,
-    ) -> usize {
-        let count = self.plan_streak(found, scratch);
+    ) {
+        let count = found.len();
         let (source, target) = ends(&mut self.archetypes, transition);
         let first = target.table.len();
         target.reserve(count, &mut self.ledger);
         target.table.set_vacant(first..first + count, false);
         if target.table.has_marks() {
-            for (new_row, found) in (first..).zip(&found[..count]) {
+            for (new_row, found) in (first..).zip(found) {
                 let old = (&source.table, found.row as usize);
                 carry_marks(transition, old, (&mut target.table, new_row), self.tick);
             }
         }
-        let (slots, old, new) = (self.ledger.locations.share(), &source.table, &target.table);
+        let (slots, old, new) = (self.ledger.locations.share_slots(), &source.table, &target.table);
         sharing.for_each(count, &|piece| {
             // SAFETY: by the invariant, these entities, rows and spare rows are this piece's alone.
             unsafe {
                 for index in piece.clone() {
                     let (entity, at) = (found[index].entity, new.position(first + index));
                     new.entity_address(at).write(entity);
-                    write_inserted(new, at, transition, bundle_at(index));
-                    slots.move_to(entity, &target.pages, first + index);
+                    write_inserted(new, at, transition, bundle_of(found[index].command));
+                    slots.set(entity, &target.pages, first + index);
                 }
                 let kept = transition.kept[..transition.copied].iter().copied();
                 let neighbours = found[piece.clone()].chunk_by(|a, b| a.row + 1 == b.row);
@@ -155,91 +140,72 @@ impl Storage {
         if first == 0 {
             self.ledger.version.note_filled_or_emptied();
         }
-        // SAFETY: the new rows are whole, and each column of the old ones was either kept or ends here.
+        // SAFETY: the new rows are whole, and the old ones have nothing left that needs dropping.
         unsafe {
             target.table.extend(count);
-            let ended = transition.ended.iter().map(|ended| ended.from);
-            drop_leaving(&source.table, ended, scratch, self.panic.get_mut());
-            source.close_holes_together(count, scratch, &mut self.ledger, sharing);
+            source.close_holes_together(found, scratch, &mut self.ledger, sharing);
         }
-        count
     }
 
-    /// [`despawn_streak`](Self::despawn_streak) for entities that were found beforehand.
+    /// Lets the slot of an entity be used again.
     ///
     /// # Safety
-    /// The first entity is alive, and no row has left its archetype or moved in it since they were found.
+    /// The entity is alive, and goes to [`despawn_shared_streak`](Self::despawn_shared_streak) before any
+    /// other is spawned. This is called once for it.
+    #[inline]
+    pub unsafe fn free_slot(&mut self, entity: Entity) {
+        self.allocator.get_mut().free(entity);
+    }
+
+    /// The rest of a [`despawn_streak`](Self::despawn_streak), for entities whose slots were freed.
+    ///
+    /// # Safety
+    /// They are distinct, are at least one, and are where they were found, in one archetype that has no
+    /// destructors. None has a sparse component.
     pub unsafe fn despawn_shared_streak(
         &mut self,
         found: &[Found],
         scratch: &mut StreakScratch,
         sharing: Sharing,
-    ) -> usize {
-        let count = self.plan_streak(found, scratch);
-        let (allocator, slots) = (self.allocator.get_mut(), self.ledger.locations.share());
-        found[..count].iter().for_each(|found| allocator.free(found.entity));
-        // SAFETY: by the invariant, each entity is one piece's.
-        sharing.for_each(count, &|piece| {
-            found[piece].iter().for_each(|it| unsafe { slots.clear(it.entity) })
+    ) {
+        let slots = self.ledger.locations.share_slots();
+        sharing.for_each(found.len(), &|piece| {
+            // SAFETY: by the invariant, each entity is one piece's.
+            found[piece].iter().for_each(|found| unsafe { slots.clear(found.entity) });
         });
-        self.len -= count;
+        self.len -= found.len();
         let source = &mut self.archetypes[found[0].archetype.index()];
-        // SAFETY: the rows are live and distinct, and all their values end here.
-        unsafe {
-            drop_leaving(
-                &source.table,
-                0..source.table.columns.len(),
-                scratch,
-                self.panic.get_mut(),
-            );
-            source.close_holes_together(count, scratch, &mut self.ledger, sharing);
-        }
-        count
-    }
-}
-
-/// Destructors stay on this thread, in the order of any other streak.
-///
-/// # Safety
-/// The leaving rows hold values in `columns`, which nothing uses afterwards.
-pub(super) unsafe fn drop_leaving(
-    table: &Table,
-    columns: impl Iterator<Item = usize>,
-    scratch: &StreakScratch,
-    panic: &mut HeldPanic,
-) {
-    for column in columns.filter(|&column| table.columns[column].drop.is_some()) {
-        for rows in &scratch.leaving {
-            // SAFETY: passed on to the caller.
-            unsafe { table.drop_values(column, rows.start as usize..rows.end as usize, panic) };
-        }
+        // SAFETY: passed on to the caller.
+        unsafe { source.close_holes_together(found, scratch, &mut self.ledger, sharing) };
     }
 }
 
 impl Archetype {
     /// # Safety
-    /// `scratch` lists `count` different live rows as leaving, and their values are gone.
+    /// The `leaving` rows are different live ones, and their values are gone.
     unsafe fn close_holes_together(
         &mut self,
-        count: usize,
+        leaving: &[Found],
         scratch: &mut StreakScratch,
         ledger: &mut Ledger,
         sharing: Sharing,
     ) {
-        let remaining = self.table.len() - count;
-        scratch.play_removals(remaining as u32..self.table.len() as u32);
+        let remaining = self.table.len() - leaving.len();
+        let rows = leaving.iter().map(|found| found.row);
+        play_removals(rows, remaining as u32..self.table.len() as u32, &mut scratch.tail);
         let fills = |tail: Range<usize>| {
-            let places = (remaining + tail.start..).zip(&scratch.places[tail]);
+            let places = (remaining + tail.start..).zip(&scratch.tail.places[tail]);
             places.filter(|&(_, &hole)| hole != GONE).map(|(row, &hole)| (row, hole as usize))
         };
         if self.table.has_marks() {
-            fills(0..scratch.places.len()).for_each(|(row, hole)| self.table.copy_marks(row, hole));
+            fills(0..scratch.tail.places.len())
+                .for_each(|(row, hole)| self.table.copy_marks(row, hole));
         }
-        let (slots, table) = (ledger.locations.share(), &self.table);
-        sharing.for_each(scratch.places.len(), &|piece| {
+        let (slots, table) = (ledger.locations.share_slots(), &self.table);
+        sharing.for_each(scratch.tail.places.len(), &|piece| {
             for (row, hole) in fills(piece.clone()) {
                 // SAFETY: by the invariant, the entity is this piece's alone.
-                unsafe { slots.move_to(table.entity(row), &self.pages, hole) };
+                unsafe { slots.set(table.entity(row), &self.pages, hole) };
                 table.set_dirty(table.position(hole), ENTITY_COLUMN);
             }
             let sizes = table.columns.iter().map(|column| column.layout.size()).enumerate();

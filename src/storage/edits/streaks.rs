@@ -13,7 +13,6 @@ use std::{ops::Range, ptr::NonNull};
 
 use super::{
     moves::{carry_marks, ends, write_inserted},
-    shared_streaks::{Found, drop_leaving},
     transition::{Kept, Transition},
 };
 use crate::{
@@ -36,53 +35,57 @@ pub(in crate::storage) struct Stretch {
     len: usize,
 }
 
-/// Memory that streaks reuse.
-///
 /// If n rows leave a table, its last n rows are the *tail*. Only rows of the tail ever fill a hole.
+#[derive(Default)]
+pub(super) struct Tail {
+    /// For each of its rows, where that is now, or `GONE`.
+    pub places: Vec<u32>,
+    /// For each place in it, which of its rows is there now.
+    holders: Vec<u32>,
+}
+
+/// Memory that streaks reuse. Its contents mean nothing between them.
 #[derive(Default)]
 pub(crate) struct StreakScratch {
     /// The rows that leave, in order, as they were numbered before the first did.
-    pub(super) leaving: Vec<Range<u32>>,
-    /// For each row of the tail, where it is now, or `GONE`.
-    pub(super) places: Vec<u32>,
-    /// For each place in the tail, which of the tail's rows is there now.
-    holders: Vec<u32>,
+    leaving: Vec<Range<u32>>,
+    pub(super) tail: Tail,
     stretches: Vec<Stretch>,
-    /// A bit for each row, all clear between streaks.
-    pub(super) seen: Vec<u64>,
-    pub found: Vec<Found>,
 }
 
 impl StreakScratch {
     #[inline(always)]
-    pub(super) fn note_leaving(&mut self, row: usize) {
+    fn note_leaving(&mut self, row: usize) {
         let row = row as u32;
         match self.leaving.last_mut() {
             Some(rows) if rows.end == row => rows.end += 1,
             _ => self.leaving.push(row..row + 1),
         }
     }
+}
 
-    /// Works out what removing the leaving rows one by one would do, without moving any value. It
-    /// leaves in `places` the row at which each survivor of `tail` ends up.
-    pub(super) fn play_removals(&mut self, tail: Range<u32>) {
-        let Self { leaving, places, holders, .. } = self;
-        places.clear();
-        if tail.start == 0 {
-            return;
-        }
-        places.extend(tail.clone());
-        holders.clear();
-        holders.extend(0..tail.len() as u32);
-        let in_tail = |row: u32| row.checked_sub(tail.start).map(|index| index as usize);
-        for (row, last) in leaving.iter().cloned().flatten().zip(tail.clone().rev()) {
-            let hole = in_tail(row).map_or(row, |own| std::mem::replace(&mut places[own], GONE));
-            if hole != last {
-                let filler = holders[(last - tail.start) as usize];
-                places[filler as usize] = hole;
-                if let Some(place) = in_tail(hole) {
-                    holders[place] = filler;
-                }
+/// Works out what removing the leaving rows one by one would do, without moving any value. It
+/// leaves in `places` the row at which each survivor of `tail` ends up.
+pub(super) fn play_removals(
+    leaving: impl Iterator<Item = u32>,
+    tail: Range<u32>,
+    Tail { places, holders }: &mut Tail,
+) {
+    places.clear();
+    if tail.start == 0 {
+        return;
+    }
+    places.extend(tail.clone());
+    holders.clear();
+    holders.extend(0..tail.len() as u32);
+    let in_tail = |row: u32| row.checked_sub(tail.start).map(|index| index as usize);
+    for (row, last) in leaving.zip(tail.clone().rev()) {
+        let hole = in_tail(row).map_or(row, |own| std::mem::replace(&mut places[own], GONE));
+        if hole != last {
+            let filler = holders[(last - tail.start) as usize];
+            places[filler as usize] = hole;
+            if let Some(place) = in_tail(hole) {
+                holders[place] = filler;
             }
         }
     }
@@ -137,8 +140,11 @@ impl Storage {
         unsafe {
             let kept = transition.kept[..transition.copied].iter().copied();
             copy_rows((&source.table, &target.table), kept, moves, &mut scratch.stretches);
-            let ended = transition.ended.iter().map(|ended| ended.from);
-            drop_leaving(&source.table, ended, scratch, self.panic.get_mut());
+            for ended in transition.ended.iter().filter(|ended| ended.drop.is_some()) {
+                for rows in widened(&scratch.leaving) {
+                    source.table.drop_values(ended.from, rows, self.panic.get_mut());
+                }
+            }
             source.close_holes(count, scratch, &mut self.ledger);
         }
         count
@@ -168,12 +174,12 @@ impl Storage {
         self.len -= count;
         // SAFETY: a despawned entity is not found again, so no row is listed twice.
         unsafe {
-            drop_leaving(
-                &source.table,
-                0..source.table.columns.len(),
-                scratch,
-                self.panic.get_mut(),
-            );
+            let columns = source.table.columns.iter().enumerate();
+            for (column, _) in columns.filter(|(_, column)| column.drop.is_some()) {
+                for rows in widened(&scratch.leaving) {
+                    source.table.drop_values(column, rows, self.panic.get_mut());
+                }
+            }
             source.close_holes(count, scratch, &mut self.ledger);
         }
         count
@@ -198,8 +204,9 @@ impl Archetype {
     ) {
         let table = &mut self.table;
         let remaining = table.len() - count;
-        scratch.play_removals(remaining as u32..table.len() as u32);
-        let survivors = (remaining..).zip(&scratch.places).filter(|&(_, &hole)| hole != GONE);
+        let leaving = scratch.leaving.iter().cloned().flatten();
+        play_removals(leaving, remaining as u32..table.len() as u32, &mut scratch.tail);
+        let survivors = (remaining..).zip(&scratch.tail.places).filter(|&(_, &hole)| hole != GONE);
         let fills = survivors.map(|(row, &hole)| (row, hole as usize));
         for (row, hole) in fills.clone() {
             ledger.locations.move_to(table.entity(row), &self.pages, hole);

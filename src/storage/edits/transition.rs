@@ -249,4 +249,9 @@ impl Transition {
     pub fn moves_in_bulk(&self) -> bool {
         self.plain && self.source != self.target
     }
+
+    /// Whether it drops a table component that has a destructor, unless the caller takes the value.
+    pub fn runs_destructors(&self) -> bool {
+        self.ended.iter().any(|ended| ended.drop.is_some())
+    }
 }

@@ -120,9 +120,9 @@ unsafe impl Sync for SharedSlots<'_> {}
 
 impl SharedSlots<'_> {
     /// # Safety
-    /// `entity` is live, and no other thread uses its slot.
+    /// No other thread uses the slot of `entity`.
     #[inline(always)]
-    pub unsafe fn move_to(&self, entity: Entity, pages: &RentedPages, row: usize) {
+    pub unsafe fn set(&self, entity: Entity, pages: &RentedPages, row: usize) {
         self.0[entity.index() as usize].set(Slot::of(entity, pages.address(row)));
     }
 
@@ -131,6 +131,21 @@ impl SharedSlots<'_> {
     #[inline(always)]
     pub unsafe fn clear(&self, entity: Entity) {
         self.0[entity.index() as usize].set(Slot::default());
+    }
+
+    /// [`Locations::set`] for adjacent rows.
+    ///
+    /// # Safety
+    /// No other thread is given any of these entities.
+    pub unsafe fn move_span(&self, entities: &[Entity], pages: &RentedPages, first: usize) {
+        const AHEAD: usize = 16;
+        for (offset, &entity) in entities.iter().enumerate() {
+            if let Some(later) = entities.get(offset + AHEAD) {
+                prefetch(self.0.as_ptr().wrapping_add(later.index() as usize));
+            }
+            // SAFETY: passed on to the caller.
+            unsafe { self.set(entity, pages, first + offset) };
+        }
     }
 }
 
@@ -179,6 +194,10 @@ impl Locations {
     #[inline(always)]
     pub fn slots(&self) -> Slots<'_> {
         Slots { slots: &self.slots, page_shift: self.page_shift }
+    }
+
+    pub(in crate::storage) fn share_slots(&mut self) -> SharedSlots<'_> {
+        SharedSlots(Cell::from_mut(&mut self.slots[..]).as_slice_of_cells())
     }
 
     /// The address of `entity`, if it is live and its generation does not fit in its slot.
@@ -251,10 +270,6 @@ impl Locations {
     #[inline(always)]
     pub fn clear(&mut self, entity: Entity) {
         self.slots[entity.index() as usize] = Slot::default();
-    }
-
-    pub(in crate::storage) fn share(&mut self) -> SharedSlots<'_> {
-        SharedSlots(Cell::from_mut(&mut self.slots[..]).as_slice_of_cells())
     }
 
     /// Makes the slots below `count` exist.

@@ -4,7 +4,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Action, Call, Command, CommandBuffer, PendingTable};
+use super::{Action, Call, Command, CommandBuffer, PendingTable, shared::PlanScratch};
 use crate::{
     Entity, World,
     storage::{ArchetypeId, Bundles, Location, StreakScratch},
@@ -41,12 +41,14 @@ impl CommandBuffer {
     /// Returns the first refused bundle instead of panicking at it.
     pub(crate) fn try_apply(&mut self, world: &mut World) -> (Applied, Option<Misuse>) {
         self.pending.recordings.sort_unstable();
+        let (scratch, plan) = &mut **self.scratch.get_or_insert_default();
         let mut applier = Applier {
             world,
             commands: &self.commands,
             pending: &mut self.pending,
             lent: &mut self.lent_pending,
-            scratch: &mut self.scratch,
+            scratch,
+            plan,
             next: 0,
             indexed: 0,
             planned: 0..0,
@@ -71,8 +73,9 @@ pub(super) struct Applier<'a> {
     pub pending: &'a mut PendingTable,
     lent: &'a mut Option<Arc<PendingTable>>,
     pub scratch: &'a mut StreakScratch,
+    pub plan: &'a mut PlanScratch,
     pub next: usize,
-    /// No command before its end is to be planned for the pool again. For those inside it, the scratch
+    /// No command before its end is to be planned for the pool again. For those inside it, `plan`
     /// says where their entities were.
     pub planned: Range<usize>,
     /// The indexes know of the despawns before this command.
@@ -121,6 +124,9 @@ impl Applier<'_> {
     }
 
     fn spawn(&mut self, edit: &EditType) {
+        if self.share(self.commands.len()) {
+            return;
+        }
         let edge = match self.world.edge(edit, ArchetypeId::EMPTY) {
             Ok(edge) => edge,
             Err(misuse) => {
@@ -174,7 +180,7 @@ impl Applier<'_> {
     #[inline(always)]
     unsafe fn edit_along(&mut self, edge: Edge, entity: Entity, at: Location, command: &Command) {
         if self.world.edges[edge].moves_in_bulk() && self.starts_a_run() {
-            if self.share_streaks() {
+            if self.share(self.commands.len()) {
                 return;
             }
             self.prefetch_scattered();
@@ -211,7 +217,7 @@ impl Applier<'_> {
             if self.world.catalog.has_indexed() && self.next >= self.indexed {
                 self.index_despawns();
             }
-            if self.share_streaks() {
+            if self.share(self.commands.len()) {
                 return;
             }
             self.prefetch_scattered();

@@ -18,7 +18,7 @@ pub use apply::Applied;
 pub(crate) use pending::PendingTable;
 pub use pending::{CommandTarget, Pending};
 
-use self::pending::Target;
+use self::{pending::Target, shared::PlanScratch};
 use crate::{
     Bundle, Component, Entity, World,
     storage::StreakScratch,
@@ -70,7 +70,8 @@ pub struct CommandBuffer {
     pending: PendingTable,
     /// Holds `pending` while a closure runs. It is kept so that lending allocates once.
     lent_pending: Option<Arc<PendingTable>>,
-    scratch: StreakScratch,
+    /// Boxed, and made by the first apply, since the parts of parallel loops have no use for it.
+    scratch: Option<Box<(StreakScratch, PlanScratch)>>,
     /// Parts of parallel loops whose commands are now in this buffer, kept for their arenas.
     joined: Vec<CommandBuffer>,
     /// Empty parts for the next parallel loop.
@@ -308,7 +309,7 @@ impl CommandBuffer {
             self.commands = Vec::new();
             self.arena = Bump::new();
             self.pending = PendingTable::default();
-            self.scratch = StreakScratch::default();
+            self.scratch = None;
             self.spare.clear();
             self.slack_rounds = 0;
         }

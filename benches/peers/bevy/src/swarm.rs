@@ -122,7 +122,7 @@ fn feed(
 ) {
     let (habitat, rations) = (habitat.0, pasture.0.rations.as_slice());
     agents.par_iter_mut().for_each(move |(mut energy, &position)| {
-        agent::feed(energy.bypass_change_detection(), rations[habitat.cell_of(position)]);
+        agent::feed(energy.bypass_change_detection(), habitat.look_up(rations, position));
     });
 }
 
@@ -134,7 +134,7 @@ fn steer_settlers(
 ) {
     let (habitat, slopes, dice) = (habitat.0, &slopes.0.0[..], clock.0.dice(Purpose::Wandering));
     settlers.par_iter_mut().for_each(move |(mut velocity, &position, &genes)| {
-        let slope = slopes[habitat.cell_of(position)];
+        let slope = habitat.look_up(slopes, position);
         agent::steer(velocity.bypass_change_detection(), slope, genes, dice);
     });
 }
@@ -147,7 +147,7 @@ fn steer_scouts(
 ) {
     let (habitat, slopes, dice) = (habitat.0, &slopes.0.0[..], clock.0.dice(Purpose::Wandering));
     scouts.par_iter_mut().for_each(move |(mut velocity, &position, &genes)| {
-        let slope = agent::sidelong(slopes[habitat.cell_of(position)]);
+        let slope = agent::sidelong(habitat.look_up(slopes, position));
         agent::steer(velocity.bypass_change_detection(), slope, genes, dice);
     });
 }

@@ -107,13 +107,13 @@ fn act(world: &World, ground: &Ground) {
     let (habitat, dice) = (ground.habitat, ground.clock.dice(Purpose::Wandering));
     let (rations, slopes) = (ground.pasture.rations.as_slice(), ground.slopes.0.as_slice());
     sweep::<(&mut Energy, &Position)>(world, move |(energy, &position)| {
-        feed(energy, rations[habitat.cell_of(position)]);
+        feed(energy, habitat.look_up(rations, position));
     });
     sweep::<Without<Steering, &Scout>>(world, move |(velocity, &position, &genes)| {
-        steer(velocity, slopes[habitat.cell_of(position)], genes, dice);
+        steer(velocity, habitat.look_up(slopes, position), genes, dice);
     });
     sweep::<With<Steering, &Scout>>(world, move |(velocity, &position, &genes)| {
-        steer(velocity, sidelong(slopes[habitat.cell_of(position)]), genes, dice);
+        steer(velocity, sidelong(habitat.look_up(slopes, position)), genes, dice);
     });
     sweep::<(&mut Position, &Velocity)>(world, move |(p, &v)| travel(p, v, habitat));
     sweep::<&mut Age>(world, |age| age.0 += 1);

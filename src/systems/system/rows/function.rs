@@ -123,7 +123,8 @@ macro_rules! row_function {
             ) {
                 let (rows, [a, b, c, d]) = span.into_parts();
                 #[cfg(all(target_arch = "x86_64", not(miri)))]
-                if instructions.has_avx2() {
+                // A loop that sends does not vectorise, and its calls keep it from being inlined there.
+                if const { size_of::<($($name::Part,)*)>() == 0 } && instructions.has_avx2() {
                     row_loop!(#[target_feature(enable = "avx2,fma,bmi2")] avx2(&) -> Fn: $($name $shared $index),*);
                     // SAFETY: the processor has the features.
                     return unsafe {
