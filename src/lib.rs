@@ -151,6 +151,7 @@ mod manual {
         columns "../docs/columns.md"
         derives "../docs/derives.md"
         scheduling "../docs/scheduling.md"
+        whole_steps "../docs/whole-steps.md"
         changes_and_events "../docs/changes-and-events.md"
         interactions "../docs/interactions.md"
         relations "../docs/relations.md"

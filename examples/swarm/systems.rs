@@ -14,7 +14,9 @@ use super::rules::{
 };
 
 /// Agents move less than a cell in a step, so rows stay nearly sorted for this many.
-pub const SORT_EVERY: u64 = 32;
+pub const SORT_EVERY: u64 = 64;
+/// The side of the squares of cells that rows are sorted by. Within one, they soon mix anyway.
+const TILE: u32 = 16;
 
 /// Totals at the start of the latest step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -28,7 +30,7 @@ pub struct Census {
 pub fn schedule() -> Schedule {
     let mut schedule = Schedule::named("swarm");
     schedule
-        .add(sort_by_cell)
+        .add(sort_by_place)
         .add(count_crowd)
         .add(count_sick)
         .add(take_census)
@@ -53,10 +55,11 @@ pub fn schedule() -> Schedule {
 }
 
 /// Neighbouring rows then look up neighbouring cells, which stay in the cache.
-fn sort_by_cell(world: &mut World) -> Result<(), shoal_ecs::Error> {
+fn sort_by_place(world: &mut World) -> Result<(), shoal_ecs::Error> {
     if world.resource::<Clock>()?.step.is_multiple_of(SORT_EVERY) {
-        let habitat = *world.resource::<Habitat>()?;
-        world.par_sort_by_key::<&Position, _>(|&position| habitat.cell_of(position) as u32);
+        let across = world.resource::<Habitat>()?.side / TILE + 1;
+        world
+            .par_sort_by_key::<&Position, _>(|at| at.y as u32 / TILE * across + at.x as u32 / TILE);
     }
     Ok(())
 }

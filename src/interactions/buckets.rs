@@ -9,7 +9,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::{
-    types::{pool::Workers, prefetch::prefetch_start},
+    types::{
+        pool::Workers,
+        prefetch::{CACHE_LINE, prefetch, prefetch_start},
+    },
     world::query::SlotRanges,
 };
 
@@ -54,7 +57,14 @@ impl<R: Record> Parcel<R> {
         bounds.resize(buckets.count() + 1, 0);
         // The place after a bucket's own holds its count, then its start, and finally its end.
         let (records, cursors) = (&mut records[..], &mut bounds[1..]);
-        lists.iter().flatten().for_each(|record| cursors[buckets.of(record.destination())] += 1);
+        // The records will be scattered over memory that is not in the cache, so it is loaded meanwhile.
+        let mut room = records.as_ptr();
+        for line in lists.iter().flat_map(|list| list.chunks((CACHE_LINE / size_of::<R>()).max(1)))
+        {
+            prefetch(room);
+            room = room.wrapping_add(line.len());
+            line.iter().for_each(|record| cursors[buckets.of(record.destination())] += 1);
+        }
         cursors.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         lists.iter().flatten().for_each(|&record| {
             let cursor = &mut cursors[buckets.of(record.destination())];

@@ -3,7 +3,7 @@
 //! Invariant: a prefetch reads nothing and cannot fault, so any address will do.
 #![allow(unsafe_code)]
 
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// Starts to load the cache line of `address`. On processors other than x86-64 it does nothing.
 #[inline(always)]

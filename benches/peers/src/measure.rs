@@ -150,6 +150,10 @@ impl Lane {
         self.samples.push(start.elapsed().as_nanos() as f64 / self.steps as f64);
     }
 
+    fn mean(&self) -> f64 {
+        self.samples.iter().sum::<f64>() / self.samples.len() as f64
+    }
+
     fn median(&self) -> f64 {
         let mut sorted = self.samples.clone();
         sorted.sort_by(f64::total_cmp);
@@ -177,7 +181,12 @@ pub fn times(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Ve
         contenders.push(contender);
     }
     let (mut limit, start) = (f64::INFINITY, Instant::now());
-    for round in (0..ROUNDS).take_while(|&it| it < FEWEST_ROUNDS || start.elapsed() < PATIENCE) {
+    // Shoal's swarm sorts its rows once in so many steps, which a median would leave out.
+    let (rounds, typical): (_, fn(&Lane) -> f64) = match task {
+        Task::Shared(Work::Frame) => (with_shoal::systems::SORT_EVERY as usize, Lane::mean),
+        _ => (ROUNDS, Lane::median),
+    };
+    for round in (0..rounds).take_while(|&it| it < FEWEST_ROUNDS || start.elapsed() < PATIENCE) {
         if round == HEATS {
             let peers = lanes.iter().filter(|lane| is_peer(lane.library));
             limit = HOPELESS * peers.map(Lane::median).fold(limit, f64::min);
@@ -194,7 +203,7 @@ pub fn times(task: Task, only: Option<&str>, options: WorldOptions) -> Result<Ve
         let contender = &mut *contenders[lane.contender];
         check(task, lane.library, contender, lane.way)?;
         let way = contender.ways()[lane.way].into();
-        Ok(Figure { library: lane.library.into(), way, value: lane.median() })
+        Ok(Figure { library: lane.library.into(), way, value: typical(lane) })
     });
     figures.collect()
 }
