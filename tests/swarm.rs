@@ -317,3 +317,28 @@ fn the_state_hash_is_the_same_in_every_build() {
         assert_eq!(format!("{:016x}", world.state_hash().unwrap()), "630be171675ef431");
     }
 }
+
+#[test]
+fn a_position_is_in_the_cell_of_its_whole_parts() {
+    let habitat = Habitat { side: 500, capacity: 1 };
+    let edges = (0..=500).map(|whole| whole as f32);
+    for at in edges.flat_map(|edge| [edge.next_down().max(0.0), edge, edge.next_up(), edge + 0.5]) {
+        assert_eq!(
+            habitat.cell_of(Position { x: at, y: at }),
+            (at as usize).min(499) * 501,
+            "{at}"
+        );
+    }
+}
+
+#[test]
+fn a_slope_is_the_difference_between_the_neighbours_across_the_edges() {
+    let habitat = Habitat { side: 3, capacity: 1 };
+    let fertility = Fertility((0..9).map(|cell| (1 << cell) as f32).collect());
+    let mut slopes = Slopes::level(habitat);
+    slopes.survey(habitat, &fertility, &Crowd(vec![0; 9]));
+    assert_eq!(
+        [0, 4, 8].map(|cell| slopes.0[cell]),
+        [[-2.0, -56.0], [24.0, 126.0], [-64.0, -28.0]]
+    );
+}

@@ -116,3 +116,25 @@ fn a_bin_that_is_not_there_panics_and_leaves_nothing_for_the_next_loop() {
     world.query::<&usize>().par_for_each_with(&mut tally, |_, _| {});
     assert_eq!(tally.clone().bins(), before);
 }
+
+#[test]
+fn a_tally_that_is_used_again_keeps_nothing_but_its_bins() {
+    let mut world = eager_world();
+    world.spawn_batch((0..30_000_usize).map(|row| (row,)));
+    let found = at_any_thread_count(|| {
+        let mut tally = Tally::<Count>::default();
+        [(Some(100), 30_000), (Some(100), 30_000), (None, 30_000), (None, 100), (Some(30), 300)]
+            .map(|(reset, rows)| {
+                reset.into_iter().for_each(|bins| tally.reset(bins));
+                let bins = tally.bins().len();
+                world.query::<&usize>().par_for_each_with(&mut tally, |tally, &row| {
+                    if row < rows {
+                        tally.add(row % bins, ());
+                    }
+                });
+                tally.bins().to_vec()
+            })
+    });
+    let expected = [(300, 100), (300, 100), (600, 100), (601, 100), (10, 30)];
+    assert_eq!(found, expected.map(|(count, bins)| vec![Count(count); bins]));
+}

@@ -80,10 +80,10 @@ rules! {
     <(&mut B, &A), Changed<A>> |(b, a)| mix(&mut b.0, a.0);
     <&mut A, Or<(Changed<B>, Added<Lamp>)>> |a| mix(&mut a.0, 1);
     <Mut<A>, ()> |mut a| if a.0 % 3 == 0 { mix(&mut a.0, 2) };
-    <(Switch<Lamp>, &A), ()> |(mut lamp, a)| lamp.set(a.0 % 2 == 0);
+    <(Switch<Lamp>, &A), ()> |(mut lamp, a)| lamp.set_enabled(a.0 % 2 == 0);
     <&mut A, Enabled<Lamp>> |a| mix(&mut a.0, 3);
     <(&A, Option<&mut Rare>), ()> |(a, rare)| rare.into_iter().for_each(|it| mix(&mut it.0, a.0));
-    <&mut B, Without<Rare>> |b, late: Option<Res<Late>>| mix(&mut b.0, late.map_or(4, |it| it.0));
+    <&mut B, Without<Rare>> |b, late: Option<Res<Late>>| mix(&mut b.0, late.as_ref().map_or(4, |it| it.0));
     <&mut B, ()> |b, late: Res<Late>| mix(&mut b.0, late.0);
     <&A, ()> |a, notes: EventWriter<Note>| if a.0 % 2 == 0 { notes.send(Note(a.0)) };
     <&B, Changed<B>> |b, notes: EventWriter<Note>| notes.send(Note(b.0));

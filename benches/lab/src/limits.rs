@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use shoal_ecs::{ComponentConfig, WorldOptions, prelude::*};
+use shoal_ecs::{ComponentConfig, Row, System, WorldOptions, prelude::*};
 
 use crate::{
     Cost,
@@ -12,6 +12,8 @@ use crate::{
 
 /// Between what the AVX2 loop takes and what any other takes; the controls prove the second.
 const SWEEP_INSTRUCTIONS: f64 = 2.0;
+/// Between what the portable loop takes when it vectorises and when it does not.
+const PORTABLE_SWEEP_INSTRUCTIONS: f64 = 8.0;
 /// A sweep may miss this many times its compulsory misses, at either level.
 const SWEEP_MISS_RATIO: f64 = 1.05;
 
@@ -62,6 +64,10 @@ pub fn sweeps() -> Vec<Guard> {
         sweep_guard(sweep_case(name, move || sweep_world(world_of_bodies(options), sweep)))
     };
     let control = |guard| Guard { is_control: true, ..guard };
+    let portable = |guard: Guard| Guard {
+        limit: Cost { instructions: PORTABLE_SWEEP_INSTRUCTIONS, ..guard.limit },
+        ..guard
+    };
     let default = WorldOptions::new();
     vec![
         sweep("`for_each`, `move`", default, for_each_moving),
@@ -80,6 +86,14 @@ pub fn sweeps() -> Vec<Guard> {
             });
         }),
         sweep_guard(sweep_case("`for_each` in a system, `Res` by reference", sweep_in_system)),
+        sweep_guard(sweep_case("a row system", row_system)),
+        portable(sweep(
+            "`portable(true)`, `dt` by reference",
+            default.portable(true),
+            |world, dt| {
+                world.query_mut::<Moving>().for_each(|(p, v)| p.advance(v, dt));
+            },
+        )),
         control(sweep("control: `portable(true)`", default.portable(true), for_each_moving)),
         control(sweep("control: a loop that cannot vectorise", default, |world, dt| {
             world.query_mut::<Moving>().for_each(move |(p, v)| black_box(p).advance(v, dt));
@@ -92,13 +106,23 @@ fn sweep_guard(case: Case) -> Guard {
     guard(case, [SWEEP_INSTRUCTIONS, misses, misses])
 }
 
-fn sweep_in_system() -> Box<dyn Trial> {
-    struct Step(f32);
+struct Step(f32);
 
+fn sweep_in_system() -> Box<dyn Trial> {
     fn movement(mut bodies: Query<Moving>, step: Res<Step>) {
         bodies.for_each(|(p, v)| p.advance(v, step.0));
     }
+    scheduled(movement.into_system())
+}
 
+fn row_system() -> Box<dyn Trial> {
+    fn movement(Row((p, v), _): Row<Moving>, step: Res<Step>) {
+        p.advance(v, step.0);
+    }
+    scheduled(movement.into_system())
+}
+
+fn scheduled(movement: System) -> Box<dyn Trial> {
     let mut world = world_of_bodies(WorldOptions::new());
     world.insert_resource(Step(DT));
     let mut schedule = Schedule::new();

@@ -74,6 +74,14 @@ impl Applier<'_> {
     }
 
     fn share_spawns(&mut self, run: &[Command], fewest: usize, sharing: Sharing) -> bool {
+        // Spawns often alternate with other commands, and finding that out should allocate nothing.
+        let spawns =
+            run.iter().take(fewest).take_while(|it| matches!(it.op.action, Action::Spawn(_)));
+        let spawns = spawns.count();
+        if spawns < fewest {
+            self.planned = self.next + spawns..self.next + spawns;
+            return false;
+        }
         let (mut ops, mut edges) = (Vec::<&Op>::new(), Vec::new());
         let kinds = Vec::from_iter(run.iter().map_while(|command| {
             // Without a branch for each, since kinds often alternate at random.

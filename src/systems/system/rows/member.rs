@@ -70,6 +70,8 @@ impl<F: RowFunction<S>, S> Function for Bound<F, S> {
 }
 
 impl<F: RowFunction<S>, S> RowSystem for Bound<F, S> {
+    // The cache laboratory counts a system's runs by the calls of this.
+    #[inline(never)]
     unsafe fn open<'w>(
         &'w mut self,
         world: WorldCell<'w>,

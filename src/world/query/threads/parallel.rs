@@ -12,7 +12,7 @@ use crate::{
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// Sets how many rows make one piece of this query's parallel loops.
     ///
-    /// The pieces decide how [`par_fold`](Self::par_fold) groups its items. By default it has 33 to 65,
+    /// The pieces decide how [`par_fold`](Self::par_fold) groups its items. By default it has 33 to 128,
     /// or more if they would be over 8,192 rows, and other loops are cut finer. Rows that a filter
     /// rejects one by one count too.
     ///

@@ -45,16 +45,20 @@ pub fn attribute(profile: &Profile) -> Result<Systems> {
     // Callgrind marks a recursive call with `'2`; the outer call's cost includes it.
     for (symbol, calls) in profile.calls.iter().filter(|(symbol, _)| !symbol.ends_with("'2")) {
         let function = format!("{:#}", rustc_demangle::demangle(symbol));
-        if function.contains("shoal_ecs::world::query::threads::pieces::share_out") {
+        if function.contains("HeapJob<") && function.contains("shoal_ecs::types::pool::on_threads")
+        {
             return Err("a parallel loop ran on several threads, whose misses cannot be traced \
                         to a system; give the program's own pool one thread"
                 .into());
         }
-        if let Some(name) = system_name(&function) {
+        let whole_run = system_name(&function).map(|name| (name, true));
+        if let Some((name, starts_run)) = whole_run.or_else(|| row_system_name(&function)) {
             let row = by_name.entry(name.into()).or_default();
-            *row = Calls { count: row.count + calls.count, cost: row.cost + calls.cost };
+            let runs = if starts_run { calls.count } else { 0 };
+            *row = Calls { count: row.count + runs, cost: row.cost + calls.cost };
         }
     }
+    by_name.retain(|_, calls| calls.count > 0);
     if by_name.keys().all(|name| name == COMMANDS) {
         return Err(format!("found no system; if the program runs one, {HOW_TO_BUILD}").into());
     }
@@ -76,6 +80,15 @@ fn system_name(function: &str) -> Option<&str> {
     };
     // Other manglings name the type parameter, and not the type.
     name.filter(|&name| name != "F")
+}
+
+/// A row system is opened once in a run, and then visits each chunk. This says which of the two it is.
+fn row_system_name(function: &str) -> Option<(&str, bool)> {
+    let (kind, rest) =
+        function.strip_prefix("<shoal_ecs::systems::system::rows::member::")?.split_once('<')?;
+    let starts_run = kind == "Bound" && rest.ends_with("::RowSystem>::open");
+    let name = first_type(rest).filter(|&name| name != "F")?;
+    (starts_run || rest.ends_with("::Member>::visit")).then_some((name, starts_run))
 }
 
 /// The type that `text` starts with.
@@ -134,6 +147,18 @@ mod tests {
             ("game::walk".into(), calls_of(4, 40.0, 0.0, 0.0)),
         ];
         assert_eq!(attribute(&profile(&calls)).unwrap().rows, expected);
+    }
+
+    #[test]
+    fn a_row_system_runs_once_however_many_chunks_it_visits() {
+        let rows = "shoal_ecs::systems::system::rows";
+        let open =
+            format!("<{rows}::member::Bound<game::fall, S> as {rows}::chain::RowSystem>::open");
+        let visit =
+            format!("<{rows}::member::Open<game::fall, S> as {rows}::chain::Member>::visit");
+        let found = attribute(&profile(&[(&open, "1"), (&visit, "10"), (&visit, "20")])).unwrap();
+        let [(name, calls)] = &found.rows[..] else { panic!("there is one system") };
+        assert_eq!((&**name, calls.count, calls.cost.instructions), ("game::fall", 2, 31.0));
     }
 
     #[test]
