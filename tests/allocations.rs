@@ -90,6 +90,21 @@ fn survey(world: &mut World) {
 }
 
 #[test]
+fn letters_and_claims_from_rows_are_sorted_together_and_not_one_by_one() {
+    use shoal_ecs::{ClaimWriter, MailWriter, Row};
+    const ROWS: usize = 100_000;
+    fn send(Row(me, _): Row<Entity>, mut mail: MailWriter<u8>, mut claims: ClaimWriter<u32>) {
+        mail.send(me, 0);
+        claims.claim(me, me.index(), 0);
+    }
+    let mut world = World::new();
+    world.spawn_batch((0..ROWS).map(|_| ()));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let usage = pool.install(|| usage_of(|| Schedule::new().add(send).run(&mut world).unwrap()));
+    assert!(usage.allocations < ROWS / 10, "{}", usage.allocations);
+}
+
+#[test]
 fn a_steady_step_allocates_nothing_on_one_thread() {
     const WARM_UP: u32 = 4;
     // Longer than any period at which the engine reviews its buffers.

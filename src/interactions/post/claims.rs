@@ -48,6 +48,8 @@ use crate::{
 pub struct ClaimWriter<'w, P: Copy + Eq + Hash + Send + Sync + 'static> {
     pub(super) claims: &'w mut Claims<P>,
     pub(super) keys: Keys<'w>,
+    /// It is lent for a whole run and not for one row, so nothing more is sent once it is dropped.
+    pub(super) is_whole: bool,
 }
 
 /// What one piece of a parallel loop makes its claims in. See [`ClaimWriter`].
@@ -78,8 +80,11 @@ macro_rules! claimers {
 claimers!(ClaimWriter ClaimBatch);
 
 impl<P: Copy + Eq + Hash + Send + Sync + 'static> Drop for ClaimWriter<'_, P> {
+    #[inline(always)]
     fn drop(&mut self) {
-        self.claims.sort();
+        if self.is_whole {
+            self.claims.sort();
+        }
     }
 }
 

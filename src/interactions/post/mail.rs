@@ -77,6 +77,8 @@ impl Addressed for Uid {
 pub struct MailWriter<'w, T: Copy + Send + Sync + 'static> {
     pub(super) sent: &'w mut Outbox<T>,
     pub(super) uids: &'w UidIndex,
+    /// It is lent for a whole run and not for one row, so nothing more is sent once it is dropped.
+    pub(super) is_whole: bool,
 }
 
 /// What one piece of a parallel loop sends its letters to. See [`MailWriter`].
@@ -114,8 +116,11 @@ macro_rules! senders {
 senders!(MailWriter MailBatch);
 
 impl<T: Copy + Send + Sync + 'static> Drop for MailWriter<'_, T> {
+    #[inline(always)]
     fn drop(&mut self) {
-        self.sent.sort(self.uids);
+        if self.is_whole {
+            self.sent.sort(self.uids);
+        }
     }
 }
 

@@ -59,11 +59,11 @@ macro_rules! parameter {
 }
 
 parameter!(MailWriter<T:>, Mailbox, bind_writer, |mailbox = opened, world| {
-    MailWriter { sent: &mut mailbox.sent, uids: &world.indexes().uids }
+    MailWriter { sent: &mut mailbox.sent, uids: &world.indexes().uids, is_whole: true }
 });
 parameter!(MailReader<T:>, Mailbox, bind_reader, |mailbox = filled, world| MailReader(mailbox));
 parameter!(ClaimWriter<P: Eq, Hash>, Contest, bind_writer, |contest = opened, world| {
-    ClaimWriter { claims: &mut contest.claims, keys: world.keys() }
+    ClaimWriter { claims: &mut contest.claims, keys: world.keys(), is_whole: true }
 });
 parameter!(ClaimReader<P: Eq, Hash>, Contest, bind_reader, |contest = filled, world| {
     ClaimReader(contest)
@@ -87,7 +87,7 @@ impl<T: Copy + Send + Sync + 'static> RowParam for MailWriter<'_, T> {
 
     #[inline(always)]
     fn lend<'a, 'w: 'a>(uids: Uids<'w>, part: &'a mut Letters<T>) -> MailWriter<'a, T> {
-        MailWriter { sent: &mut part.0, uids: uids.0 }
+        MailWriter { sent: &mut part.0, uids: uids.0, is_whole: false }
     }
 
     fn seal(uids: Uids<'_>, part: &mut Letters<T>) {
@@ -117,7 +117,7 @@ impl<P: Copy + Eq + Hash + Send + Sync + 'static> RowParam for ClaimWriter<'_, P
 
     #[inline(always)]
     fn lend<'a, 'w: 'a>(world: WorldCell<'w>, part: &'a mut Bids<P>) -> ClaimWriter<'a, P> {
-        ClaimWriter { claims: &mut part.0, keys: world.keys() }
+        ClaimWriter { claims: &mut part.0, keys: world.keys(), is_whole: false }
     }
 
     fn seal(_: WorldCell<'_>, part: &mut Bids<P>) {

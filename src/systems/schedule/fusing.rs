@@ -26,7 +26,7 @@ pub trait Sealed<Marker> {}
 /// Several systems in order: a tuple of them, or a `Vec<System>`. `Marker` is always inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a list of systems",
-    label = "expected a tuple of systems, or a `Vec<System>`"
+    label = "expected a tuple of at most 16 systems, or a `Vec<System>`"
 )]
 pub trait IntoSystems<Marker>: Sealed<Marker> {
     #[doc(hidden)]
@@ -172,7 +172,7 @@ fn obstacle(chain: &mut [Node], index: usize, world: &World) -> Option<String> {
         let subject = access.conditions_collide_with(&member.access)?.name(world);
         Some(format!(
             "its condition and `{}` both use `{subject}`, and one writes it, but a chain's conditions \
-             are all tried first; end the chain before it",
+             are all tried first; have the condition read something else, or split the chain there",
             member.name()
         ))
     })

@@ -175,8 +175,11 @@ fn cycle_from(stuck: usize, nodes: &[Node], follows: &[Vec<usize>], waiting: &[u
             break;
         }
     }
-    let names: Vec<_> =
-        path.iter().rev().map(|&index| format!("`{}`", nodes[index].name())).collect();
+    let name = |&index: &usize| {
+        let is_fused = chain_at(nodes, index).len() > 1;
+        format!("`{}`{}", nodes[index].name(), if is_fused { " (in a chain)" } else { "" })
+    };
+    let names: Vec<_> = path.iter().rev().map(name).collect();
     Misuse(format!(
         "systems are ordered in a cycle: {}; drop one `before` or `after`",
         names.join(" before ")

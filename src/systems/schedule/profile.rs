@@ -126,7 +126,11 @@ impl fmt::Display for Profile {
         };
         let millis = |time: Duration| time.as_secs_f64() * 1e3 / self.runs.max(1) as f64;
         let (work, span) = (millis(self.effort.work), millis(self.effort.span));
-        writeln!(f, "work {work:.3} ms, span {span:.3} ms, work over span {:.1}", work / span)?;
+        writeln!(
+            f,
+            "per run: work {work:.3} ms, span {span:.3} ms, work over span {:.1}",
+            work / span
+        )?;
         let [few, some, many] = [4, 16, 64].map(|cores| self.effort.speed_up(cores));
         writeln!(f, "modelled speed-up on 4, 16 and 64 cores: {few:.1}, {some:.1} and {many:.1}")?;
         let share = 100.0 * millis(limit.effort.span) / span;

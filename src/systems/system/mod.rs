@@ -117,7 +117,8 @@ mod sealed {
     note = "each parameter must be one such as `Query<&T>`, `Res<T>`, `ResMut<T>`, `Commands` or `Local<T>`, or the only one must be `&mut World`",
     note = "query data is borrowed, as in `Query<(&A, &mut B), With<C>>`; `Res<T>` needs `T: Sync`, and `Local<T>` needs `T: Default`",
     note = "it must return `()` or `Result<(), E>` with a `Send + Sync` error, and a closure must be `Send + 'static`",
-    note = "after a `Row` come at most eight of `Res`, `Commands`, the writers, `Relations`, `Groups` and `Uids`: rows run in parallel and between other systems' rows, so they cannot write a resource, keep state, look up rows or read what is sent"
+    note = "a row system has its `Row` first, returns nothing, and changes nothing that it captures",
+    note = "after the `Row` come at most eight of `Res`, `Commands`, the writers, `Relations`, `Groups` and `Uids`, and no `ResMut`, `Local`, `Query` or reader: its rows run in parallel, between those of other systems"
 )]
 pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
     /// The system with the default settings, for keeping systems of different types in one list.
