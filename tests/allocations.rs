@@ -178,3 +178,21 @@ fn a_sparse_component_that_comes_and_goes_allocates_only_at_first() {
     assert!(usage_of(&mut round).allocations > 0);
     assert_eq!(usage_of(round).allocations, 0);
 }
+
+#[test]
+fn schedules_that_are_forgotten_leave_no_memory_behind() {
+    fn count(mut events: EventReader<u32>, mut runs: Local<u32>) {
+        events.clear();
+        *runs += 1;
+        assert_eq!(*runs, 1, "it took over the state of a forgotten system");
+    }
+    let mut world = World::new();
+    let mut make_and_forget = |numbers: std::ops::Range<u32>| {
+        for name in numbers.map(|number| number.to_string()) {
+            Schedule::named(&name).add(count).run_serial(&mut world).unwrap();
+            world.forget_schedule(&name);
+        }
+    };
+    make_and_forget(0..10);
+    assert_eq!(usage_of(|| make_and_forget(10..1000)).live_bytes, 0);
+}

@@ -49,7 +49,8 @@ pub(crate) use {
 
 use self::{
     memory::stock::Stock,
-    version::{Version, VersionedList},
+    tables::slot_index::SetsByPage,
+    version::{Scope, Version, VersionedList},
 };
 use crate::{
     Entity, WorldOptions,
@@ -86,6 +87,7 @@ pub(crate) struct Storage {
 struct Ledger {
     locations: Locations,
     stock: Stock,
+    sets_by_page: SetsByPage,
     version: Version,
 }
 
@@ -150,12 +152,13 @@ impl Cell<'_> {
 impl Storage {
     pub fn new(options: &WorldOptions) -> Self {
         let mut storage = Self {
-            archetypes: VersionedList::new(),
+            archetypes: VersionedList::new(Scope::Everything),
             by_components: FxHashMap::default(),
-            sparse: VersionedList::new(),
+            sparse: VersionedList::new(Scope::Everything),
             ledger: Ledger {
                 locations: Locations::new(options.chunk_shift, options.huge_pages),
                 stock: Stock::new(options.huge_pages),
+                sets_by_page: SetsByPage::default(),
                 version: Version::first(),
             },
             allocator: Mutex::default(),
@@ -203,6 +206,26 @@ impl Storage {
         &self.archetypes
     }
 
+    /// How many of the archetypes were there already at this version. They are the first ones.
+    pub fn archetypes_as_of(&self, version: u64) -> usize {
+        match self.archetypes.last() {
+            Some(last) if last.made_at <= version => self.archetypes.len(),
+            _ => self.archetypes.partition_point(|archetype| archetype.made_at <= version),
+        }
+    }
+
+    /// Runs `rewrite`, which sets the lengths of tables directly, and then tells plans of each
+    /// archetype that it filled or emptied.
+    fn noting_lengths(&mut self, rewrite: impl FnOnce(&mut Self)) {
+        let had_rows: Vec<_> = self.archetypes.iter().map(|one| one.table.len() > 0).collect();
+        rewrite(self);
+        for (archetype, had_rows) in self.archetypes.iter().zip(had_rows) {
+            if had_rows != (archetype.table.len() > 0) {
+                self.ledger.version.note_filled_or_emptied(archetype.id);
+            }
+        }
+    }
+
     /// A pointer that is good until the version rises.
     pub fn archetype_address(&self, id: ArchetypeId) -> *const Archetype {
         self.archetypes.address(id.index())
@@ -219,6 +242,20 @@ impl Storage {
         &self.sparse
     }
 
+    /// The sparse components of the live `entity`, in the order of their sets.
+    #[inline]
+    pub fn sparse_components(&self, entity: Entity) -> impl Iterator<Item = ComponentId> {
+        let sets =
+            self.ledger.sets_by_page.near(entity).iter().map(|&set| &self.sparse[set as usize]);
+        sets.filter(move |set| set.row(entity).is_some()).map(SparseSet::component)
+    }
+
+    /// `false` only if no entity has a sparse component.
+    #[inline(always)]
+    pub fn may_hold_sparse(&self) -> bool {
+        !self.ledger.sets_by_page.is_empty()
+    }
+
     /// The one way that an archetype is made. `components` are sorted table components.
     pub fn archetype_with(&mut self, components: &[ComponentId], catalog: &Catalog) -> ArchetypeId {
         if let Some(id) = self.find_archetype(components) {
@@ -226,7 +263,8 @@ impl Storage {
         }
         let id = ArchetypeId(self.archetypes.len() as u32);
         let archetype = Archetype::new(id, components, catalog, self.chunk_shift);
-        self.archetypes.change(&mut self.ledger.version).push(archetype);
+        self.archetypes.push(archetype, Scope::Archetype(id), &mut self.ledger.version);
+        self.archetypes[id.index()].made_at = self.ledger.version.matches();
         self.by_components.insert(components.into(), id);
         id
     }
@@ -248,7 +286,7 @@ impl Storage {
     /// Makes a set for each sparse component of the catalog that has none yet.
     pub fn open_sparse_sets(&mut self, catalog: &Catalog) {
         let sets = self.sparse.change(&mut self.ledger.version);
-        for (id, descriptor) in catalog.iter() {
+        for (id, descriptor) in catalog.iter_after(sets.last().map(SparseSet::component)) {
             if descriptor.sparse_set == Some(sets.len() as u32) {
                 sets.push(SparseSet::new(id, descriptor, self.chunk_shift));
             }

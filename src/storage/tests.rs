@@ -36,7 +36,7 @@ fn validate_names_the_invariant_that_was_broken() {
         (|world, entity| world.storage.ledger.locations.clear(entity), "location names its row"),
         (|world, entity| world.storage.allocator.get_mut().free(entity), "live, free, reserved"),
         (|world, _| world.storage.allocator.get_mut().slots += 1, "live, free, reserved"),
-        (|world, entity| world.storage.sparse[0].set_row(entity, None), "sparse set indexes"),
+        (|world, entity| world.storage.sparse[0].clear_row(entity), "sparse set indexes"),
         (|world, _| world.storage.tick = 0, "not in the future"),
         (
             |world, _| world.storage.set_tracked(world.catalog.id_of::<u32>().unwrap(), false),

@@ -19,6 +19,7 @@ impl Storage {
         self.ledger.locations.bytes()
             + self.allocator.lock().bytes()
             + self.archetypes.allocated_bytes()
+            + self.ledger.sets_by_page.bytes()
             + self.sparse.iter().map(|set| set.index_bytes()).sum::<usize>()
             + self.tables().map(|(table, _)| table.overhead_bytes()).sum::<usize>()
     }
@@ -43,7 +44,11 @@ impl Storage {
             archetype.table.release_room(&mut self.ledger);
             archetype.fit_pages(&mut self.ledger);
         }
-        self.sparse.iter_mut().for_each(|set| set.table.release_room(&mut self.ledger));
+        self.ledger.sets_by_page = Default::default();
+        for set in self.sparse.iter_mut() {
+            set.table.release_room(&mut self.ledger);
+            set.reindex(&mut self.ledger);
+        }
         self.ledger.stock.release_down_to(0);
         self.recycler = None;
         self.allocator.get_mut().free.shrink_to_fit();

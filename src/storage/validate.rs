@@ -122,7 +122,9 @@ impl Storage {
         for set in self.sparse_sets() {
             let name = || catalog[set.component].value.short_name();
             for (row, entity) in set.table.all_entities().enumerate() {
-                let indexed = self.locate(entity).is_some() && set.row(entity) == Some(row);
+                let indexed = self.locate(entity).is_some()
+                    && set.row(entity) == Some(row)
+                    && self.sparse_components(entity).any(|held| held == set.component);
                 ensure!(indexed, "a sparse set indexes its live rows", "`{}` of {entity}", name());
             }
             let exact = set.indexed_rows() == set.table.len();

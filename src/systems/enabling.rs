@@ -1,48 +1,49 @@
 //! Enabling and disabling systems by name.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     Error, World,
-    types::sorting,
     world::{Attachment, Attachments, Callbacks},
 };
 
-/// Names in sorted order. There are too few to be worth compiling a tree for.
+/// Names in sorted order. Copies share them until one changes, since every snapshot takes a copy.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct NameSet(Vec<Arc<str>>);
+pub(crate) struct NameSet(Option<Arc<BTreeSet<Arc<str>>>>);
 
 impl NameSet {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.as_ref().is_none_or(|names| names.is_empty())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.0.iter()
+        self.0.iter().flat_map(|names| names.iter())
     }
 
     pub fn insert(&mut self, name: &Arc<str>) {
-        if let Err(place) = self.place(name) {
-            self.0.insert(place, name.clone());
+        if !self.contains(name) {
+            Arc::make_mut(self.0.get_or_insert_default()).insert(name.clone());
         }
     }
 
-    pub fn contains(&self, name: &str) -> bool {
-        self.place(name).is_ok()
+    fn remove(&mut self, name: &str) {
+        if let Some(names) = &mut self.0 {
+            Arc::make_mut(names).remove(name);
+        }
     }
 
-    fn place(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|known| (**known).cmp(name))
+    #[inline(never)]
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.as_ref().is_some_and(|names| names.contains(name))
     }
 }
 
 impl FromIterator<Arc<str>> for NameSet {
     fn from_iter<I: IntoIterator<Item = Arc<str>>>(names: I) -> Self {
-        let mut names: Vec<_> = names.into_iter().collect();
-        sorting::sort(&mut names);
-        names.dedup();
-        Self(names)
+        let mut set = Self::default();
+        names.into_iter().for_each(|name| set.insert(&name));
+        set
     }
 }
 
@@ -75,7 +76,7 @@ impl KnownSystems {
     pub fn replace(&mut self, present: NameSet) {
         let old = std::mem::replace(&mut self.present, present);
         if old != self.present {
-            self.former = self.former.iter().cloned().chain(old.0).collect();
+            old.iter().for_each(|name| self.former.insert(name));
         }
     }
 }
@@ -106,14 +107,14 @@ impl World {
             return Err(Error::Misuse(format!(
                 "no system named `{name}` has met this world; it knows {:?}. Check the \
                  spelling, or call `Schedule::prepare` first",
-                known.0
+                Vec::from_iter(known.iter())
             )));
         }
         let name = Arc::from(name);
         self.note_system(&name);
         let DisabledSystems(disabled) = self.attachments.get_or_default();
         match enabled {
-            true => disabled.0.retain(|other| *other != name),
+            true => disabled.remove(&name),
             false => disabled.insert(&name),
         }
         if disabled.is_empty() {

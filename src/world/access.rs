@@ -5,7 +5,7 @@
 //! guard needed, since queries borrow it too.
 #![allow(unsafe_code)]
 
-use std::any::type_name;
+use std::{any::type_name, ptr::NonNull};
 
 use super::World;
 use crate::{
@@ -19,13 +19,30 @@ use crate::{
 };
 
 impl World {
-    /// Borrows one component. O(1); for many lookups, [`Query::get`](crate::Query::get) is faster.
-    #[inline]
+    /// Borrows one component. O(1); for many lookups, [`Query::get`](crate::Query::get) and
+    /// [`Query::get_batch`](crate::Query::get_batch) are faster.
+    #[inline(always)]
     #[track_caller]
     pub fn get<T: Component>(&self, entity: Entity) -> Result<&T, Error> {
-        let (_, cell) = self.typed_cell::<T>(entity)?;
+        let value = match self.value_by_shortcut::<T>(entity) {
+            Some(value) => value,
+            None => self.find_value::<T>(entity)?,
+        };
         // SAFETY: it is a live `T`, and nothing writes while the world is shared.
-        Ok(unsafe { cell.address().cast().as_ref() })
+        Ok(unsafe { value.as_ref() })
+    }
+
+    /// Out of line, so that it takes no registers from a loop of lookups.
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn find_value<T: Component>(&self, entity: Entity) -> Result<NonNull<T>, Error> {
+        let (id, cell) = self.typed_cell::<T>(entity)?;
+        if let Some(line) = self.catalog.line_of::<T>() {
+            // SAFETY: the id, the line and the cell are all those of `T`.
+            unsafe { self.learn_shortcut((id, line), entity, cell) };
+        }
+        Ok(cell.address().cast())
     }
 
     /// Borrows one component mutably, and counts it as changed. O(1).

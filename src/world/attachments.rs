@@ -12,7 +12,7 @@ pub(crate) const ATTACHMENT_COUNT: usize = 7;
 pub(crate) trait Attachment: Callbacks + Default {
     /// Its own number below [`ATTACHMENT_COUNT`]. Callbacks are made in this order.
     const INDEX: usize;
-    /// Whether to call [`Callbacks::on_despawn`], which takes despawns off their fast path.
+    /// Whether to call [`Callbacks::on_despawn`] for the entities that it watches.
     const WATCHES_DESPAWNS: bool = false;
     /// Whether to call [`Callbacks::end_step`].
     const WATCHES_STEPS: bool = false;
@@ -25,9 +25,16 @@ pub(crate) trait Callbacks: Any + Send + Sync {
         false
     }
 
-    /// The entity is about to lose the component, and stays alive.
-    fn on_removal(&mut self, _: Entity, _: ComponentId) {}
+    /// The entities are about to lose the component. Either they stay alive, or this stands in for
+    /// [`on_despawn`](Self::on_despawn).
+    fn on_removals(&mut self, _: &[Entity], _: ComponentId) {}
 
+    /// Whether it has to hear of the despawn of any of these, whatever components they have.
+    fn watches_any_of(&self, _: &[Entity]) -> bool {
+        false
+    }
+
+    /// It may be left out for an entity that is not watched, and has no component that is.
     fn on_despawn(&mut self, _: &mut Despawn<'_>) {}
 
     fn end_step(&mut self, _: &mut Resources) {}
@@ -101,6 +108,21 @@ impl Attachments {
     #[inline(always)]
     pub(super) fn watch_despawns(&self) -> bool {
         self.despawn_watchers != 0
+    }
+
+    #[inline]
+    pub(super) fn watch_any_of(&mut self, entities: &[Entity]) -> bool {
+        let mut is_watched = false;
+        self.for_each_of(self.despawn_watchers, |one| is_watched |= one.watches_any_of(entities));
+        is_watched
+    }
+
+    pub(super) fn watch_removals_of(&self, component: ComponentId) -> bool {
+        self.iter().any(|one| one.watches_removals_of(component))
+    }
+
+    pub(super) fn on_removals(&mut self, entities: &[Entity], component: ComponentId) {
+        self.iter_mut().for_each(|one| one.on_removals(entities, component));
     }
 
     pub(super) fn on_despawn(&mut self, despawn: &mut Despawn<'_>) {

@@ -42,7 +42,7 @@ use crate::{
     },
     world::{
         commands::PendingTable,
-        query::{Instructions, PlanCache},
+        query::{Instructions, PlanCache, ShortcutsByType},
     },
 };
 
@@ -78,6 +78,7 @@ pub struct World {
     /// What clears each one-frame component, in the order that they were configured.
     one_frame: Vec<fn(&mut World)>,
     plans: PlanCache,
+    shortcuts: ShortcutsByType,
     /// What the buffer that is running a closure has spawned so far.
     pending: Option<Arc<PendingTable>>,
     identity: Identity,
@@ -114,6 +115,7 @@ impl World {
             indexes: Indexes::default(),
             one_frame: Vec::new(),
             plans: PlanCache::default(),
+            shortcuts: ShortcutsByType::default(),
             pending: None,
             identity: Identity { world: unique_number(), epoch: 0 },
             instructions: Instructions::detect(options.portable),
@@ -144,6 +146,7 @@ impl World {
             // Caches, and what belongs to this one world.
             edges: _,
             plans: _,
+            shortcuts: _,
             pending: _,
             identity: _,
             instructions: _,
@@ -167,10 +170,10 @@ impl World {
         self.edges.clear();
     }
 
-    /// Makes every cache start afresh, in the world and outside it.
+    /// Makes every cache start afresh, in the world and outside it. Plans need not: the storage's
+    /// version tells them what has changed.
     pub(crate) fn forget_caches(&mut self) {
         self.forget_edges();
-        self.plans = PlanCache::default();
         self.identity.epoch += 1;
     }
 

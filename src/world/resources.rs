@@ -1,7 +1,8 @@
 //! Values that belong to the world as a whole: resources, and the state of systems.
 //!
 //! Invariants:
-//! - A place is never removed, and only ever holds what its type and owner say.
+//! - A place only ever holds what its type and owner say. Those change only for the place of a system
+//!   that was forgotten, which starts a new epoch.
 //! - A value is shared only if its type is `Sync`. Through `&Resources` it is written only by a
 //!   system that declared so, which the schedule keeps apart from its other users.
 #![allow(unsafe_code)]
@@ -9,6 +10,8 @@
 use std::{
     any::{Any, TypeId, type_name},
     cell::UnsafeCell,
+    cmp::Reverse,
+    collections::BinaryHeap,
     sync::Arc,
 };
 
@@ -84,6 +87,9 @@ pub(crate) struct Resources {
     places: Vec<Place>,
     resources: FxHashMap<TypeId, ResourceId>,
     others: FxHashMap<(TypeId, Owner), ResourceId>,
+    /// The places of forgotten systems. The lowest is used again first, so that the places of a schedule
+    /// are in the order of its systems.
+    vacant: BinaryHeap<Reverse<ResourceId>>,
 }
 
 // SAFETY: the invariants above keep a value that is not `Sync` to one thread at a time.
@@ -113,16 +119,37 @@ impl Resources {
     }
 
     fn erased_place(&mut self, id: TypeId, name: &'static str, owner: Owner) -> ResourceId {
-        let next = ResourceId(self.places.len());
+        // Only a system's state takes a vacant place, so resources stay in the order of their making.
+        let vacant = self.vacant.peek().filter(|_| matches!(owner, Owner::System(_)));
+        let next = vacant.map_or(ResourceId(self.places.len()), |lowest| lowest.0);
         let place = match owner.clone() {
             Owner::World => *self.resources.entry(id).or_insert(next),
             owner => *self.others.entry((id, owner)).or_insert(next),
         };
         if place == next {
-            let value = UnsafeCell::new(None);
-            self.places.push(Place { id, owner, name, value });
+            let new = Place { id, owner, name, value: UnsafeCell::new(None) };
+            match self.places.get_mut(place.0) {
+                Some(vacant) => {
+                    *vacant = new;
+                    self.vacant.pop();
+                }
+                None => self.places.push(new),
+            }
         }
         place
+    }
+
+    /// Gives up the places of the system parameters that `is_gone` accepts, and returns their values.
+    fn vacate(&mut self, is_gone: impl Fn(&StateKey) -> bool) -> Vec<BoxedValue> {
+        let mut values = Vec::new();
+        for (index, place) in self.places.iter_mut().enumerate() {
+            if matches!(&place.owner, Owner::System(key) if is_gone(key)) {
+                self.others.remove(&(place.id, std::mem::replace(&mut place.owner, Owner::World)));
+                values.extend(place.value.get_mut().take());
+                self.vacant.push(Reverse(ResourceId(index)));
+            }
+        }
+        values
     }
 
     /// Each place that holds a value. Only a value that is `Sync` may be looked into, which `Any`
@@ -228,10 +255,9 @@ impl World {
         for attachment in self.attachments.iter_mut() {
             attachment.forget_parameters(&mut self.resources, &is_gone);
         }
-        // Schedules know their readers by position, so they must bind again.
+        // Schedules know their readers and places by position, so they must bind again.
         self.identity.epoch += 1;
-        let is_gone = |owner: &Owner| matches!(owner, Owner::System(key) if is_gone(key));
-        for state in self.resources.take_all(|place| is_gone(&place.owner)) {
+        for state in self.resources.vacate(is_gone) {
             self.storage.held_panic().catch(|| drop(state));
         }
         self.storage.held_panic().resume();

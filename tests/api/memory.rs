@@ -1,6 +1,6 @@
 //! Statistics, and memory that goes back.
 
-use shoal_ecs::prelude::*;
+use shoal_ecs::{ComponentConfig, prelude::*};
 
 use crate::support::*;
 
@@ -76,11 +76,30 @@ fn memory_goes_back_when_a_wide_column_is_removed_in_bulk() {
 #[test]
 fn memory_goes_back_when_a_large_sparse_set_empties() -> Outcome {
     let mut world = World::new();
-    world.configure(shoal_ecs::ComponentConfig::<[u8; 1000]>::new().sparse())?;
+    world.configure(ComponentConfig::<[u8; 1000]>::new().sparse())?;
     for entity in world.spawn_batch((0..8000).map(|_| ([7u8; 1000],))).collect::<Vec<_>>() {
         assert_eq!(world.remove_one::<[u8; 1000]>(entity)?[999], 7);
     }
     world.shrink_to_fit();
     assert!(world.stats().bytes < 3 << 19, "{:?}", world.stats());
+    world.validate()
+}
+
+#[test]
+fn a_sparse_index_takes_memory_only_near_its_holders() -> Outcome {
+    let mut world = World::new();
+    let all = spawn_numbered(&mut world, 200_000);
+    world.shrink_to_fit();
+    let (before, ends) = (world.stats().bytes, [all[0], all[199_999]]);
+    for number in 0..100 {
+        let layout = std::alloc::Layout::new::<u8>();
+        let id =
+            world.configure(ComponentConfig::run_time(format!("{number}"), layout).sparse())?;
+        ends.iter().try_for_each(|&entity| world.insert_bytes(entity, &[(id, &[7])]))?;
+    }
+    assert!(world.stats().bytes < before + 100 * 12_000, "{:?}", world.stats());
+    ends.iter().try_for_each(|&entity| world.despawn(entity))?;
+    world.shrink_to_fit();
+    assert!(world.stats().bytes < before + 100 * 1000, "{:?}", world.stats());
     world.validate()
 }

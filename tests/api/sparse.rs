@@ -111,3 +111,72 @@ fn a_stale_handle_takes_nothing_from_the_new_holder_of_its_slot() -> Outcome {
     assert_eq!(copy_of(&world, holder), Some(B(3)));
     Ok(())
 }
+
+#[test]
+fn long_runs_of_neighbours_line_up_wherever_they_end() -> Outcome {
+    for gap in [1, 15, 16, 17, 32, 70] {
+        let mut world = World::new();
+        world.configure(ComponentConfig::<B>::new().sparse())?;
+        for (entity, number) in spawn_numbered(&mut world, 600).into_iter().zip(0..) {
+            if number != gap {
+                world.insert_one(entity, B(number))?;
+            }
+        }
+        let mut lengths = Vec::new();
+        world.query::<(&A, &B)>().chunks(|(a, b)| {
+            assert!(a.iter().map(|a| a.0).eq(b.iter().map(|b| b.0)));
+            lengths.push(a.len() as u32);
+        });
+        assert_eq!(lengths, [gap, 599 - gap]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_query_of_one_sparse_type_sweeps_the_set_itself() -> Outcome {
+    let (mut world, entities) = with_sparse_b();
+    world.track_changes::<B>();
+    world.insert_one(entities[1], Tag)?;
+    let before = world.checkpoint();
+    let mut spans = Vec::new();
+    world.query::<(Entity, &B)>().chunks(|(all, b)| spans.push((all.to_vec(), b.to_vec())));
+    assert_eq!(spans, [([4, 1, 2].map(|i| entities[i]).to_vec(), vec![B(40), B(10), B(20)])]);
+    world.query_mut::<Mut<B>>().for_each(|mut b| {
+        if b.0 == 10 {
+            b.0 += 1;
+        }
+    });
+    let changed = world.query::<(Entity, &B)>().filtered::<Changed<B>>().since(before);
+    assert_eq!(changed.single()?, (entities[1], &B(11)));
+    assert!(changed.iter().eq([(entities[1], &B(11))]));
+    world.sort_by_key::<&B, _>(|b| std::cmp::Reverse(b.0));
+    assert_eq!(numbers::<Without<Tag>>(&world), [0, 5, 4, 3, 2]);
+    world.validate()
+}
+
+#[test]
+fn holders_are_found_while_they_go_from_far_apart_to_everywhere() -> Outcome {
+    let mut world = World::new();
+    world.configure(ComponentConfig::<B>::new().sparse())?;
+    let all = spawn_numbered(&mut world, 10_000);
+    let mut holders = std::collections::BTreeSet::new();
+    for turn in 0..120 {
+        let number = (9999 + turn * 3877) % 10_000;
+        world.insert_one(all[number as usize], B(number))?;
+        holders.insert(number);
+        if turn % 3 == 2 {
+            let first = holders.pop_first().unwrap();
+            match turn % 2 {
+                0 => assert_eq!(world.remove_one::<B>(all[first as usize])?, B(first)),
+                _ => world.despawn(all[first as usize])?,
+            }
+        }
+        if turn % 50 == 7 {
+            world.shrink_to_fit();
+        }
+        assert!(holders.iter().all(|&it| copy_of(&world, all[it as usize]) == Some(B(it))));
+        assert_eq!(world.query::<&B>().count(), holders.len());
+    }
+    assert_eq!(numbers::<Without<B>>(&world).len(), world.len() - holders.len());
+    world.validate()
+}

@@ -37,7 +37,7 @@ pub fn all() -> Vec<Guard> {
     let steps = |name, build: fn() -> Box<dyn Trial>| Case::new(name, SYSTEMS * STEPS, build);
     let mut guards = sweeps();
     guards.extend([
-        guard(lookup_case("`World::get`, shuffled", || world_gets(shuffled)), [102.0, 2.5, 1.18]),
+        guard(lookup_case("`World::get`, shuffled", || world_gets(shuffled)), [37.0, 2.5, 1.18]),
         guard(lookup_case("`Query::get`, shuffled", || query_gets(shuffled)), [25.0, 2.5, 1.18]),
         guard(edit("`spawn` + `despawn`", spawn_despawn), [335.0, 2.05, 1.19]),
         guard(edit("`spawn_batch` + `clear`", spawn_batch), [61.0, 2.7, 2.5]),

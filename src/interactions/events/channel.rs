@@ -5,6 +5,8 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use rustc_hash::FxHashMap;
+
 use crate::{
     types::component::{Owned, Values},
     world::StateKey,
@@ -32,6 +34,10 @@ pub(crate) struct Channel {
     pub trim_at: usize,
     /// Each reader's next event. Atomic only so that readers can share the channel.
     pub readers: Vec<(StateKey, AtomicU64)>,
+    /// The index of each reader. It is empty until a reader is asked for by its key.
+    pub reader_indexes: FxHashMap<StateKey, usize>,
+    /// The reader that last kept events from being dropped, and is the likeliest to do so again.
+    pub laggard: usize,
 }
 
 impl Channel {
@@ -50,27 +56,46 @@ impl Channel {
             lost: AtomicU64::new(0),
             trim_at: 0,
             readers: Vec::new(),
+            reader_indexes: FxHashMap::default(),
+            laggard: 0,
         }
     }
 
     /// The oldest event that some reader has yet to see. With no reader, all are waiting.
     pub fn first_unread(&self) -> u64 {
-        let slowest = self.readers.iter().map(|(_, next)| next.load(Relaxed)).min();
-        slowest.unwrap_or(0).max(self.first_kept)
+        // Newest first: while readers are being enrolled, the last one settles it.
+        let mut slowest = None;
+        for next in self.readers.iter().rev().map(|(_, next)| next.load(Relaxed)) {
+            if next <= self.first_kept {
+                return self.first_kept;
+            }
+            slowest = Some(slowest.map_or(next, |slowest: u64| slowest.min(next)));
+        }
+        slowest.unwrap_or(self.first_kept)
     }
 
     /// The index of a reader. A new one starts at the oldest event that is still waiting.
     pub fn reader(&mut self, key: StateKey) -> usize {
-        self.readers.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-            self.first_kept = self.first_unread();
-            self.readers.push((key, AtomicU64::new(self.first_kept - *self.lost.get_mut())));
-            self.readers.len() - 1
-        })
+        if self.reader_indexes.is_empty() {
+            let keys = self.readers.iter().map(|(key, _)| key.clone());
+            self.reader_indexes.extend(keys.zip(0..self.readers.len()).rev());
+        }
+        if let Some(&index) = self.reader_indexes.get(&key) {
+            return index;
+        }
+        self.first_kept = self.first_unread();
+        self.reader_indexes.insert(key.clone(), self.readers.len());
+        self.readers.push((key, AtomicU64::new(self.first_kept - *self.lost.get_mut())));
+        self.readers.len() - 1
     }
 
     pub fn forget_readers(&mut self, is_gone: impl Fn(&StateKey) -> bool) {
         self.first_kept = self.first_unread();
+        let count = self.readers.len();
         self.readers.retain(|(key, _)| !is_gone(key));
+        if self.readers.len() < count {
+            (self.reader_indexes, self.laggard) = Default::default();
+        }
     }
 
     /// The events from number `first` on, which must still be stored.
@@ -135,11 +160,24 @@ impl Channel {
     /// Drops what no reader will see, once that is half of what is stored. When it happens
     /// changes nothing that a reader can observe.
     pub fn trim(&mut self) {
-        let finished = self.first_unread().saturating_sub(self.first_stored) as usize;
-        if finished > 0 && finished * 2 >= self.stored.as_slice().len() {
+        let stored = self.stored.as_slice().len() as u64;
+        if stored > 0 && self.is_finished_before(self.first_stored + stored.div_ceil(2)) {
+            let finished = (self.first_unread() - self.first_stored) as usize;
             self.first_stored += finished as u64;
             self.stored.drop_front(finished);
         }
         self.trim_at = self.stored.as_slice().len() * 3 / 2 + 32;
+    }
+
+    /// Whether [`first_unread`](Self::first_unread) has reached `event`. Every writer asks at every
+    /// run, so the search goes on from the reader where it last stopped.
+    fn is_finished_before(&mut self, event: u64) -> bool {
+        if self.first_kept >= event {
+            return true;
+        }
+        let mut order = (self.laggard..self.readers.len()).chain(0..self.laggard);
+        let laggard = order.find(|&reader| self.readers[reader].1.load(Relaxed) < event);
+        self.laggard = laggard.unwrap_or(0);
+        laggard.is_none() && !self.readers.is_empty()
     }
 }

@@ -55,6 +55,8 @@ impl Channel {
             lost: lost.into(),
             trim_at: 0,
             readers,
+            reader_indexes: Default::default(),
+            laggard: 0,
         };
         if let Some(capacity) = capacity {
             channel.set_capacity(capacity);

@@ -81,9 +81,9 @@ impl Callbacks for RemovalFeeds {
         self.0.contains_key(&component)
     }
 
-    fn on_removal(&mut self, entity: Entity, component: ComponentId) {
+    fn on_removals(&mut self, entities: &[Entity], component: ComponentId) {
         if let Some(feed) = self.0.get_mut(&component) {
-            feed.push(|removed| removed.push(entity));
+            feed.push(|removed| removed.extend_from_slice(entities));
         }
     }
 

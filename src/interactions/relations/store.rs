@@ -199,6 +199,15 @@ impl Callbacks for RelationStore {
         self.0.iter().try_for_each(|network| network.validate(world.storage.roster()))
     }
 
+    fn watches_any_of(&self, entities: &[Entity]) -> bool {
+        self.0.iter().map(Network::graph).filter(|graph| graph.len() > 0).any(|graph| {
+            let slots = entities.iter().map(|entity| entity.index());
+            slots.filter(|&slot| (slot as usize) < graph.slot_count()).any(|slot| {
+                !(graph.targets.of(slot).is_empty() && graph.sources.of(slot).is_empty())
+            })
+        })
+    }
+
     /// Removes every link of the entity, and lists the entities that should die with it.
     fn on_despawn(&mut self, despawn: &mut Despawn<'_>) {
         let (slot, roster) = (despawn.entity.index(), despawn.roster);

@@ -15,6 +15,7 @@ use crate::{
         tables::{
             archetype::Archetype,
             marks::RowMarks,
+            sparse::drop_from_sets,
             table::{Position, Table},
         },
     },
@@ -223,9 +224,14 @@ impl Storage {
 
     /// Drops the sparse components of the live `entity`.
     pub fn drop_sparse(&mut self, entity: Entity) {
-        for set in self.sparse.iter_mut() {
-            // SAFETY: nothing is written out.
-            unsafe { set.remove(entity, None, &mut self.ledger, self.panic.get_mut()) };
+        drop_from_sets(&mut self.sparse, &[entity], &mut self.ledger, self.panic.get_mut());
+    }
+
+    /// [`drop_sparse`](Self::drop_sparse) for an archetype's entities, in row order.
+    pub fn drop_all_sparse(&mut self, archetype: ArchetypeId) {
+        let (table, panic) = (&self.archetypes[archetype.index()].table, self.panic.get_mut());
+        for rows in table.spans(0..table.len()) {
+            drop_from_sets(&mut self.sparse, table.entities(rows), &mut self.ledger, panic);
         }
     }
 

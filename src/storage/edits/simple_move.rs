@@ -109,19 +109,24 @@ impl Storage {
     /// # Safety
     /// `set` is the number of a sparse set.
     #[inline(always)]
-    pub unsafe fn adds_simply(&self, set: usize, entity: Entity) -> bool {
+    pub unsafe fn adds_simply<const FLAT_ONLY: bool>(&self, set: usize, entity: Entity) -> bool {
         self.ledger.locations.slots().address(entity).is_some()
             // SAFETY: passed on to the caller.
-            && unsafe { self.sparse.get_unchecked(set) }.adds_simply(entity)
+            && unsafe { self.sparse.get_unchecked(set) }.adds_simply::<FLAT_ONLY>(entity)
     }
 
     /// # Safety
-    /// [`adds_simply`](Self::adds_simply) holds, and a `T` consists of one value of the set's
-    /// component.
+    /// [`adds_simply`](Self::adds_simply) holds with this `FLAT_ONLY`, and a `T` consists of one value
+    /// of the set's component.
     #[inline(always)]
-    pub unsafe fn add_simply<T>(&mut self, set: usize, entity: Entity, value: T) {
+    pub unsafe fn add_simply<T, const FLAT_ONLY: bool>(
+        &mut self,
+        set: usize,
+        entity: Entity,
+        value: T,
+    ) {
         // SAFETY: passed on to the caller.
-        unsafe { self.sparse.get_unchecked_mut(set).add_simply(entity, value) }
+        unsafe { self.sparse.get_unchecked_mut(set).add_simply::<T, FLAT_ONLY>(entity, value) }
     }
 
     /// Takes the value of `entity` in `set`, unless it has none or that would move marks or free
@@ -130,8 +135,12 @@ impl Storage {
     /// # Safety
     /// `set` is the number of a sparse set, and a `T` consists of one value of its component.
     #[inline(always)]
-    pub unsafe fn take_simply<T>(&mut self, set: usize, entity: Entity) -> Option<T> {
+    pub unsafe fn take_simply<T, const FLAT_ONLY: bool>(
+        &mut self,
+        set: usize,
+        entity: Entity,
+    ) -> Option<T> {
         // SAFETY: passed on to the caller.
-        unsafe { self.sparse.get_unchecked_mut(set).take_simply(entity) }
+        unsafe { self.sparse.get_unchecked_mut(set).take_simply::<T, FLAT_ONLY>(entity) }
     }
 }

@@ -132,7 +132,7 @@ impl Storage {
         let kept = plan.kept;
         tell(self, catalog, kept, Passage::Leaving);
         // SAFETY: the descriptors were just compared, and nothing has changed since the planning.
-        unsafe { self.finish_restore(plan, catalog) };
+        self.noting_lengths(|storage| unsafe { storage.finish_restore(plan, catalog) });
         tell(self, catalog, kept, Passage::Arrived);
         Ok(())
     }
@@ -230,12 +230,12 @@ impl Storage {
     unsafe fn rewrite_sparse(&mut self, index: usize, rewrite: Rewrite<'_>) {
         let set = &mut self.sparse[index];
         for row in rewrite.leaving().iter().cloned().flatten() {
-            set.set_row(set.table.entity(row), None);
+            set.clear_row(set.table.entity(row));
         }
         // SAFETY: passed on to the caller.
         let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger, self.panic.get_mut()) };
         for row in arrived.into_iter().flatten() {
-            set.set_row(set.table.entity(row), Some(row));
+            set.set_row(set.table.entity(row), row, &mut self.ledger);
         }
     }
 
@@ -274,7 +274,7 @@ impl Storage {
 
     /// The caller sets `len` and the allocator afterwards.
     fn discard_archetypes_from(&mut self, first: usize) {
-        for mut archetype in self.archetypes.change(&mut self.ledger.version).drain(first..) {
+        for mut archetype in self.archetypes.drain_from(first, &mut self.ledger.version) {
             archetype.table.all_entities().for_each(|entity| self.ledger.locations.clear(entity));
             archetype.table.release(&mut self.ledger, self.panic.get_mut());
             archetype.fit_pages(&mut self.ledger);
@@ -330,7 +330,7 @@ impl Storage {
         self.discard_archetypes_from(0);
         self.archetype_with(&[], catalog);
         for set in self.sparse.iter_mut() {
-            (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
+            (0..set.table.len()).for_each(|row| set.clear_row(set.table.entity(row)));
             set.table.release(&mut self.ledger, self.panic.get_mut());
         }
         self.ledger.locations.cover(allocator.slots);
@@ -384,7 +384,7 @@ impl Storage {
         });
         // SAFETY: the set's only component is written.
         unsafe { set.table.extend(entities.len()) };
-        rows.zip(entities).for_each(|(row, &entity)| set.set_row(entity, Some(row)));
+        rows.zip(entities).for_each(|(row, &entity)| set.set_row(entity, row, &mut self.ledger));
         set.table.shrink(&mut self.ledger);
     }
 }

@@ -3,9 +3,12 @@
 //! Invariant: between operations, the rented pages cover the table's capacity, and the version has
 //! risen since the table last went from no rows to some, or from some to none.
 
-use super::{locations::RentedPages, table::Table};
+use super::{
+    locations::{Locations, RentedPages},
+    table::Table,
+};
 use crate::{
-    storage::Ledger,
+    storage::{Ledger, version::Scope},
     types::component::{Catalog, ComponentId},
 };
 
@@ -30,6 +33,8 @@ pub(crate) struct Archetype {
     pub(in crate::storage) components: Box<[ComponentId]>,
     pub(in crate::storage) table: Table,
     pub(in crate::storage) pages: RentedPages,
+    /// The storage's version once it was made. A restore can give its id to another archetype.
+    pub(in crate::storage) made_at: u64,
 }
 
 impl Archetype {
@@ -37,8 +42,13 @@ impl Archetype {
         Self {
             id,
             components: components.into(),
-            table: Table::new(components.iter().map(|&id| &catalog[id]), shift),
+            table: Table::new(
+                components.iter().map(|&id| &catalog[id]),
+                shift,
+                Scope::Archetype(id),
+            ),
             pages: RentedPages::default(),
+            made_at: 0,
         }
     }
 
@@ -66,6 +76,11 @@ impl Archetype {
             self.components.binary_search(&component).ok()
         };
         index.map(|index| index + 1)
+    }
+
+    /// The numbers of the address pages that it rents.
+    pub fn page_numbers(&self, locations: &Locations) -> impl Iterator<Item = usize> {
+        self.pages.starts().iter().map(|&address| locations.slots().page(address))
     }
 
     /// Makes sure of one spare row. `expected` rows are likely to come, and only guide the size.
@@ -98,7 +113,7 @@ impl Archetype {
     pub(in crate::storage) fn after_removal(&mut self, ledger: &mut Ledger) {
         if self.table.len() == 0 {
             std::hint::cold_path();
-            ledger.version.note_filled_or_emptied();
+            ledger.version.note_filled_or_emptied(self.id);
         }
         if self.table.should_shrink() {
             self.table.shrink(ledger);

@@ -17,7 +17,7 @@ use crate::{
     storage::{
         ArchetypeId, Position, Table,
         memory::block,
-        version::{Version, Versioned},
+        version::{Scope, Version, Versioned},
     },
     types::{prefetch::prefetch, sorting},
 };
@@ -73,6 +73,10 @@ pub(crate) struct RentedPages {
 }
 
 impl RentedPages {
+    pub fn starts(&self) -> &[u32] {
+        &self.starts
+    }
+
     #[inline(always)]
     fn address(&self, row: usize) -> u32 {
         self.starts[row >> self.shift] | (row as u32 & self.last_offset)
@@ -124,7 +128,7 @@ impl Locations {
     pub fn new(chunk_shift: u32, huge_pages: bool) -> Self {
         Self {
             slots: Vec::new(),
-            pages: Versioned::new(vec![Page::default()]),
+            pages: Versioned::new(vec![Page::default()], Scope::Everything),
             free_pages: Vec::new(),
             page_shift: chunk_shift.min(LARGEST_PAGE_SHIFT),
             huge_pages,
@@ -292,12 +296,14 @@ impl Locations {
             let address = self.free_pages.pop().unwrap_or_else(|| {
                 let next = u32::try_from((self.pages.len() as u64) << self.page_shift);
                 let address = next.unwrap_or_else(|_| out_of_addresses());
-                self.pages.change(version).push(Page::default());
+                self.pages.change_for(archetype, version).push(Page::default());
                 address
             });
             rented.starts.push(address);
         }
-        self.label(rented, kept, archetype, table, version);
+        if kept < wanted {
+            self.label(rented, kept, archetype, table, version);
+        }
     }
 
     /// Points the rented pages from `first` on at their rows of `table`.
@@ -309,7 +315,7 @@ impl Locations {
         table: &Table,
         version: &mut Version,
     ) {
-        let pages = self.pages.change(version);
+        let pages = self.pages.change_for(archetype, version);
         for (index, &address) in rented.starts.iter().enumerate().skip(first) {
             let row = index << rented.shift;
             let Position { first_array, offset } = table.position(row);
@@ -323,6 +329,7 @@ impl Locations {
     }
 
     /// How many pages there are, rented or free.
+    #[inline(always)]
     pub fn pages(&self) -> usize {
         self.pages.len()
     }

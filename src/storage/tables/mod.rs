@@ -4,5 +4,6 @@ pub(super) mod archetype;
 pub(super) mod locations;
 pub(super) mod marks;
 pub(super) mod rows;
+pub(super) mod slot_index;
 pub(super) mod sparse;
 pub(super) mod table;

@@ -240,7 +240,7 @@ impl Archetype {
         let row = self.table.len();
         if row == 0 {
             std::hint::cold_path();
-            ledger.version.note_filled_or_emptied();
+            ledger.version.note_filled_or_emptied(self.id);
         }
         ledger.locations.set(entity, &self.pages, row);
         // SAFETY: there is room, and the caller writes the values.
@@ -252,7 +252,7 @@ impl Archetype {
     pub(in crate::storage) unsafe fn extend(&mut self, count: usize, ledger: &mut Ledger) {
         let first = self.table.len();
         if first == 0 {
-            ledger.version.note_filled_or_emptied();
+            ledger.version.note_filled_or_emptied(self.id);
         }
         // SAFETY: passed on to the caller.
         unsafe { self.table.extend(count) };

@@ -1,15 +1,19 @@
 //! Components kept outside the archetypes.
 //!
-//! Invariant: `rows[index]` is the row of the live entity in slot `index`, or `ABSENT`. The table
-//! is flat, so each column is one array that a row number indexes.
+//! Invariant: the index has the row of each entity of the table, and no other row. The ledger lists
+//! the set for each page of its index. The table is flat, so each column is one array that a row
+//! number indexes.
 #![allow(unsafe_code)]
 
 use std::ptr::NonNull;
 
-use super::table::{ENTITY_COLUMN, Position, Table};
+use super::{
+    slot_index::{ABSENT, SlotIndex},
+    table::{ENTITY_COLUMN, Position, Table},
+};
 use crate::{
     Entity,
-    storage::{Ledger, memory::block::copy_value},
+    storage::{Ledger, memory::block::copy_value, version::Scope},
     types::{
         component::{ComponentId, Descriptor},
         panic::HeldPanic,
@@ -17,20 +21,22 @@ use crate::{
 };
 
 pub(crate) const VALUE_COLUMN: usize = 1;
-const ABSENT: u32 = u32::MAX;
 
 /// A table with one component, and an index into it by entity slot.
 pub(crate) struct SparseSet {
     pub(in crate::storage) component: ComponentId,
     pub(in crate::storage) table: Table,
-    rows: Vec<u32>,
+    index: SlotIndex,
+    /// Its place among the sets.
+    number: u32,
 }
 
 impl SparseSet {
     pub fn new(component: ComponentId, descriptor: &Descriptor, chunk_shift: u32) -> Self {
-        let mut table = Table::new([descriptor].into_iter(), chunk_shift);
+        let mut table = Table::new([descriptor].into_iter(), chunk_shift, Scope::SparseSet);
         table.is_flat = true;
-        Self { component, table, rows: Vec::new() }
+        let number = descriptor.sparse_set.expect("only a sparse component has a set");
+        Self { component, table, index: SlotIndex::default(), number }
     }
 
     pub fn component(&self) -> ComponentId {
@@ -45,22 +51,29 @@ impl SparseSet {
     /// The row of whichever live entity holds `entity`'s slot.
     #[inline]
     pub fn row(&self, entity: Entity) -> Option<usize> {
-        let row = *self.rows.get(entity.index() as usize)?;
-        (row != ABSENT).then_some(row as usize)
+        self.index.row(entity)
     }
 
     #[inline(always)]
-    pub fn set_row(&mut self, entity: Entity, row: Option<usize>) {
-        let index = entity.index() as usize;
-        if index >= self.rows.len() {
-            self.cover(index);
+    pub(in crate::storage) fn set_row(&mut self, entity: Entity, row: usize, ledger: &mut Ledger) {
+        if !self.index.has_page(entity) {
+            self.index.add_page(entity);
+            ledger.sets_by_page.add(entity, self.number);
         }
-        self.rows[index] = row.map_or(ABSENT, |row| row as u32);
+        self.index.set(entity, row as u32);
     }
 
-    #[cold]
-    fn cover(&mut self, index: usize) {
-        self.rows.resize(index + 1, ABSENT);
+    /// The entity must have a row.
+    #[inline(always)]
+    pub(in crate::storage) fn clear_row(&mut self, entity: Entity) {
+        self.index.set(entity, ABSENT);
+    }
+
+    /// Makes the index anew, with only the pages that have a holder. The ledger must not list the set.
+    pub(in crate::storage) fn reindex(&mut self, ledger: &mut Ledger) {
+        self.index = SlotIndex::default();
+        (0..self.table.len()).for_each(|row| self.set_row(self.table.entity(row), row, ledger));
+        self.index.shrink_to_fit();
     }
 
     #[inline]
@@ -91,7 +104,7 @@ impl SparseSet {
                 self.table.grow(1, ledger);
             }
             let row = self.table.len();
-            self.set_row(entity, Some(row));
+            self.set_row(entity, row, ledger);
             self.table.mark_fresh(row..row + 1, tick);
             // SAFETY: there is room, and the only value is written below.
             unsafe { self.table.push(entity) }
@@ -128,36 +141,38 @@ impl SparseSet {
             gap
         };
         self.table.set_vacant(self.table.len()..self.table.len() + 1, true);
-        self.rows[entity.index() as usize] = ABSENT;
+        self.clear_row(entity);
         if let Some(filler) = gap.filler {
-            self.rows[filler.index() as usize] = row as u32;
+            self.index.set(filler, row as u32);
         }
         if self.table.should_shrink() {
             self.table.shrink(ledger);
         }
     }
 
-    /// Whether `entity`'s slot has no value, and adding one takes no memory and sets no marks.
+    /// Whether `entity`'s slot has no value, and adding one takes no memory and sets no marks. With
+    /// `FLAT_ONLY`, this and `take_simply` also give up beyond the flat part of the index.
     #[inline(always)]
-    pub fn adds_simply(&self, entity: Entity) -> bool {
-        self.rows.get(entity.index() as usize) == Some(&ABSENT) && self.table.can_push_simply()
+    pub fn adds_simply<const FLAT_ONLY: bool>(&self, entity: Entity) -> bool {
+        self.index.entry::<FLAT_ONLY>(entity) == Some(ABSENT) && self.table.can_push_simply()
     }
 
     /// # Safety
-    /// `entity` is live and [`adds_simply`](Self::adds_simply), and a `T` consists of one
-    /// value of this component.
+    /// `entity` is live and [`adds_simply`](Self::adds_simply) with this `FLAT_ONLY`, and a `T`
+    /// consists of one value of this component.
     #[inline(always)]
-    pub unsafe fn add_simply<T>(&mut self, entity: Entity, value: T) {
-        let (row, rows) = (self.table.len(), self.rows.as_mut_ptr());
+    pub unsafe fn add_simply<T, const FLAT_ONLY: bool>(&mut self, entity: Entity, value: T) {
+        let row = self.table.len();
         self.table.set_vacant(row..row + 1, false);
         // SAFETY: the index covers the slot, and there is a spare row.
         unsafe {
             let (entities, values) = self.arrays::<T>();
+            let entry = self.index.address::<FLAT_ONLY>(entity).unwrap_unchecked();
             self.note_moved([row]);
             self.table.len = row + 1;
             entities.add(row).write(entity);
             values.add(row).write(value);
-            rows.add(entity.index() as usize).write(row as u32);
+            entry.write(row as u32);
         }
     }
 
@@ -166,26 +181,31 @@ impl SparseSet {
     /// # Safety
     /// A `T` consists of one value of this component.
     #[inline(always)]
-    pub unsafe fn take_simply<T>(&mut self, entity: Entity) -> Option<T> {
-        let (row, len) = (*self.rows.get(entity.index() as usize)? as usize, self.table.len());
+    pub unsafe fn take_simply<T, const FLAT_ONLY: bool>(&mut self, entity: Entity) -> Option<T> {
+        let entry = self.index.address::<FLAT_ONLY>(entity)?;
+        // SAFETY: the index has just given the pointer.
+        let (row, len) = (unsafe { entry.read() } as usize, self.table.len());
         if row >= len || !self.table.can_remove_simply() {
             return None;
         }
-        let (last, rows) = (len - 1, self.rows.as_mut_ptr());
+        let last = len - 1;
         // SAFETY: both rows are live, and the index covers the slot of each live row. The value is
         // moved out before the last row's takes its place.
         unsafe {
             let (entities, values) = self.arrays::<T>();
-            if entities.add(row).read().to_bits() != entity.to_bits() {
+            // The row is that of whoever holds the slot now.
+            if entities.add(row).as_ref().generation() != entity.generation() {
                 return None;
             }
+            let filler = entities.add(last).read();
+            let fillers_entry = self.index.address::<FLAT_ONLY>(filler)?;
             self.note_moved([row, last]);
             self.table.len = last;
-            let (value, filler) = (values.add(row).read(), entities.add(last).read());
+            let value = values.add(row).read();
             values.add(last).copy_to(values.add(row), 1);
             entities.add(row).write(filler);
-            rows.add(filler.index() as usize).write(row as u32);
-            rows.add(entity.index() as usize).write(ABSENT);
+            fillers_entry.write(row as u32);
+            entry.write(ABSENT);
             self.table.set_vacant(last..len, true);
             Some(value)
         }
@@ -217,10 +237,29 @@ impl SparseSet {
     }
 
     pub fn indexed_rows(&self) -> usize {
-        self.rows.iter().filter(|&&row| row != ABSENT).count()
+        self.index.count_rows()
     }
 
     pub fn index_bytes(&self) -> usize {
-        self.rows.capacity() * size_of::<u32>()
+        self.index.bytes()
     }
+}
+
+/// Drops the values that the live `entities` have in any of the storage's `sets`.
+#[inline(always)]
+pub(in crate::storage) fn drop_from_sets(
+    sets: &mut [SparseSet],
+    entities: &[Entity],
+    ledger: &mut Ledger,
+    panic: &mut HeldPanic,
+) {
+    // A removal borrows the whole ledger, but has no use for this list and does not unwind.
+    let sets_by_page = std::mem::take(&mut ledger.sets_by_page);
+    for &entity in entities {
+        for &set in sets_by_page.near(entity) {
+            // SAFETY: nothing is written out.
+            unsafe { sets[set as usize].remove(entity, None, ledger, panic) };
+        }
+    }
+    ledger.sets_by_page = sets_by_page;
 }

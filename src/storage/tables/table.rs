@@ -19,7 +19,7 @@ use crate::{
     Entity,
     storage::{
         memory::{block::set_poisoned, slabs::Slab},
-        version::{Version, Versioned, VersionedList},
+        version::{Scope, Version, Versioned, VersionedList},
     },
     types::component::{Descriptor, DropValues},
 };
@@ -83,7 +83,11 @@ unsafe impl Send for Table {}
 unsafe impl Sync for Table {}
 
 impl Table {
-    pub fn new<'a>(components: impl Iterator<Item = &'a Descriptor>, chunk_shift: u32) -> Self {
+    pub(in crate::storage) fn new<'a>(
+        components: impl Iterator<Item = &'a Descriptor>,
+        chunk_shift: u32,
+        scope: Scope,
+    ) -> Self {
         let mut columns =
             vec![Column { layout: Layout::new::<Entity>(), drop: None, marks: Marks::default() }];
         let mut tracked = Vec::new();
@@ -102,12 +106,12 @@ impl Table {
             columns[column].marks.start_ticks(chunk_shift, 0, 0, 0);
         }
         Self {
-            has_marks: Versioned::new(columns.iter().any(|column| column.marks.any())),
+            has_marks: Versioned::new(columns.iter().any(|column| column.marks.any()), scope),
             columns: columns.into(),
-            bases: Versioned::default(),
-            dirty: VersionedList::new(),
+            bases: Versioned::new(Vec::new(), scope),
+            dirty: VersionedList::new(scope),
             images: Vec::new(),
-            slabs: Versioned::default(),
+            slabs: Versioned::new(Vec::new(), scope),
             len: 0,
             capacity: 0,
             shrink_below: 0,

@@ -16,7 +16,7 @@ use crate::{
     types::{error::Misuse, tuples::for_each_tuple},
     world::{
         Owner, ResourceId, StateKey, SystemKey, WorldCell,
-        query::{Plan, Usage, shape_of},
+        query::{Plan, Shape, Usage, shape_of},
     },
 };
 
@@ -144,10 +144,21 @@ pub(crate) struct LastRun(pub u64);
 pub struct QueryState {
     last_run: Option<ResourceId>,
     plan: Option<Plan>,
+    /// The world that the plan was matched against. It stays good there in later epochs.
+    world: u64,
 }
 
 impl QueryState {
-    fn bind(&mut self, mut plan: Plan, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+    fn bind(
+        &mut self,
+        shape: fn() -> Result<Shape, Misuse>,
+        binder: &mut Binder<'_>,
+    ) -> Result<(), Misuse> {
+        let world = binder.world.identity().world;
+        let mut plan = match self.plan.take() {
+            Some(plan) if self.world == world => plan,
+            _ => Plan::new(shape()?),
+        };
         let mut reads_ticks = false;
         for term in &plan.shape.terms {
             let id = binder.world.meet(&term.value)?;
@@ -161,7 +172,7 @@ impl QueryState {
         plan.refresh(binder.world.as_cell())?;
         binder.access.add(Declaration::of_query(&plan, binder.world), binder.world)?;
         self.last_run = reads_ticks.then(|| binder.own_place::<LastRun>()).transpose()?;
-        self.plan = Some(plan);
+        (self.plan, self.world) = (Some(plan), world);
         Ok(())
     }
 }
@@ -173,7 +184,7 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
     type State = QueryState;
 
     fn bind(state: &mut QueryState, binder: &mut Binder<'_>) -> Result<(), Misuse> {
-        state.bind(Plan::new(shape_of::<D, F>()?), binder)
+        state.bind(shape_of::<D, F>, binder)
     }
 
     #[inline(always)]

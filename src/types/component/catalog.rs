@@ -1,6 +1,6 @@
-use std::{any::TypeId, ops::Index, sync::Arc};
+use std::{any::TypeId, hash::BuildHasher, ops::Index, sync::Arc};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{ComponentId, ValueType};
 use crate::{
@@ -77,11 +77,43 @@ impl Descriptor {
     }
 }
 
+/// How many lines a direct-mapped cache by component type has.
+pub(crate) const TYPE_LINES: usize = 128;
+
+/// Which type has each line: the first that the world met of those whose id leads there.
+#[derive(Clone)]
+struct LineOwners([TypeId; TYPE_LINES]);
+
+impl LineOwners {
+    /// No component has this type.
+    const NOBODY: TypeId = TypeId::of::<Self>();
+
+    /// For a known type it is worked out at compile time.
+    #[inline(always)]
+    fn line_of(key: TypeId) -> usize {
+        FxBuildHasher.hash_one(key) as usize % TYPE_LINES
+    }
+
+    fn offer(&mut self, key: TypeId) {
+        let owner = &mut self.0[Self::line_of(key)];
+        if *owner == Self::NOBODY {
+            *owner = key;
+        }
+    }
+}
+
+impl Default for LineOwners {
+    fn default() -> Self {
+        Self([Self::NOBODY; TYPE_LINES])
+    }
+}
+
 /// The descriptors of a world. It only grows, so an id stays good for the life of the world.
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
     descriptors: Vec<Descriptor>,
     by_type: FxHashMap<TypeId, ComponentId>,
+    lines: LineOwners,
     /// Components defined at run time.
     by_name: FxHashMap<String, ComponentId>,
     /// Types that go in a sparse set even if they are not configured to.
@@ -95,6 +127,13 @@ impl Catalog {
     #[inline]
     pub fn id_of<T: 'static>(&self) -> Option<ComponentId> {
         self.by_type.get(&TypeId::of::<T>()).copied()
+    }
+
+    /// The line that `T` has to itself in a cache by type, as most component types do.
+    #[inline(always)]
+    pub fn line_of<T: 'static>(&self) -> Option<usize> {
+        let line = LineOwners::line_of(TypeId::of::<T>());
+        (self.lines.0[line] == TypeId::of::<T>()).then_some(line)
     }
 
     #[inline(always)]
@@ -161,6 +200,7 @@ impl Catalog {
         let id = ComponentId(self.descriptors.len() as u32);
         self.has_indexed |= descriptor.indexed;
         self.uid = self.uid.or((descriptor.value.id == Some(TypeId::of::<Uid>())).then_some(id));
+        descriptor.value.id.inspect(|&type_id| self.lines.offer(type_id));
         match descriptor.value.id {
             Some(type_id) => self.by_type.insert(type_id, id),
             None => self.by_name.insert(descriptor.value.name.to_string(), id),
@@ -175,7 +215,16 @@ impl Catalog {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (ComponentId, &Descriptor)> {
-        (0..).map(ComponentId).zip(&self.descriptors)
+        self.iter_after(None)
+    }
+
+    /// Those that were added after `last`.
+    pub fn iter_after(
+        &self,
+        last: Option<ComponentId>,
+    ) -> impl Iterator<Item = (ComponentId, &Descriptor)> {
+        let first = last.map_or(0, |id| id.0 + 1);
+        (first..).map(ComponentId).zip(&self.descriptors[first as usize..])
     }
 }
 

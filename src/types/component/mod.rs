@@ -4,7 +4,7 @@ mod catalog;
 mod value_type;
 mod values;
 
-pub(crate) use catalog::{Catalog, Descriptor};
+pub(crate) use catalog::{Catalog, Descriptor, TYPE_LINES};
 pub(crate) use value_type::{DropValues, ValueType, refuse_misspelt};
 pub(crate) use values::{Owned, Slice, Values};
 

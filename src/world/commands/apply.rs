@@ -71,7 +71,7 @@ struct Applier<'a> {
     lent: &'a mut Option<Arc<PendingTable>>,
     scratch: &'a mut StreakScratch,
     next: usize,
-    /// The indexes know of the despawns before this command.
+    /// The despawns before this command are plain, and the indexes know of them.
     indexed: usize,
     skipped: usize,
     misuse: Option<Misuse>,
@@ -199,11 +199,9 @@ impl Applier<'_> {
         let Some(at) = self.world.storage.locate(entity) else {
             return self.skip(None);
         };
-        if self.world.despawns_plainly() && self.starts_a_run() {
-            if self.world.catalog.has_indexed() && self.next >= self.indexed {
-                self.index_despawns();
-            }
-            let run = like_commands(&self.commands[self.next..]);
+        let end = if self.starts_a_run() { self.end_of_plain_despawns() } else { self.next };
+        if self.next < end {
+            let run = like_commands(&self.commands[self.next..end]);
             let run = run.map(|command| self.pending.entity(command.target));
             // SAFETY: looking up targets does not panic.
             self.next +=
@@ -214,11 +212,18 @@ impl Applier<'_> {
         }
     }
 
-    /// A streak stops where it likes, but nothing can keep the rest of the like commands from applying.
-    fn index_despawns(&mut self) {
-        let despawns = || like_commands(&self.commands[self.next..]);
-        self.indexed = self.next + despawns().count();
-        self.world.index_despawns(despawns().map(|command| self.pending.entity(command.target)));
+    /// A streak of despawns from the next command has to stop before this one. It may stop earlier, but
+    /// nothing can keep the rest of them from applying.
+    fn end_of_plain_despawns(&mut self) -> usize {
+        if self.world.despawns_plainly() && !self.world.catalog.has_indexed() {
+            return self.commands.len();
+        }
+        if self.next >= self.indexed {
+            let despawns = like_commands(&self.commands[self.next..]);
+            let entities = despawns.map(|command| self.pending.entity(command.target));
+            self.indexed = self.next + self.world.start_plain_despawns(entities);
+        }
+        self.indexed
     }
 
     fn call(&mut self, call: Call, command: &Command) -> Option<Entity> {

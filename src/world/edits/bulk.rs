@@ -2,11 +2,11 @@
 //!
 //! Each equals a loop over the entities that matched at the start, in iteration order, so what a
 //! hook queues for one entity applies before the next is reached. Whole columns move where the
-//! filter takes whole archetypes and no hook, index or sparse set is involved.
+//! filter takes whole archetypes and the change involves no hook, index or sparse set.
 
 use crate::{
     Bundle, Entity, QueryFilter,
-    storage::{ArchetypeId, Passage},
+    storage::ArchetypeId,
     types::{
         bundle::{EditType, Unplaced},
         error::OrRaise,
@@ -106,21 +106,39 @@ impl World {
     fn despawn_selection(&mut self, selection: Selection) -> usize {
         let count = self.count(&selection);
         match selection {
-            Selection::Archetypes(archetypes) if self.despawns_plainly() => {
-                for id in archetypes {
-                    self.index_rows(id, 0..usize::MAX, Passage::Leaving);
-                    self.storage.despawn_all(id);
-                }
-            }
-            selection => {
-                for entity in self.list(selection) {
-                    self.despawn_unsettled(entity);
-                    self.flush_hook_commands();
-                }
-            }
+            Selection::Archetypes(archetypes) => self.despawn_archetypes(&archetypes),
+            Selection::Entities(entities) => self.despawn_each(&entities),
         }
         self.settle();
         count
+    }
+
+    fn despawn_archetypes(&mut self, mut archetypes: &[ArchetypeId]) {
+        while let [first, later @ ..] = archetypes
+            && self.despawns_in_bulk(*first)
+        {
+            self.despawn_archetype(*first);
+            archetypes = later;
+        }
+        // From here on a hook or a cascade may change anything, even which archetypes there are. So the
+        // rest are listed now, and one goes in bulk only if it still has just those entities.
+        let list = |&id| (id, Vec::from_iter(self.storage.table(id).all_entities()));
+        for (id, entities) in Vec::from_iter(archetypes.iter().map(list)) {
+            let archetype = self.storage.archetypes().get(id.index());
+            let is_as_listed =
+                archetype.is_some_and(|it| it.table().all_entities().eq(entities.iter().copied()));
+            match is_as_listed && self.despawns_in_bulk(id) {
+                true => self.despawn_archetype(id),
+                false => self.despawn_each(&entities),
+            }
+        }
+    }
+
+    fn despawn_each(&mut self, entities: &[Entity]) {
+        for &entity in entities {
+            self.despawn_unsettled(entity);
+            self.flush_hook_commands();
+        }
     }
 
     #[track_caller]

@@ -5,7 +5,7 @@ use std::{any::TypeId, collections::hash_map::Entry, hash::BuildHasher, ops::Ind
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
-    storage::{ArchetypeId, Field, Storage, Transition},
+    storage::{ArchetypeId, Audience, Field, Storage, Transition},
     types::{
         bundle::{EditType, Fields},
         component::Catalog,
@@ -47,6 +47,8 @@ pub(crate) struct Edges {
     by_type: FxHashMap<TypedKey, Edge>,
     by_fields: FxHashMap<(EditFields, ArchetypeId), Edge>,
     fields: FxHashMap<TypeId, EditFields>,
+    /// By archetype, once it has been asked for: who hears of the removal of any of its components.
+    pub(super) despawn_audiences: Vec<Option<Audience>>,
     /// How many times the cache was cleared.
     generation: u64,
 }
@@ -60,6 +62,7 @@ impl Default for Edges {
             by_type: FxHashMap::default(),
             by_fields: FxHashMap::default(),
             fields: FxHashMap::default(),
+            despawn_audiences: Vec::new(),
             generation: 0,
         }
     }
@@ -112,6 +115,7 @@ impl Edges {
         self.transitions.clear();
         self.by_type.clear();
         self.by_fields.clear();
+        self.despawn_audiences.clear();
     }
 
     pub fn fields(

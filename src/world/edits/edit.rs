@@ -90,7 +90,6 @@ impl World {
         Ok(())
     }
 
-    /// The usual edit of one sparse component needs no location, edge or call.
     #[inline(always)]
     #[track_caller]
     fn exchange_typed<R: Bundle, I: Bundle>(
@@ -98,6 +97,24 @@ impl World {
         entity: Entity,
         bundle: I,
     ) -> Result<R, Error> {
+        match self.exchange_in_one_set::<R, I, true>(entity, bundle) {
+            Ok(removed) => Ok(removed),
+            Err(bundle) => {
+                // Not rare, but a table move is long enough not to notice a jump.
+                std::hint::cold_path();
+                self.exchange_in_tables(entity, bundle)
+            }
+        }
+    }
+
+    /// The usual edit of one sparse component needs no location, edge or call. Any other gets its
+    /// bundle back. `FLAT_ONLY` leaves out the code for sets whose holders are far apart.
+    #[inline(always)]
+    fn exchange_in_one_set<R: Bundle, I: Bundle, const FLAT_ONLY: bool>(
+        &mut self,
+        entity: Entity,
+        bundle: I,
+    ) -> Result<R, I> {
         if R::LEN + I::LEN == 1
             && let Some(set) = self.edges.lone_set(EditType::of::<R, I>())
         {
@@ -105,18 +122,16 @@ impl World {
             // but that component, and a bundle of none has no bytes.
             unsafe {
                 if I::LEN == 0 {
-                    if let Some(removed) = self.storage.take_simply(set, entity) {
+                    if let Some(removed) = self.storage.take_simply::<R, FLAT_ONLY>(set, entity) {
                         return Ok(removed);
                     }
-                } else if self.storage.adds_simply(set, entity) {
-                    self.storage.add_simply(set, entity, bundle);
+                } else if self.storage.adds_simply::<FLAT_ONLY>(set, entity) {
+                    self.storage.add_simply::<I, FLAT_ONLY>(set, entity, bundle);
                     return Ok(NonNull::dangling().read());
                 }
             }
         }
-        // Not rare, but a table move is long enough not to notice a jump.
-        std::hint::cold_path();
-        self.exchange_in_tables(entity, bundle)
+        Err(bundle)
     }
 
     /// The usual edit of table components runs no user code, so nothing is left to settle.
@@ -145,7 +160,10 @@ impl World {
         entity: Entity,
         bundle: I,
     ) -> Result<R, Error> {
-        let bundle = Unplaced::new(bundle);
+        let bundle = match self.exchange_in_one_set::<R, I, false>(entity, bundle) {
+            Ok(removed) => return Ok(removed),
+            Err(bundle) => Unplaced::new(bundle),
+        };
         let location = self.locate(entity)?;
         let edit = EditType::of::<R, I>();
         let edge = match self.edges.find(edit, location.archetype) {

@@ -1,6 +1,7 @@
 //! Structural changes: spawning and despawning, and adding and removing components.
 
 pub(super) mod bulk;
+mod despawn;
 pub(super) mod edges;
 pub(super) mod edit;
 pub(super) mod observers;

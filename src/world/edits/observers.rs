@@ -77,13 +77,16 @@ impl Observers {
     ) -> Audience {
         let components = || edit.removed.iter().chain(&edit.inserted).map(|field| field.component);
         let is_observed = |component| {
-            self.hooks.contains_key(&component)
-                || attachments.iter().any(|one| one.watches_removals_of(component))
+            self.hooks.contains_key(&component) || attachments.watch_removals_of(component)
         };
         Audience {
             observers: components().any(is_observed),
             indexes: components().any(|component| catalog[component].indexed),
         }
+    }
+
+    pub fn has_removal_hook(&self, component: ComponentId) -> bool {
+        self.hooks.get(&component).is_some_and(|hooks| !hooks.on_remove.is_empty())
     }
 
     pub fn same_hooks(&self) -> Self {
@@ -129,7 +132,7 @@ impl World {
 
     fn announce_removal(&mut self, entity: Entity, component: ComponentId) {
         if self.call_removal_hooks(entity, component) {
-            self.attachments.iter_mut().for_each(|one| one.on_removal(entity, component));
+            self.attachments.on_removals(&[entity], component);
         }
     }
 

@@ -1,16 +1,14 @@
-//! Spawning and despawning.
+//! Spawning.
 //!
 //! Invariant: a bundle is wrapped in `ManuallyDrop` only once its edge is known, and then goes to
 //! storage together with that edge.
 #![allow(unsafe_code)]
 
-use std::{
-    collections::VecDeque, fmt, iter::FusedIterator, mem::ManuallyDrop, ops::Range, ptr::NonNull,
-};
+use std::{fmt, iter::FusedIterator, mem::ManuallyDrop, ops::Range, ptr::NonNull};
 
 use super::edges::Edge;
 use crate::{
-    Bundle, Entity, Error,
+    Bundle, Entity,
     storage::{ArchetypeId, Passage, Table},
     types::{
         bundle::{EditType, Unplaced},
@@ -92,22 +90,6 @@ impl World {
         Spawned(SpawnedIn::Rows(table, first..table.len()))
     }
 
-    /// Ends an entity and drops its components. O(1); the archetype's last row takes its place.
-    ///
-    /// Its links go too, and so do the entities that [die with it](crate::OnTargetDespawn).
-    pub fn despawn(&mut self, entity: Entity) -> Result<(), Error> {
-        if !self.despawn_unsettled(entity) {
-            return Err(Error::DeadEntity(entity));
-        }
-        self.settle();
-        Ok(())
-    }
-
-    /// Despawns every entity. Resources stay, and old handles stay dead.
-    pub fn clear(&mut self) {
-        self.despawn_where::<()>();
-    }
-
     fn spawn_each<B: Bundle>(&mut self, mut bundles: impl Iterator<Item = B>) -> Vec<Entity> {
         let mut spawned = Vec::new();
         while let Some(bundle) = self.storage.held_panic().catch(|| bundles.next()).flatten() {
@@ -156,48 +138,6 @@ impl World {
             self.announce_added(entity, edge, &[]);
         }
         entity
-    }
-
-    /// Whether a despawn does nothing but remove a row, once the indexes know of it.
-    #[inline(always)]
-    pub(crate) fn despawns_plainly(&self) -> bool {
-        self.storage.sparse_sets().is_empty() && !self.despawns_are_observed()
-    }
-
-    /// Returns whether the entity was alive.
-    #[inline(always)]
-    pub(crate) fn despawn_unsettled(&mut self, entity: Entity) -> bool {
-        if self.despawns_plainly() {
-            self.index_despawns([entity]);
-            self.storage.despawn(entity)
-        } else {
-            self.despawn_observed(entity)
-        }
-    }
-
-    #[inline(never)]
-    fn despawn_observed(&mut self, entity: Entity) -> bool {
-        if !self.contains(entity) {
-            return false;
-        }
-        let (mut next, mut doomed) = (Some(entity), VecDeque::new());
-        while let Some(entity) = next {
-            self.despawn_one(entity, &mut doomed);
-            next = doomed.pop_front();
-        }
-        true
-    }
-
-    /// Despawns only this entity, and adds to `doomed` those that should die with it.
-    #[inline]
-    pub(in crate::world) fn despawn_one(&mut self, entity: Entity, doomed: &mut VecDeque<Entity>) {
-        // A cascade can reach one entity by two paths.
-        if let Some(at) = self.storage.locate(entity) {
-            self.announce_despawn(entity, at, doomed);
-            self.index_despawns([entity]);
-            self.storage.drop_sparse(entity);
-            self.storage.despawn(entity);
-        }
     }
 }
 

@@ -27,7 +27,7 @@ struct Haul {
 
 impl World {
     /// Ends `entities`, and returns their components: a batch for each set of components, in the
-    /// order first met, with the handle that each row had. O(the values, and sparse sets for each).
+    /// order first met, with the handle that each row had. O(the values).
     ///
     /// No value is cloned or dropped. To hooks each is a despawn, and what they queue applies at the
     /// end. Links are cut, but nothing dies with them.
@@ -91,8 +91,7 @@ impl World {
             if !seen.insert(entity) {
                 return Err(Error::RepeatedEntity(entity));
             }
-            let sets = self.storage.sparse_sets().iter().filter(|set| set.row(entity).is_some());
-            let key = (archetype, sets.map(|set| set.component()).collect());
+            let key = (archetype, self.storage.sparse_components(entity).collect());
             let place = *places.entry(key).or_insert_with(|| {
                 members.push(Vec::new());
                 members.len() - 1

@@ -62,8 +62,7 @@ impl World {
     /// Every component of a live entity, sorted by name so that ids leave no trace in the order.
     pub(crate) fn components_of(&self, entity: Entity, at: Location) -> Vec<ComponentId> {
         let mut components = self.storage.archetypes()[at.archetype.index()].components().to_vec();
-        let sets = self.storage.sparse_sets().iter();
-        components.extend(sets.filter(|set| set.row(entity).is_some()).map(|set| set.component()));
+        components.extend(self.storage.sparse_components(entity));
         sorting::sort_by_key(&mut components, |&id| &self.catalog[id].value.name);
         components
     }

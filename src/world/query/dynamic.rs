@@ -114,7 +114,7 @@ impl DynamicQuery {
         mut visit: impl FnMut(&[Entity], &mut [DynamicColumn<'_>]),
     ) -> Result<(), Error> {
         let mut plan = match self.plan.take() {
-            Some((identity, plan)) if identity == world.identity => plan,
+            Some((identity, plan)) if identity.world == world.identity.world => plan,
             _ => Plan::new(self.shape(world)?),
         };
         if !plan.is_current(world.as_cell()) {

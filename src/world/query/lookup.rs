@@ -25,6 +25,56 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         )
     }
 
+    /// [`get`](Self::get) for each of `entities`, in their order. O(1) each.
+    ///
+    /// It starts to load the data of later handles while earlier ones are used. That is faster than
+    /// a loop of `get` once the entities are scattered over more memory than the cache holds.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Wealth(u32);
+    ///
+    /// let mut world = World::new();
+    /// let friends = [world.spawn((Wealth(3),)), world.spawn(()), world.spawn((Wealth(4),))];
+    /// let wealth = world.query::<&Wealth>();
+    /// assert_eq!(wealth.get_batch(&friends).flatten().map(|it| it.0).sum::<u32>(), 7);
+    /// ```
+    #[inline]
+    pub fn get_batch<'q>(
+        &'q self,
+        entities: &[Entity],
+    ) -> impl ExactSizeIterator<Item = Result<D::ReadOnlyItem<'w, 'q>, Error>> {
+        /// How many handles ahead a value is asked for. Its slot, which says where the value is, is
+        /// asked for twice as far ahead.
+        const AHEAD: usize = 32;
+        let lookup = self.lookup;
+        entities.iter().take(2 * AHEAD).for_each(|&entity| lookup.slots.prefetch(entity));
+        entities.iter().take(AHEAD).for_each(|&entity| self.prefetch(entity));
+        (0..entities.len()).map(
+            #[inline(always)]
+            move |index| {
+                if let Some(&entity) = entities.get(index + 2 * AHEAD) {
+                    lookup.slots.prefetch(entity);
+                }
+                if let Some(&entity) = entities.get(index + AHEAD) {
+                    self.prefetch(entity);
+                }
+                self.get(entities[index])
+            },
+        )
+    }
+
+    /// Starts to load the entity's values, if there is a shortcut to them.
+    #[inline(always)]
+    fn prefetch(&self, entity: Entity) {
+        // SAFETY: the plan's data is `D`, and a span that is found has it.
+        unsafe {
+            if let Some(span) = self.view().find_by_shortcut(self.lookup, entity, D::TERMS) {
+                D::prefetch(D::fetch(&span, 0));
+            }
+        }
+    }
+
     /// One entity's item. O(1).
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
@@ -152,20 +202,15 @@ fn open_found<'w, R>(
     entity: Entity,
     open: impl FnOnce(Span<'w>) -> R,
 ) -> Result<R, Error> {
-    find(view, entity).map(open)
-}
-
-fn find<'w>(view: &View<'w>, entity: Entity) -> Result<Span<'w>, Error> {
-    match view.find(entity) {
-        Some(span) => {
-            view.learn(entity);
-            Ok(span)
-        }
-        None if view.storage.locate(entity).is_some() => {
-            Err(Error::NoMatch { entity, query: view.plan.shape.name.into() })
-        }
-        None => Err(Error::DeadEntity(entity)),
+    let Some(at) = view.storage.locate(entity) else { return Err(Error::DeadEntity(entity)) };
+    // SAFETY: the entity was just located.
+    let Some(span) = (unsafe { view.span_at(at) }) else {
+        return Err(Error::NoMatch { entity, query: view.plan.shape.name.into() });
+    };
+    if view.plan.by_archetype[at.archetype.index()].plain {
+        view.learn(entity);
     }
+    Ok(open(span))
 }
 
 /// # Safety

@@ -27,7 +27,7 @@ pub use loops::iter::{Iter, IterMut};
 pub(crate) use loops::sweep::Instructions;
 #[cfg(feature = "random")]
 pub(crate) use numbered::Numbered;
-pub(crate) use planning::{cache::PlanCache, plan::Plan};
+pub(crate) use planning::{by_type::ShortcutsByType, cache::PlanCache, plan::Plan};
 pub(crate) use terms::shape::{Shape, Test, Usage};
 pub use terms::{
     data::{Has, QueryData, ReadOnlyData},
@@ -236,7 +236,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// How many entities match. It looks at rows only if a filter or sparse term needs it.
     pub fn count(&self) -> usize {
         match self.plan.by_row {
-            true => Cursor::new(self.view()).map(|span| span.len).sum(),
+            true => {
+                let mut cursor = Cursor::new(self.view());
+                std::iter::from_fn(|| cursor.next_longest()).map(|span| span.len).sum()
+            }
             false => self.view().candidates(),
         }
     }

@@ -237,6 +237,9 @@ fn run<A: Term, B: Term, F: Described>(world: &mut World, request: Request) -> (
                 found.push(query.get(entity).map(peek::<A, B>));
                 assert_eq!(query.contains(entity), query.get(entity).is_ok());
             }
+            let row = |item: Result<_, Error>| item.map(peek::<A, B>).map_err(refusal);
+            let one_by_one = request.handles.iter().map(|&entity| row(query.get(entity)));
+            assert!(query.get_batch(request.handles).map(row).eq(one_by_one));
         }
         Form::GetMut(_) => {
             for &entity in request.handles {

@@ -35,7 +35,7 @@ impl<'w, D: QueryData> Walk<'w, D> {
     fn next(&mut self, enter: impl FnOnce(&Span<'w>)) -> Option<(Span<'w>, D::Fetch, usize)> {
         if self.row == self.len {
             std::hint::cold_path();
-            let span = self.cursor.next()?;
+            let span = self.cursor.next_longest()?;
             enter(&span);
             // SAFETY: a span matches its query.
             self.current = Some((span, unsafe { D::fetch(&span, 0) }));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::span::Rows;
 use crate::{
-    storage::{Storage, Table, TickColumn, low_bits},
+    storage::{Cell, Storage, Table, TickColumn, low_bits},
     world::query::terms::shape::{Node, Test},
 };
 
@@ -19,6 +19,48 @@ impl RowFilter<'_> {
     /// A bit for each of `rows` that matches. They lie in one chunk and one mask word.
     pub fn mask(&self, rows: Range<usize>) -> u64 {
         self.mask_of(self.predicate, &rows)
+    }
+
+    /// Whether one row matches, in fewer steps than a [`mask`](Self::mask) of it takes.
+    pub fn takes(&self, row: usize) -> bool {
+        self.passes(self.predicate, row)
+    }
+
+    fn passes(&self, node: &Node, row: usize) -> bool {
+        let (parts, deciding) = match *node {
+            Node::All(ref parts) => (parts, false),
+            Node::Any(ref parts) => (parts, true),
+            Node::Test(test, term) => return self.passes_test(test, term, row),
+        };
+        for part in parts {
+            let passes = match *part {
+                Node::Test(test, term) => self.passes_test(test, term, row),
+                _ => self.passes(part, row),
+            };
+            if passes == deciding {
+                return deciding;
+            }
+        }
+        !deciding
+    }
+
+    #[inline(always)]
+    fn passes_test(&self, test: Test, term: usize, row: usize) -> bool {
+        let (source, table) = (self.rows.sources[term], self.rows.table);
+        let cell = match source.column() {
+            Some(column) => Some(Cell { table, column, row }),
+            None => {
+                source.sparse_set().and_then(|set| self.storage.sparse_cell(table.entity(row), set))
+            }
+        };
+        match (cell, test) {
+            (None, _) => test == Test::Absent,
+            (Some(_), Test::Present) => true,
+            (Some(cell), Test::Enabled) => cell.is_enabled(),
+            (Some(Cell { table, column, row }), _) => {
+                self.test(test, table, column, row..row + 1) != 0
+            }
+        }
     }
 
     /// Passes over leading `rows` that certainly do not match, and gives the row reached.

@@ -4,7 +4,7 @@
 //! - A `View`'s plan is current for its storage.
 //! - A `Span` covers live, matching rows of one chunk, and `sources` has an entry per term. If the
 //!   query's data has a sparse term, the span is not `in_table`, and its rows are adjacent in that
-//!   sparse set too.
+//!   sparse set too. The chunk is that of an archetype or, if the query names nothing else, of the set.
 #![allow(unsafe_code)]
 
 use std::{fmt, ptr::NonNull};
@@ -12,7 +12,7 @@ use std::{fmt, ptr::NonNull};
 use super::rows::RowFilter;
 use crate::{
     Entity,
-    storage::{Cell, Position, Storage, Table},
+    storage::{Cell, Location, Position, Storage, Table, VALUE_COLUMN},
     world::query::planning::{
         plan::{Match, Plan, Source, Verdict},
         shortcuts::{Lookup, Shortcut},
@@ -77,6 +77,22 @@ impl<'w> View<'w> {
             in_table: true,
             route: Route::Table,
         }
+    }
+
+    /// # Safety
+    /// The `len` rows from `at` meet the invariant of a span. They are those from `set_row` on in the
+    /// table `set`, which holds all the sparse data of the query.
+    #[inline(always)]
+    pub unsafe fn driven_span(
+        &self,
+        rows: Rows<'w>,
+        at: Location,
+        len: usize,
+        (set, set_row): (&'w Table, usize),
+    ) -> Span<'w> {
+        // SAFETY: `in_table` is cleared as in `span`.
+        let span = unsafe { self.plain_span(rows, at.row, at.position, len) };
+        Span { in_table: false, route: Route::Driven(set, set_row), ..span }
     }
 
     /// All the rows of the next table of `convoy`.
@@ -149,18 +165,28 @@ impl<'w> View<'w> {
     /// The row of `entity`, if it is alive and matches.
     #[inline(always)]
     pub fn find(&self, entity: Entity) -> Option<Span<'w>> {
-        let location = self.storage.locate(entity)?;
-        let found = *self.plan.by_archetype.get(location.archetype.index())?;
-        if found.verdict != Verdict::EveryRow && !self.takes_row(found, location.row) {
-            return None;
-        }
-        // SAFETY: one live row, which matches.
-        Some(unsafe { self.span(self.rows_of(found), location.row, 1) })
+        // SAFETY: the entity was just located.
+        unsafe { self.span_at(self.storage.locate(entity)?) }
     }
 
-    #[inline(never)]
-    fn takes_row(self, found: Match, row: usize) -> bool {
-        found.verdict != Verdict::NoRow && self.filter(self.rows_of(found)).mask(row..row + 1) != 0
+    /// The row at `at`, if it matches.
+    ///
+    /// # Safety
+    /// It is the location of a live entity in this view's storage.
+    #[inline(always)]
+    pub unsafe fn span_at(&self, at: Location) -> Option<Span<'w>> {
+        let found = *self.plan.by_archetype.get(at.archetype.index())?;
+        let matches = match found.verdict {
+            Verdict::NoRow => false,
+            Verdict::SomeRows => self.filter(self.rows_of(found)).takes(at.row),
+            Verdict::EveryRow => true,
+        };
+        if !matches {
+            return None;
+        }
+        // SAFETY: one live row, which matches. `in_table` is cleared as in `span`.
+        let span = unsafe { self.plain_span(self.rows_of(found), at.row, at.position, 1) };
+        Some(Span { in_table: false, ..span })
     }
 
     /// How many rows a full walk looks at, matching or not.
@@ -172,7 +198,7 @@ impl<'w> View<'w> {
     }
 }
 
-/// A matched archetype's table, with the source of each term.
+/// A matched archetype's table or the driver's, with the source of each term.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'w> {
     pub table: &'w Table,
@@ -194,13 +220,15 @@ pub struct Span<'w> {
     route: Route<'w>,
 }
 
-/// How a span finds its arrays. It is a constant wherever a span is made, so after inlining only
-/// that one way is compiled.
+/// How a span finds its arrays. On the fast paths it is a constant, so after inlining only that one
+/// way is compiled.
 #[derive(Clone, Copy)]
 enum Route<'w> {
     Table,
     Shortcut(Shortcut<'w>),
     Small(Arrays<'w>),
+    /// As `Table`, with the sparse data known to start at this row of the driver's table.
+    Driven(&'w Table, usize),
 }
 
 impl<'w> Span<'w> {
@@ -235,7 +263,10 @@ impl<'w> Span<'w> {
         match source.column() {
             Some(column) => Some(Cell { table, column, row: self.row }),
             None if self.in_table => None,
-            None => sparse_cell(self.storage, table, self.row, source.sparse_set()?),
+            None => match (source.sparse_set()?, self.route) {
+                (_, Route::Driven(table, row)) => Some(Cell { table, column: VALUE_COLUMN, row }),
+                (set, _) => sparse_cell(self.storage, table, self.row, set),
+            },
         }
     }
 
@@ -246,7 +277,7 @@ impl<'w> Span<'w> {
         // SAFETY: passed on to the caller.
         unsafe {
             match self.route {
-                Route::Table => {}
+                Route::Table | Route::Driven(..) => {}
                 Route::Shortcut(shortcut) => return shortcut.value(term, size),
                 Route::Small(arrays) => return arrays.start(term),
             }

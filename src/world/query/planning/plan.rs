@@ -2,7 +2,7 @@
 
 use super::{shortcuts::Shortcuts, small::SmallTables};
 use crate::{
-    storage::{Archetype, ArchetypeId},
+    storage::{Archetype, ArchetypeId, Storage, VALUE_COLUMN},
     types::{
         component::{Catalog, ComponentId},
         error::Misuse,
@@ -89,7 +89,15 @@ pub(crate) struct Plan {
     /// It writes a component that has ticks.
     pub writes_ticks: bool,
     pub shortcuts: Shortcuts,
+    /// How many of `occupied` match only in part.
+    partly_matched: usize,
+    /// If every term names the driver's component, a walk need not look at archetypes. This is then
+    /// which rows of the driver's own table match, and each term's source in that table.
+    pub within_driver: Option<(Verdict, Vec<Source>)>,
 }
+
+/// Each change shifts the lists of occupied archetypes, so past this many they are made anew.
+const MOST_SINGLE_CHANGES: usize = 64;
 
 impl Plan {
     pub fn new(shape: Shape) -> Self {
@@ -107,6 +115,8 @@ impl Plan {
             shortcuts: Shortcuts::default(),
             small: SmallTables::default(),
             version: 0,
+            partly_matched: 0,
+            within_driver: None,
         }
     }
 
@@ -115,51 +125,132 @@ impl Plan {
         self.version == world.storage().version().matches()
     }
 
-    /// Makes the plan current. Only new archetypes are matched, so `world` must be the one that it
-    /// was last refreshed for, with no restore or load in between.
+    /// Makes the plan current. It looks only at the archetypes that changed, so `world` must be the
+    /// one that it was last refreshed for.
     #[cold]
     pub fn refresh(&mut self, world: WorldCell<'_>) -> Result<(), Misuse> {
         let (catalog, storage) = (world.catalog(), world.storage());
         self.resolve_components(catalog)?;
-        self.driver = self.find_driver(catalog);
+        if self.version == 0 {
+            self.find_sparse_terms(catalog);
+        }
+        self.forget_archetypes_from(storage.archetypes_as_of(self.version));
         for archetype in &storage.archetypes()[self.by_archetype.len()..] {
             self.match_archetype(archetype, catalog);
         }
+        if !self.follow_changes(storage) {
+            self.list_occupied(storage);
+        }
+        debug_assert!(self.lists_occupied(storage), "a table changed without telling the version");
+        let mut terms = self.shape.terms.iter().zip(&self.components);
+        self.writes_ticks =
+            terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));
+        self.shortcuts.refresh(storage, self.version, self.shape.data_terms);
+        self.version = storage.version().matches();
+        Ok(())
+    }
+
+    /// For archetypes that a restore or a load has discarded.
+    fn forget_archetypes_from(&mut self, first: usize) {
+        let Some(gone) = self.by_archetype.get(first) else { return };
+        self.sources.truncate(gone.first_source as usize);
+        self.by_archetype.truncate(first);
+        let is_gone = |found: &mut Match| found.archetype.index() >= first;
+        while self.matched.pop_if(is_gone).is_some() {}
+        while let Some(found) = self.occupied.pop_if(is_gone) {
+            self.partly_matched -= usize::from(found.verdict == Verdict::SomeRows);
+            if !self.by_row {
+                self.small.remove(self.occupied.len(), self.shape.data_terms);
+            }
+        }
+    }
+
+    fn goes_by_row(&self) -> bool {
+        self.driver.is_some() || self.single_rows || self.partly_matched > 0
+    }
+
+    /// Brings `occupied` and `small` up to date one changed archetype at a time. If it gives `false`,
+    /// they have to be made anew.
+    fn follow_changes(&mut self, storage: &Storage) -> bool {
+        let Some(changed) = storage.version().changed_since(self.version) else { return false };
+        let matched = changed
+            .filter_map(|id| self.by_archetype.get(id.index()).copied())
+            .filter(|found| found.verdict != Verdict::NoRow);
+        if matched.clone().nth(MOST_SINGLE_CHANGES).is_some() {
+            return false;
+        }
+        let terms = self.shape.data_terms;
+        for found in matched {
+            let (is_partial, has_rows) =
+                (found.verdict == Verdict::SomeRows, storage.table(found.archetype).len() > 0);
+            let listed = self.occupied.binary_search_by_key(&found.archetype, |it| it.archetype);
+            match (listed, has_rows) {
+                (Ok(place), false) => {
+                    self.occupied.remove(place);
+                    self.partly_matched -= usize::from(is_partial);
+                    if !self.by_row {
+                        self.small.remove(place, terms);
+                    }
+                }
+                (Err(place), true) => {
+                    self.occupied.insert(place, found);
+                    self.partly_matched += usize::from(is_partial);
+                    if !self.by_row {
+                        self.small.insert(place, storage, found, &self.sources, terms);
+                    }
+                }
+                (Ok(place), true) if !self.by_row => {
+                    self.small.replace(place, storage, found, &self.sources, terms);
+                }
+                _ => {}
+            }
+        }
+        self.by_row == self.goes_by_row()
+    }
+
+    fn list_occupied(&mut self, storage: &Storage) {
         let has_rows = |found: &&Match| storage.table(found.archetype).len() > 0;
         self.occupied.clear();
         self.occupied.extend(self.matched.iter().filter(has_rows));
-
-        let sparse_set = |term: usize| catalog[self.components[term]?].sparse_set;
-        self.single_rows = (0..self.shape.data_terms).any(|term| sparse_set(term).is_some());
-        self.by_row = self.driver.is_some()
-            || self.single_rows
-            || self.occupied.iter().any(|found| found.verdict == Verdict::SomeRows);
+        self.partly_matched =
+            self.occupied.iter().filter(|found| found.verdict == Verdict::SomeRows).count();
+        self.by_row = self.goes_by_row();
         match self.by_row {
             true => self.small.clear(),
             false => {
                 self.small.refresh(storage, &self.occupied, &self.sources, self.shape.data_terms)
             }
         }
-        let mut terms = self.shape.terms.iter().zip(&self.components);
-        self.writes_ticks =
-            terms.any(|(term, id)| term.usage.writes() && id.is_some_and(|id| catalog[id].tracked));
-        self.shortcuts.refresh(storage, self.shape.data_terms);
-        self.version = storage.version().matches();
-        Ok(())
     }
 
-    fn find_driver(&self, catalog: &Catalog) -> Option<usize> {
+    /// Whether following the changes gave what looking at every archetype would.
+    fn lists_occupied(&self, storage: &Storage) -> bool {
+        let matched = self.matched.iter().map(|found| found.archetype);
+        let occupied = matched.filter(|&id| storage.table(id).len() > 0);
+        occupied.eq(self.occupied.iter().map(|found| found.archetype))
+            && (self.by_row
+                || self.small.lists(storage, &self.occupied, &self.sources, self.shape.data_terms))
+    }
+
+    fn find_sparse_terms(&mut self, catalog: &Catalog) {
+        let sparse_set = |term: usize| Some(catalog[self.components[term]?].sparse_set? as usize);
         let mut needs_present = self.shape.required().filter(|&(test, _)| test != Test::Absent);
-        needs_present
-            .find_map(|(_, term)| Some(catalog[self.components[term]?].sparse_set? as usize))
+        self.driver = needs_present.find_map(|(_, term)| sparse_set(term));
+        self.single_rows = (0..self.shape.data_terms).any(|term| sparse_set(term).is_some());
+        let terms = self.components.len();
+        let is_within = self.driver.is_some() && (0..terms).all(|it| sparse_set(it) == self.driver);
+        self.within_driver = is_within.then(|| {
+            let only_presence = matches!(&self.shape.predicate, Node::All(parts)
+                if parts.iter().all(|part| matches!(part, Node::Test(Test::Present, _))));
+            let verdict = if only_presence { Verdict::EveryRow } else { Verdict::SomeRows };
+            (verdict, vec![Source(VALUE_COLUMN as u32); terms])
+        });
     }
 
     fn resolve_components(&mut self, catalog: &Catalog) -> Result<(), Misuse> {
         for (term, known) in self.shape.terms.iter().zip(&mut self.components) {
-            if known.is_some() {
-                continue;
-            }
-            let Some(id) = catalog.find(&term.value) else { continue };
+            // A known term is checked again, since a restore can take a component's ticks away.
+            let Some(id) = known.or_else(|| catalog.find(&term.value)) else { continue };
             match term.usage {
                 Usage::Write => catalog[id].check_writable()?,
                 Usage::WriteEnableBit => catalog[id].check_switchable()?,
@@ -171,13 +262,12 @@ impl Plan {
                 }
                 _ => {}
             }
-            *known = Some(id);
-            // The component is new to the plan. If it is sparse, entities of the archetypes that
-            // are matched already may have it, so all are matched again.
-            self.by_archetype.clear();
-            self.sources.clear();
-            self.matched.clear();
-            self.shortcuts = Shortcuts::default();
+            if known.replace(id).is_none() {
+                // The component is new to the plan. If it is sparse, entities of the archetypes that
+                // are matched already may have it, so all are matched again.
+                self.version = 0;
+                self.shortcuts = Shortcuts::default();
+            }
         }
         Ok(())
     }

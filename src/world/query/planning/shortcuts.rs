@@ -38,16 +38,36 @@ pub(crate) struct Shortcut<'w> {
 }
 
 impl Shortcuts {
-    /// Forgets everything if any table's memory has moved.
-    pub fn refresh(&mut self, storage: &Storage, terms: usize) {
-        if self.version != storage.version().addresses() {
-            self.version = storage.version().addresses();
-            if std::mem::take(self.is_used.get_mut()) {
-                self.entries.clear();
-            }
-            self.entries
-                .resize_with(storage.locations().pages() * terms.max(1), AtomicPtr::default);
+    /// Forgets the pages of the tables whose memory may have moved since the plan's last refresh, at
+    /// the version `then`. A page that has changed hands is among those of its new renter.
+    pub fn refresh(&mut self, storage: &Storage, then: u64, terms: usize) {
+        if self.version == storage.version().addresses() {
+            return;
         }
+        self.version = storage.version().addresses();
+        let (locations, stride) = (storage.locations(), terms.max(1));
+        if *self.is_used.get_mut() {
+            match storage.version().changed_since(then) {
+                Some(changed) => {
+                    let archetypes = changed.filter_map(|id| storage.archetypes().get(id.index()));
+                    for page in archetypes.flat_map(|archetype| archetype.page_numbers(locations)) {
+                        if let Some(first) = self.entries.get_mut(page * stride) {
+                            *first = AtomicPtr::default();
+                        }
+                    }
+                }
+                None => {
+                    self.entries.clear();
+                    *self.is_used.get_mut() = false;
+                }
+            }
+        }
+        self.entries.resize_with(locations.pages() * stride, AtomicPtr::default);
+    }
+
+    /// It is good until a refresh finds that memory has moved.
+    pub fn first_entry(&self) -> *const AtomicPtr<u8> {
+        self.entries.as_ptr()
     }
 
     /// Remembers the page of `address`. For each term, `value` gives a pointer to that row's value
@@ -83,6 +103,15 @@ impl<'w> Lookup<'w> {
     #[inline(always)]
     pub fn new(locations: &'w Locations, shortcuts: &'w Shortcuts) -> Self {
         Self { slots: locations.slots(), entries: &shortcuts.entries }
+    }
+
+    /// # Safety
+    /// `first` is the first entry of shortcuts for one term, which are current for `'w`.
+    #[inline(always)]
+    pub unsafe fn of_one_term(locations: &'w Locations, first: *const AtomicPtr<u8>) -> Self {
+        // SAFETY: they have an entry for each page.
+        let entries = unsafe { std::slice::from_raw_parts(first, locations.pages()) };
+        Self { slots: locations.slots(), entries }
     }
 
     /// # Safety

@@ -26,7 +26,7 @@ union Entry {
     array: Array,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Head {
     archetype: NonNull<Archetype>,
     first_source: u32,
@@ -34,7 +34,7 @@ struct Head {
 }
 
 /// Dangling for a term that the table lacks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Array {
     start: NonNull<u8>,
     dirty: *const AtomicBool,
@@ -47,6 +47,8 @@ pub(crate) struct SmallTables {
     entries: Vec<Entry>,
     /// Every occupied archetype is small, so a loop needs no cursor.
     pub are_all: bool,
+    /// How many are not small.
+    large: u32,
 }
 
 // SAFETY: the pointers are followed only while their world is borrowed, and it is `Sync`.
@@ -69,22 +71,85 @@ impl SmallTables {
         terms: usize,
     ) {
         self.entries.clear();
-        self.are_all = true;
-        for &Match { archetype, first_source, .. } in occupied {
-            let table = storage.table(archetype);
-            let is_small = !table.has_marks() && table.has_one_chunk();
-            self.are_all &= is_small;
-            let archetype = NonNull::new(storage.archetype_address(archetype).cast_mut())
-                .expect("a vector is never at address zero");
-            self.entries.push(Entry { head: Head { archetype, first_source, is_small } });
-            self.entries.extend(sources[first_source as usize..][..terms].iter().map(|source| {
-                let (start, dirty) =
-                    source.column().map_or((NonNull::dangling(), null()), |column| {
-                        (table.value(0, column), table.first_dirty_flag(column))
-                    });
-                Entry { array: Array { start, dirty } }
-            }));
+        (self.are_all, self.large) = (true, 0);
+        for &found in occupied {
+            let (head, arrays) = describe(storage, found, sources, terms);
+            self.count(head, 1);
+            self.entries.push(Entry { head });
+            self.entries.extend(arrays.map(|array| Entry { array }));
         }
+    }
+
+    /// Follows an insertion into the plan's `occupied`.
+    pub fn insert(
+        &mut self,
+        place: usize,
+        storage: &Storage,
+        found: Match,
+        sources: &[Source],
+        terms: usize,
+    ) {
+        let (head, arrays) = describe(storage, found, sources, terms);
+        self.count(head, 1);
+        let (first, end) = (place * (1 + terms), self.entries.len());
+        self.entries.resize(end + 1 + terms, Entry { head });
+        self.entries.copy_within(first..end, first + 1 + terms);
+        self.write(first, head, arrays);
+    }
+
+    /// For a table that still has rows, and whose memory may have moved.
+    pub fn replace(
+        &mut self,
+        place: usize,
+        storage: &Storage,
+        found: Match,
+        sources: &[Source],
+        terms: usize,
+    ) {
+        let (head, arrays) = describe(storage, found, sources, terms);
+        self.count(head, 1);
+        self.count(self.head(place, terms), -1);
+        self.write(place * (1 + terms), head, arrays);
+    }
+
+    /// Follows a removal from the plan's `occupied`.
+    pub fn remove(&mut self, place: usize, terms: usize) {
+        self.count(self.head(place, terms), -1);
+        self.entries.drain(place * (1 + terms)..(place + 1) * (1 + terms));
+    }
+
+    /// Whether [`refresh`](Self::refresh) would change nothing.
+    pub fn lists(
+        &self,
+        storage: &Storage,
+        occupied: &[Match],
+        sources: &[Source],
+        terms: usize,
+    ) -> bool {
+        let is_listed = |(place, &found)| {
+            let (head, arrays) = describe(storage, found, sources, terms);
+            let listed = Arrays(&self.entries[place * (1 + terms) + 1..][..terms]);
+            head == self.head(place, terms) && arrays.eq((0..terms).map(|term| listed.array(term)))
+        };
+        self.entries.len() == occupied.len() * (1 + terms)
+            && occupied.iter().enumerate().all(is_listed)
+            && self.are_all == (0..occupied.len()).all(|place| self.head(place, terms).is_small)
+    }
+
+    fn head(&self, place: usize, terms: usize) -> Head {
+        // SAFETY: each table's entries start with a head, and a plan's count of terms never changes.
+        unsafe { self.entries[place * (1 + terms)].head }
+    }
+
+    fn write(&mut self, first: usize, head: Head, arrays: impl Iterator<Item = Array>) {
+        self.entries[first] = Entry { head };
+        let entries = self.entries[first + 1..].iter_mut();
+        arrays.zip(entries).for_each(|(array, entry)| *entry = Entry { array });
+    }
+
+    fn count(&mut self, head: Head, change: i32) {
+        self.large = self.large.wrapping_add_signed(if head.is_small { 0 } else { change });
+        self.are_all = self.large == 0;
     }
 
     /// Every table, if [`are_all`](Self::are_all).
@@ -119,6 +184,26 @@ impl SmallTables {
         }
         Convoy(entries[..end].iter())
     }
+}
+
+/// The entries of one occupied archetype.
+fn describe(
+    storage: &Storage,
+    Match { archetype, first_source, .. }: Match,
+    sources: &[Source],
+    terms: usize,
+) -> (Head, impl Iterator<Item = Array>) {
+    let table = storage.table(archetype);
+    let is_small = !table.has_marks() && table.has_one_chunk();
+    let archetype = NonNull::new(storage.archetype_address(archetype).cast_mut())
+        .expect("a vector is never at address zero");
+    let arrays = sources[first_source as usize..][..terms].iter().map(|source| {
+        let (start, dirty) = source.column().map_or((NonNull::dangling(), null()), |column| {
+            (table.value(0, column), table.first_dirty_flag(column))
+        });
+        Array { start, dirty }
+    });
+    (Head { archetype, first_source, is_small }, arrays)
 }
 
 /// Small tables that follow each other in a plan.

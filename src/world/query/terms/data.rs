@@ -7,7 +7,11 @@
 use std::{marker::PhantomData, ptr::NonNull, slice};
 
 use super::shape::{Predicate, Terms, Test, Usage};
-use crate::{Component, Entity, types::tuples::for_each_tuple, world::query::loops::span::Span};
+use crate::{
+    Component, Entity,
+    types::{prefetch::prefetch, tuples::for_each_tuple},
+    world::query::loops::span::Span,
+};
 
 /// A derive has to name this, so it takes `unsafe` to keep other implementations out.
 ///
@@ -80,6 +84,11 @@ pub trait QueryData: Sealed {
     ) {
     }
 
+    /// Starts to load the values of a fetch's first row.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn prefetch(_fetch: Self::Fetch) {}
+
     /// # Safety
     /// The span's query has this data's terms from `term` on, and the data is present.
     #[doc(hidden)]
@@ -138,6 +147,11 @@ impl QueryData for Entity {
     }
 
     #[inline(always)]
+    fn prefetch(fetch: Self::Fetch) {
+        prefetch(fetch.as_ptr());
+    }
+
+    #[inline(always)]
     unsafe fn fetch(span: &Span<'_>, _: usize) -> Self::Fetch {
         span.entities()
     }
@@ -182,6 +196,11 @@ impl<T: Component> QueryData for &T {
     #[inline(always)]
     fn is_present(span: &Span<'_>, term: usize) -> bool {
         span.cell(term).is_some()
+    }
+
+    #[inline(always)]
+    fn prefetch(fetch: Self::Fetch) {
+        prefetch(fetch.as_ptr());
     }
 
     #[inline(always)]
@@ -238,6 +257,11 @@ impl<T: Component> QueryData for &mut T {
     #[inline(always)]
     fn exclusive_arrays(fetch: &mut Self::Fetch, visit: &mut impl FnMut(&mut NonNull<u8>, usize)) {
         visit(fetch, size_of::<T>());
+    }
+
+    #[inline(always)]
+    fn prefetch(fetch: Self::Fetch) {
+        prefetch(fetch.as_ptr());
     }
 
     #[inline(always)]
@@ -343,6 +367,11 @@ impl<D: QueryData> QueryData for Option<D> {
     }
 
     #[inline(always)]
+    fn prefetch(fetch: Self::Fetch) {
+        fetch.into_iter().for_each(D::prefetch);
+    }
+
+    #[inline(always)]
     unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch {
         match D::is_present(span, term) {
             // SAFETY: it was just seen to be present.
@@ -415,6 +444,11 @@ macro_rules! tuple_data {
             }
 
             #[inline(always)]
+            fn prefetch(fetch: Self::Fetch) {
+                $($name::prefetch(fetch.$index);)*
+            }
+
+            #[inline(always)]
             unsafe fn fetch(span: &Span<'_>, mut term: usize) -> Self::Fetch {
                 // SAFETY: each part gets the terms that it described.
                 unsafe { ($($name::fetch(span, take_terms::<$name>(&mut term)),)*) }
@@ -483,6 +517,11 @@ macro_rules! __forward_query_data {
             ),
         ) {
             <$parts as $crate::QueryData>::exclusive_arrays(__fetch, __visit);
+        }
+
+        #[inline(always)]
+        fn prefetch(__fetch: Self::Fetch) {
+            <$parts as $crate::QueryData>::prefetch(__fetch);
         }
 
         #[inline(always)]

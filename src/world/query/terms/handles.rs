@@ -127,6 +127,11 @@ impl<T: Component> QueryData for Mut<'_, T> {
     }
 
     #[inline(always)]
+    fn prefetch(fetch: Self::Fetch) {
+        <&mut T>::prefetch(fetch.0);
+    }
+
+    #[inline(always)]
     unsafe fn fetch(span: &Span<'_>, term: usize) -> Self::Fetch {
         // SAFETY: it has the terms of `&mut T`.
         (unsafe { <&mut T>::fetch(span, term) }, CellFetch::new(span, term))
