@@ -31,7 +31,8 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::Churn => churn(),
         Work::AddRemove(edit) => add_remove(edit),
         Work::Deferred(count) => deferred(count),
-        Work::RandomGet => random_get(),
+        Work::RandomGet(Lookup::Query | Lookup::Batch) => random_get(),
+        Work::RandomGet(Lookup::World) => world_get(),
         Work::Mail => mail(),
         Work::Changed => changed(),
         Work::ScheduleTiny => schedule_tiny(),
@@ -176,6 +177,20 @@ fn deferred(count: usize) -> Box<dyn Contender> {
         remove,
     )
     .boxed()
+}
+
+fn world_get() -> Box<dyn Contender> {
+    let (world, ids) = bodies(MILLION);
+    Trial::new((world, shuffled(ids), 0.0), |state| state.2)
+        .way("World::get", |(world, ids, sum)| {
+            let read = |&id| f64::from(world.get::<Position>(id).unwrap().0[0]);
+            *sum += ids.iter().map(read).sum::<f64>();
+        })
+        .way("World::entity", |(world, ids, sum)| {
+            let read = |&id: &Entity| f64::from(world.entity(id).get::<Position>().unwrap().0[0]);
+            *sum += ids.iter().map(read).sum::<f64>();
+        })
+        .boxed()
 }
 
 fn random_get() -> Box<dyn Contender> {

@@ -18,7 +18,7 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::Churn => churn(),
         Work::AddRemove(edit) => add_remove(edit),
         Work::Deferred(count) => deferred(count),
-        Work::RandomGet => random_get(),
+        Work::RandomGet(_) => random_get(),
         Work::Mail => mail(),
         Work::ScheduleTiny => schedule_tiny(),
         Work::Schedule => schedule(),

@@ -16,7 +16,8 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::Churn => churn(),
         Work::AddRemove(_) => add_remove(),
         Work::Deferred(count) => deferred(count),
-        Work::RandomGet => random_get(),
+        Work::RandomGet(Lookup::Query | Lookup::Batch) => random_get(),
+        Work::RandomGet(Lookup::World) => world_get(),
         Work::Mail => mail(),
         Work::Changed => changed(),
         Work::HeavyCompute => heavy_compute(),
@@ -145,6 +146,20 @@ fn deferred(count: usize) -> Box<dyn Contender> {
         },
     )
     .boxed()
+}
+
+fn world_get() -> Box<dyn Contender> {
+    let (world, ids) = bodies(MILLION);
+    Trial::new((world, shuffled(ids), 0.0), |state| state.2)
+        .way("World::get", |(world, ids, sum)| {
+            let read = |&id| f64::from(world.get::<&Position>(id).unwrap().0[0]);
+            *sum += ids.iter().map(read).sum::<f64>();
+        })
+        .way("query_one_mut", |(world, ids, sum)| {
+            let read = |&id| f64::from(world.query_one_mut::<&Position>(id).unwrap().0[0]);
+            *sum += ids.iter().map(read).sum::<f64>();
+        })
+        .boxed()
 }
 
 fn random_get() -> Box<dyn Contender> {

@@ -21,7 +21,8 @@ pub fn contender(work: Work) -> Option<Box<dyn Contender>> {
         Work::Spawn(count) => spawn(count),
         Work::Churn => churn(),
         Work::AddRemove(edit @ (Edit::Sparse | Edit::Bulk)) => add_remove(edit),
-        Work::RandomGet => random_get(),
+        Work::RandomGet(Lookup::Query | Lookup::Batch) => random_get(),
+        Work::RandomGet(Lookup::World) => world_get(),
         Work::Mail => mail(),
         Work::Changed => changed(),
         Work::ScheduleTiny => schedule_tiny(),
@@ -115,6 +116,16 @@ fn add_remove(edit: Edit) -> Box<dyn Contender> {
         _ => trial,
     }
     .boxed()
+}
+
+fn world_get() -> Box<dyn Contender> {
+    let (world, ids) = bodies(MILLION);
+    Trial::new((world, shuffled(ids), 0.0), |state| state.2)
+        .way("World::get", |(world, ids, sum)| {
+            let read = |&id| f64::from(world.get::<&Position>(id).unwrap().0[0]);
+            *sum += ids.iter().map(read).sum::<f64>();
+        })
+        .boxed()
 }
 
 fn random_get() -> Box<dyn Contender> {

@@ -28,7 +28,7 @@ pub fn contender(work: Work, options: WorldOptions) -> Box<dyn Contender> {
         Work::Churn => churn(world),
         Work::AddRemove(edit) => add_remove(world, edit),
         Work::Deferred(count) => deferred(world, count),
-        Work::RandomGet => random_get(world),
+        Work::RandomGet(lookup) => random_get(world, lookup),
         Work::Mail => mail::contender(world),
         Work::Changed => changed(world),
         Work::ScheduleTiny => schedule_tiny(world),
@@ -134,14 +134,24 @@ fn deferred(mut world: World, count: usize) -> Box<dyn Contender> {
     .boxed()
 }
 
-fn random_get(mut world: World) -> Box<dyn Contender> {
+fn random_get(mut world: World, lookup: Lookup) -> Box<dyn Contender> {
     let ids = shuffled(bodies(&mut world, MILLION));
-    Trial::new((world, ids, 0.0), |state| state.2)
-        .way("Query::get", |(world, ids, sum)| {
+    let trial = Trial::new((world, ids, 0.0), |state| state.2);
+    match lookup {
+        Lookup::Query => trial.way("Query::get", |(world, ids, sum)| {
             let query = world.query::<&Position>();
             *sum += ids.iter().map(|&id| f64::from(query.get(id).unwrap().0[0])).sum::<f64>();
-        })
-        .boxed()
+        }),
+        Lookup::Batch => trial.way("get_batch", |(world, ids, sum)| {
+            let query = world.query::<&Position>();
+            *sum += query.get_batch(ids).map(|found| f64::from(found.unwrap().0[0])).sum::<f64>();
+        }),
+        Lookup::World => trial.way("World::get", |(world, ids, sum)| {
+            let read = |&id| f64::from(world.get::<Position>(id).unwrap().0[0]);
+            *sum += ids.iter().map(read).sum::<f64>();
+        }),
+    }
+    .boxed()
 }
 
 fn changed(mut world: World) -> Box<dyn Contender> {

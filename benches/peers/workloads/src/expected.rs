@@ -34,7 +34,7 @@ impl Work {
             // The sum of `A` and `C`. `A` to `E` start as 1 to 5.
             Self::Schedule => SWAPPED as f64 * (13.0 + odd * 7.0),
             // The sum of the first coordinates that all steps have read.
-            Self::RandomGet => times * (starts(MILLION) - MILLION as f64),
+            Self::RandomGet(_) => times * (starts(MILLION) - MILLION as f64),
             Self::Changed => {
                 let mut dealer = Dealer::new((0..MILLION).map(|index| start(index)[0]).collect());
                 (0..calls).map(|_| f64::from(dealer.deal().iter().sum::<f32>())).sum()

@@ -25,7 +25,7 @@ pub enum Work {
     AddRemove(Edit),
     /// Edits [`DEFERRED`] of this many bodies through a command buffer.
     Deferred(usize),
-    RandomGet,
+    RandomGet(Lookup),
     Changed,
     ScheduleTiny,
     Schedule,
@@ -46,4 +46,15 @@ pub enum Edit {
     Sparse,
     /// Any calls, in any storage.
     Bulk,
+}
+
+/// Which calls a library may use to find entities by handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    /// A query or a view that is made once. Shoal makes one call for each entity.
+    Query,
+    /// The same, and Shoal too may use a call that takes all the handles.
+    Batch,
+    /// One call on the world for each entity.
+    World,
 }
