@@ -65,7 +65,7 @@ impl Storage {
             let table = &mut self.archetypes[transition.target.index()].table;
             let new_rows = table.len()..end;
             if new_rows.start == 0 {
-                self.ledger.version.note_filled_or_emptied();
+                self.ledger.version.note_filled_or_emptied(transition.target);
             }
             // SAFETY: they were all written.
             unsafe { table.extend(new_rows.len()) };

@@ -138,7 +138,7 @@ impl Storage {
             }
         });
         if first == 0 {
-            self.ledger.version.note_filled_or_emptied();
+            self.ledger.version.note_filled_or_emptied(transition.target);
         }
         // SAFETY: the new rows are whole, and the old ones have nothing left that needs dropping.
         unsafe {

@@ -163,7 +163,7 @@ impl Node {
     #[inline(always)]
     pub unsafe fn run_shared(&mut self, world: WorldCell<'_>, tick: u64, timing: Timing) -> Ending {
         // SAFETY: passed on to the caller; conditions and body run one after another.
-        self.observe(timing, |node| unsafe {
+        self.observe(timing, #[inline(always)] |node| unsafe {
             if !node.conditions_hold(world, tick)? {
                 return Ok(false);
             }
