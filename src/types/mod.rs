@@ -16,6 +16,7 @@ pub(crate) mod meter;
 pub(crate) mod names;
 pub(crate) mod options;
 pub(crate) mod panic;
+pub(crate) mod pieces;
 pub(crate) mod pod;
 pub(crate) mod pool;
 pub(crate) mod prefetch;

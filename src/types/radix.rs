@@ -5,10 +5,11 @@
 
 use std::mem;
 
-use super::pool::Workers;
+use super::{
+    pieces::{PIECES, defaults, map_pieces},
+    pool::Workers,
+};
 
-/// How many pieces a large job is cut into.
-pub(crate) const PIECES: usize = 128;
 /// The keys' range fills more than half of the buckets, so there are at least `PIECES` in use.
 const BUCKET_BITS: u32 = 8;
 
@@ -72,23 +73,9 @@ impl Buckets {
     }
 }
 
-/// Calls `work` with each of `pieces`, and gives the results in their order.
-pub(crate) fn map_pieces<P, R: Default + Send>(
-    workers: Workers,
-    pieces: P,
-    work: impl Fn(P::Item) -> R + Sync,
-) -> Vec<R>
-where
-    P: ExactSizeIterator + Send,
-{
-    let mut results = Vec::from_iter((0..pieces.len()).map(|_| R::default()));
-    workers.for_each(pieces.zip(&mut results), |(piece, result)| *result = work(piece));
-    results
-}
-
 /// The rows of all the `pieces` by rising key, and on a tie in the order given.
 pub(crate) fn sorted_rows(pieces: Vec<Vec<KeyedRow>>) -> Vec<u32> {
-    let mut sorted = vec![0; pieces.iter().map(Vec::len).sum()];
+    let mut sorted = defaults(pieces.iter().map(Vec::len).sum());
     sort(pieces, &mut sorted);
     sorted
 }

@@ -7,7 +7,7 @@
 use std::{
     alloc::Layout,
     ops::Range,
-    sync::atomic::{AtomicU8, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use parking_lot::Mutex;
@@ -19,8 +19,8 @@ use crate::{
         tables::marks::Marks,
     },
     types::{
+        pieces::{PIECES, defaults, map_pieces},
         pool::Workers,
-        radix::{PIECES, map_pieces},
     },
 };
 
@@ -73,17 +73,17 @@ impl Storage {
 fn moved_rows(order: &[u32]) -> Range<usize> {
     const ONCE: &str = "an order lists each row once";
     let (workers, piece_rows) = (Workers::for_items(order.len()), piece_rows(order.len()));
-    let mut listed = vec![0_u8; order.len()];
-    // SAFETY: an `AtomicU8` has the layout of a `u8`, and the bytes are borrowed mutably.
-    let flags = unsafe { &*(&raw mut listed[..] as *const [AtomicU8]) };
+    let listed = defaults::<AtomicBool>(order.len());
     let moved = map_pieces(workers, order.chunks(piece_rows).enumerate(), |(piece, sources)| {
-        sources.iter().for_each(|&row| flags.get(row as usize).expect(ONCE).store(1, Relaxed));
+        sources.iter().for_each(|&row| listed.get(row as usize).expect(ONCE).store(true, Relaxed));
         let rows = piece * piece_rows..piece * piece_rows + sources.len();
         let moves = |row: &usize| order[*row] as usize != *row;
         Some(rows.clone().find(moves)?..rows.clone().rfind(moves)? + 1)
     });
     // There are as many entries as rows, so if none is missing then none is there twice.
-    workers.for_each(listed.chunks(piece_rows), |flags| assert!(!flags.contains(&0), "{ONCE}"));
+    workers.for_each(listed.chunks(piece_rows), |flags| {
+        assert!(flags.iter().all(|flag| flag.load(Relaxed)), "{ONCE}");
+    });
     moved.into_iter().flatten().reduce(|first, last| first.start..last.end).unwrap_or(0..0)
 }
 
@@ -130,28 +130,31 @@ impl<'a> Permutation<'a> {
         }
         // SAFETY: it is called with one of `rows`, and the block has room for all of them.
         let waiting = |row: usize| unsafe { room.start().add((row - self.rows.start) * size) };
-        self.for_each_piece(|rows| {
-            let (first, sources) = (waiting(rows.start), &self.order[rows]);
-            with_known_size(
-                size,
-                #[inline(always)]
-                |size| {
-                    for (index, &source) in sources.iter().enumerate() {
-                        // SAFETY: the source is live, and only this piece writes here.
-                        unsafe {
-                            let value =
-                                table.address(table.position(source as usize), column, size);
-                            copy_value(value, first.add(index * size), size);
-                        }
-                    }
-                },
-            );
-        });
+        // Copying out in order leaves the values in the cache, where the scattered reads then find them.
         self.for_each_piece(|rows| {
             for span in table.spans(rows) {
-                let place = table.value(span.start, column);
-                // SAFETY: every value of `rows` has moved out, and a span is adjacent in memory.
-                unsafe { waiting(span.start).copy_to_nonoverlapping(place, span.len() * size) };
+                let values = table.value(span.start, column);
+                // SAFETY: a span is adjacent in memory, and only this piece writes its part of the block.
+                unsafe { values.copy_to_nonoverlapping(waiting(span.start), span.len() * size) };
+            }
+        });
+        self.for_each_piece(|rows| {
+            let (values, first) = (room.start(), self.rows.start);
+            for span in table.spans(rows) {
+                let (places, sources) = (table.value(span.start, column), &self.order[span]);
+                with_known_size(
+                    size,
+                    #[inline(always)]
+                    |size| {
+                        for (index, &source) in sources.iter().enumerate() {
+                            // SAFETY: every value of `rows` has moved out, and is the source of one row.
+                            unsafe {
+                                let value = values.add((source as usize - first) * size);
+                                copy_value(value, places.add(index * size), size);
+                            }
+                        }
+                    },
+                );
             }
         });
     }

@@ -10,8 +10,9 @@ use crate::{
     World,
     storage::ArchetypeId,
     types::{
+        pieces::{PIECES, defaults, map_pieces},
         pool::Workers,
-        radix::{self, KeyedRow, PIECES, map_pieces},
+        radix::{self, KeyedRow},
     },
 };
 
@@ -146,7 +147,7 @@ fn order_by_number(
     }
     let places: Vec<Vec<u32>> =
         map_pieces(workers, keyed.iter(), |piece| piece.iter().map(|it| it.row).collect());
-    let (sorted, mut order) = (radix::sorted_rows(keyed), vec![0; len]);
+    let (sorted, mut order) = (radix::sorted_rows(keyed), defaults(len));
     let mut later = &sorted[..];
     let moves = places
         .into_iter()
