@@ -104,8 +104,21 @@ impl<const N: usize> Model<N> {
             |&cell: &_| self.admit(centre).is_some_and(|at| self.is_near(at, cell, shape));
         let around = sorted(grid.cells().filter(is_near));
         assert_eq!(sorted(grid.cells_around(centre, shape)), around);
+        let offset_backwards = |cell: [i32; N]| {
+            let from = self.admit(centre).unwrap();
+            Vec::from_iter((0..N).rev().map(|axis| {
+                let (direct, side) = (cell[axis] - from[axis], self.extent[axis]);
+                let behind = (side - 1) / 2;
+                if self.wraps[axis] { (direct + behind).rem_euclid(side) - behind } else { direct }
+            }))
+        };
+        assert!(grid.cells_around(centre, shape).is_sorted_by_key(offset_backwards));
         let expected = grid.cells_around(centre, shape).flat_map(|cell| self.at(cell));
         assert!(grid.neighbours(centre, shape).map(|it| (it.entity, it.data)).eq(expected));
+        let (mut rest, mut folded) = (grid.neighbours(centre, shape), Vec::new());
+        folded.extend(rest.next());
+        rest.for_each(|it| folded.push(it));
+        assert!(grid.neighbours(centre, shape).eq(folded));
         let chosen = grid.random_around(centre, shape, dice);
         assert!(chosen.map_or(around.is_empty(), |cell| around.contains(&cell)));
     }

@@ -1,21 +1,27 @@
 //! A grid of cells, with a list of the empty ones.
 
+mod cell;
 pub(super) mod neighbourhood;
+mod neighbours;
 #[cfg(feature = "random")]
 mod random;
 
 use std::{
     fmt,
     hash::{Hash, Hasher},
-    slice,
+    mem,
 };
 
+use cell::{Cell, Crowd};
 use neighbourhood::Lattice;
 pub use neighbourhood::Neighbourhood;
+use neighbours::Neighbours;
 use rustc_hash::FxHashMap;
 
 use super::SpaceError;
 use crate::Entity;
+
+const MOST_SPARE_CROWDS: usize = 256;
 
 /// Cells in `N` = 2 or 3 dimensions that hold entities, each with a copy of some data `T`.
 ///
@@ -45,15 +51,9 @@ pub struct Grid<const N: usize, T = ()> {
     pub(super) empty: Vec<u32>,
     homes: FxHashMap<Entity, [i32; N]>,
     len: usize,
-}
-
-#[derive(Clone)]
-enum Cell<T> {
-    /// With its place in the list of empty cells.
-    Empty(u32),
-    One(Occupant<T>),
-    /// At least one, in order of arrival.
-    Many(Vec<Occupant<T>>),
+    /// Lists that cells no longer need, so that walkers who meet and part allocate nothing.
+    #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+    spare_crowds: Vec<Box<Crowd<T>>>,
 }
 
 /// What a [`Grid`] holds for an entity.
@@ -64,25 +64,6 @@ pub struct Occupant<T = ()> {
     pub entity: Entity,
     /// The data that was given with it.
     pub data: T,
-}
-
-impl<T> Cell<T> {
-    #[inline]
-    fn occupants(&self) -> &[Occupant<T>] {
-        match self {
-            Self::Empty(_) => &[],
-            Self::One(only) => slice::from_ref(only),
-            Self::Many(all) => all,
-        }
-    }
-
-    fn occupants_mut(&mut self) -> &mut [Occupant<T>] {
-        match self {
-            Self::Empty(_) => &mut [],
-            Self::One(only) => slice::from_mut(only),
-            Self::Many(all) => all,
-        }
-    }
 }
 
 impl<const N: usize, T: Copy> Grid<N, T> {
@@ -118,7 +99,8 @@ impl<const N: usize, T: Copy> Grid<N, T> {
     pub(super) fn on(lattice: Lattice<N>) -> Self {
         let all = 0..lattice.cell_count() as u32;
         let (cells, empty) = (all.clone().map(Cell::Empty).collect(), all.collect());
-        Self { lattice, is_exclusive: false, cells, empty, homes: FxHashMap::default(), len: 0 }
+        let (homes, spare_crowds) = Default::default();
+        Self { lattice, is_exclusive: false, cells, empty, homes, len: 0, spare_crowds }
     }
 
     /// Allows only one occupant in a cell.
@@ -182,9 +164,18 @@ impl<const N: usize, T: Copy> Grid<N, T> {
 
     /// Every occupant with its cell, in the order of the cells and then of arrival. O(cells).
     pub fn iter(&self) -> impl Iterator<Item = ([i32; N], Occupant<T>)> {
-        self.cells.iter().zip(0..).flat_map(move |(cell, index)| {
-            cell.occupants().iter().map(move |&occupant| (self.lattice.cell(index), occupant))
-        })
+        let (mut cells, mut rest, mut at) = (self.cells.iter().enumerate(), [].iter(), [0; N]);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if let Some(&occupant) = rest.next() {
+                    return Some((at, occupant));
+                }
+                let (index, cell) = cells.find(|(_, cell)| !matches!(cell, Cell::Empty(_)))?;
+                (at, rest) = (self.lattice.cell(index as u32), cell.occupants().iter());
+                Some((at, *rest.next()?))
+            },
+        )
     }
 
     /// A cell's occupants, in order of arrival. A cell outside has none. O(1).
@@ -207,25 +198,25 @@ impl<const N: usize, T: Copy> Grid<N, T> {
         centre: impl Into<[i32; N]>,
         neighbourhood: Neighbourhood,
     ) -> impl Iterator<Item = [i32; N]> {
-        self.lattice.around(centre.into(), neighbourhood)
+        self.lattice.around(centre.into(), neighbourhood).cells()
     }
 
     /// The occupants of [`cells_around`](Self::cells_around). Those of the centre are not included.
-    #[inline]
+    #[inline(always)]
     pub fn neighbours(
         &self,
         centre: impl Into<[i32; N]>,
         neighbourhood: Neighbourhood,
     ) -> impl Iterator<Item = Occupant<T>> {
-        let cells = self.cells_around(centre, neighbourhood);
-        cells.flat_map(|cell| self.cells[self.lattice.index(cell)].occupants()).copied()
+        Neighbours::new(&self.lattice, &self.cells, centre.into(), neighbourhood)
     }
 
-    /// Adds an entity, or moves it and replaces its data. It costs the occupants of the old cell.
+    /// Adds an entity, or moves it and replaces its data. Leaving a cell costs as [`remove`](Self::remove) does.
     /// An entity that stays in its cell keeps its place in the order.
     ///
     /// # Errors
     /// If the cell is outside, or taken in an exclusive grid. The grid is then unchanged.
+    #[inline]
     pub fn insert(
         &mut self,
         entity: Entity,
@@ -241,72 +232,109 @@ impl<const N: usize, T: Copy> Grid<N, T> {
         {
             return Err(SpaceError::Occupied { entity, cell: cell.into(), occupant: first.entity });
         }
-        match is_named.then(|| self.homes.insert(entity, cell)).flatten() {
+        let occupant = Occupant { entity, data };
+        match self.homes.get_mut(&entity).map(|home| mem::replace(home, cell)) {
             Some(home) if home == cell => {
-                let all = self.cells[index].occupants_mut().iter_mut();
-                all.filter(|occupant| occupant.entity == entity).for_each(|it| it.data = data);
+                self.replace(index, occupant);
                 return Ok(());
             }
             Some(home) => _ = self.leave(home, entity),
+            None if is_named => _ = self.homes.insert(entity, cell),
             None => {}
         }
-        self.enter(index, Occupant { entity, data });
+        self.enter(index, occupant);
         Ok(())
     }
 
-    /// Takes out an entity, if it is in the grid. It costs the occupants of its cell.
+    /// Takes out an entity, if it is in the grid. It shifts the occupants of its cell that came
+    /// before it or those that came after, whichever are fewer.
     pub fn remove(&mut self, entity: Entity) -> Option<Occupant<T>> {
         let home = self.homes.remove(&entity)?;
         self.leave(home, entity)
     }
 
-    /// Removes the occupants that `keep` refuses, given each with its cell. O(cells).
+    /// Removes the occupants that `keep` refuses, given each with its cell. O(cells + occupants).
     pub fn retain(&mut self, mut keep: impl FnMut([i32; N], Occupant<T>) -> bool) {
         for (index, cell) in self.cells().enumerate() {
-            let mut at = 0;
-            while let Some(&occupant) = self.cells[index].occupants().get(at) {
-                if keep(cell, occupant) {
-                    at += 1;
-                } else {
+            let mut stays = |occupant: &Occupant<T>| {
+                let stays = keep(cell, *occupant);
+                if !stays {
                     self.homes.remove(&occupant.entity);
-                    self.evict(index, at);
+                    self.len -= 1;
                 }
+                stays
+            };
+            let is_vacated = match &mut self.cells[index] {
+                Cell::Empty(_) => false,
+                Cell::One(only) => !stays(only),
+                Cell::Many(crowd) => {
+                    crowd.retain(stays);
+                    crowd.occupants().is_empty()
+                }
+            };
+            if is_vacated {
+                self.vacate(index);
             }
         }
     }
 
+    #[inline(never)]
+    fn replace(&mut self, index: usize, occupant: Occupant<T>) {
+        let held = match &mut self.cells[index] {
+            Cell::Empty(_) => None,
+            Cell::One(only) => Some(only),
+            Cell::Many(crowd) => crowd.get_mut(occupant.entity),
+        };
+        *held.expect("an entity is in its home") = occupant;
+    }
+
+    #[inline(always)]
     fn enter(&mut self, index: usize, occupant: Occupant<T>) {
         self.len += 1;
-        match self.cells[index] {
+        let cell = &mut self.cells[index];
+        match *cell {
             Cell::Empty(place) => {
+                overwrite(cell, Cell::One(occupant));
                 self.empty.swap_remove(place as usize);
                 if let Some(&moved) = self.empty.get(place as usize) {
-                    self.cells[moved as usize] = Cell::Empty(place);
+                    overwrite(&mut self.cells[moved as usize], Cell::Empty(place));
                 }
-                self.cells[index] = Cell::One(occupant);
             }
-            Cell::One(first) => self.cells[index] = Cell::Many(vec![first, occupant]),
-            Cell::Many(ref mut all) => all.push(occupant),
+            Cell::One(first) => {
+                let mut crowd = self.spare_crowds.pop().unwrap_or_else(|| Box::new(Crowd::new()));
+                crowd.push(first);
+                crowd.push(occupant);
+                overwrite(cell, Cell::Many(crowd));
+            }
+            Cell::Many(ref mut crowd) => crowd.push(occupant),
         }
     }
 
+    #[inline(always)]
     fn leave(&mut self, home: [i32; N], entity: Entity) -> Option<Occupant<T>> {
         let index = self.lattice.index(home);
-        let at = self.cells[index].occupants().iter().position(|it| it.entity == entity)?;
-        Some(self.evict(index, at))
+        let (leaver, is_vacated) = match &mut self.cells[index] {
+            Cell::Empty(_) => return None,
+            Cell::One(only) => (*only, true),
+            Cell::Many(crowd) => (crowd.remove(entity)?, crowd.occupants().is_empty()),
+        };
+        self.len -= 1;
+        if is_vacated {
+            self.vacate(index);
+        }
+        Some(leaver)
     }
 
-    fn evict(&mut self, index: usize, at: usize) -> Occupant<T> {
-        self.len -= 1;
-        match &mut self.cells[index] {
-            Cell::Many(all) if all.len() > 1 => all.remove(at),
-            cell => {
-                let last = cell.occupants()[at];
-                *cell = Cell::Empty(self.empty.len() as u32);
-                self.empty.push(index as u32);
-                last
-            }
+    #[inline(always)]
+    fn vacate(&mut self, index: usize) {
+        let vacant = Cell::Empty(self.empty.len() as u32);
+        if let Cell::Many(crowd) = mem::replace(&mut self.cells[index], vacant)
+            && crowd.is_reusable()
+            && self.spare_crowds.len() < MOST_SPARE_CROWDS
+        {
+            self.spare_crowds.push(crowd);
         }
+        self.empty.push(index as u32);
     }
 
     /// Puts the empty cells in a saved order.
@@ -324,6 +352,13 @@ impl<const N: usize, T: Copy> Grid<N, T> {
         self.empty = order;
         Ok(())
     }
+}
+
+/// For a cell that owns no memory. An assignment would test for that, and bring the code to free it.
+#[inline(always)]
+fn overwrite<T>(cell: &mut Cell<T>, new: Cell<T>) {
+    debug_assert!(!matches!(cell, Cell::Many(_)));
+    mem::forget(mem::replace(cell, new));
 }
 
 /// Covers the shape, the occupants, and the order of the empty cells.

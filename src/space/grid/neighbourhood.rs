@@ -24,18 +24,27 @@ impl Neighbourhood {
         radius
     }
 
-    /// For an offset that is within the radius on each axis.
-    #[inline]
-    fn covers<const N: usize>(self, offset: [i32; N]) -> bool {
-        let lengths = offset.iter().map(|length| u64::from(length.unsigned_abs()));
-        offset != [0; N]
-            && match self {
-                Self::Moore(_) => true,
-                Self::VonNeumann(radius) => lengths.sum::<u64>() <= radius.into(),
-                Self::Euclidean(radius) => {
-                    lengths.map(|length| length * length).sum::<u64>() <= u64::from(radius).pow(2)
-                }
+    /// How far it reaches along `x`, in the row at this offset. `None` if it misses the row. The offset is
+    /// within the radius on each axis.
+    #[inline(always)]
+    fn half_width<const N: usize>(self, offset: [i32; N]) -> Option<i32> {
+        let lengths = offset[1..].iter().map(|length| u64::from(length.unsigned_abs()));
+        let width = match self {
+            Self::Moore(_) => u64::MAX,
+            Self::VonNeumann(radius) => u64::from(radius).checked_sub(lengths.sum())?,
+            Self::Euclidean(radius) => {
+                let squares = lengths.map(|length| length * length).sum();
+                u64::from(radius).pow(2).checked_sub(squares)?.isqrt()
             }
+        };
+        Some(width.try_into().unwrap_or(i32::MAX))
+    }
+
+    /// For an offset that is within the radius on each axis.
+    #[cfg(feature = "random")]
+    #[inline(always)]
+    fn covers<const N: usize>(self, offset: [i32; N]) -> bool {
+        offset != [0; N] && self.half_width(offset).is_some_and(|width| offset[0].abs() <= width)
     }
 }
 
@@ -67,7 +76,7 @@ impl<const N: usize> Lattice<N> {
     /// The cell after any wrapping, unless it is outside.
     #[inline]
     pub fn admit(&self, cell: [i32; N]) -> Option<[i32; N]> {
-        let is_inside = |axis: usize| (0..self.extent[axis]).contains(&cell[axis]);
+        let is_inside = |axis: usize| (cell[axis] as u32) < self.extent[axis] as u32;
         if (0..N).all(is_inside) {
             return Some(cell);
         }
@@ -90,8 +99,50 @@ impl<const N: usize> Lattice<N> {
         })
     }
 
-    #[inline]
+    /// Whether the box of a neighbourhood lies inside without wrapping.
+    #[inline(always)]
+    fn has_room(&self, centre: [i32; N], shape: Neighbourhood) -> bool {
+        let radius = i64::from(shape.radius());
+        (0..N).all(|axis| {
+            let at = i64::from(centre[axis]);
+            at >= radius && at + radius < self.extent[axis].into()
+        })
+    }
+
+    /// One of the cells [`around`](Self::around) a centre, if there are any.
+    #[cfg(feature = "random")]
+    #[inline(always)]
+    pub fn random_around(
+        &self,
+        centre: [i32; N],
+        shape: Neighbourhood,
+        rng: &mut (impl rand::Rng + ?Sized),
+    ) -> Option<[i32; N]> {
+        if !self.has_room(centre, shape) {
+            return self.random_at_edge(centre, shape, rng);
+        }
+        let offset = self.around(centre, shape).random_offset(rng)?;
+        Some(array::from_fn(|axis| centre[axis] + offset[axis]))
+    }
+
+    #[cfg(feature = "random")]
+    #[inline(never)]
+    fn random_at_edge(
+        &self,
+        centre: [i32; N],
+        shape: Neighbourhood,
+        rng: &mut (impl rand::Rng + ?Sized),
+    ) -> Option<[i32; N]> {
+        let around = self.around(centre, shape);
+        around.random_offset(rng).map(|offset| around.cell(offset))
+    }
+
+    #[inline(always)]
     pub fn around(&self, centre: [i32; N], shape: Neighbourhood) -> Around<N> {
+        if self.has_room(centre, shape) {
+            let (extent, radius) = (self.extent, shape.radius() as i32);
+            return Around { extent, centre, shape, low: [-radius; N], high: [radius; N] };
+        }
         // A centre outside has no cells around it, as if the radius were zero.
         let (centre, radius) = self.admit(centre).map_or(([0; N], 0), |at| (at, shape.radius()));
         let reach = |room: i32| radius.min(room as u32) as i32;
@@ -102,68 +153,117 @@ impl<const N: usize> Lattice<N> {
         let high = array::from_fn(|a| {
             reach(if wraps[a] { extent[a] / 2 } else { extent[a] - 1 - centre[a] })
         });
-        Around { extent, centre, shape, low, high, next: Some(low) }
+        Around { extent, centre, shape, low, high }
     }
 }
 
 /// The cells of a neighbourhood, taken from the box of offsets `low..=high`.
+#[derive(Clone, Copy)]
 pub(in crate::space) struct Around<const N: usize> {
     extent: [i32; N],
-    centre: [i32; N],
+    pub centre: [i32; N],
     shape: Neighbourhood,
     low: [i32; N],
     high: [i32; N],
-    next: Option<[i32; N]>,
 }
 
 impl<const N: usize> Around<N> {
-    #[inline]
-    fn cell(&self, offset: [i32; N]) -> Option<[i32; N]> {
-        self.shape.covers(offset).then(|| {
-            array::from_fn(|axis| match self.centre[axis] + offset[axis] {
-                at if at < 0 => at + self.extent[axis],
-                at if at >= self.extent[axis] => at - self.extent[axis],
-                at => at,
-            })
+    #[inline(always)]
+    fn cell(&self, offset: [i32; N]) -> [i32; N] {
+        array::from_fn(|axis| match self.centre[axis] + offset[axis] {
+            at if (at as u32) < self.extent[axis] as u32 => at,
+            at => {
+                std::hint::cold_path();
+                if at < 0 { at + self.extent[axis] } else { at - self.extent[axis] }
+            }
         })
+    }
+
+    #[inline(always)]
+    pub fn runs(self) -> Runs<N> {
+        Runs { around: self, next_row: self.low, beyond_seam: (self.centre, 0) }
+    }
+
+    /// For a square in a plane that crosses no seam: its first cell, its width and its height.
+    #[inline(always)]
+    pub fn as_rectangle(&self) -> Option<([i32; N], i32, i32)> {
+        let first: [i32; N] = array::from_fn(|axis| self.centre[axis] + self.low[axis]);
+        let fits = |axis: usize| {
+            first[axis] >= 0 && self.centre[axis] + self.high[axis] < self.extent[axis]
+        };
+        let side = |axis: usize| self.high[axis] - self.low[axis] + 1;
+        let is_plain =
+            N == 2 && matches!(self.shape, Neighbourhood::Moore(_)) && fits(0) && fits(1);
+        is_plain.then(|| (first, side(0), side(1)))
+    }
+
+    #[inline]
+    pub fn cells(self) -> impl Iterator<Item = [i32; N]> {
+        let cells = self.runs().flat_map(|(first, len)| {
+            (first[0]..first[0] + len)
+                .map(move |x| array::from_fn(|a| if a == 0 { x } else { first[a] }))
+        });
+        cells.filter(move |&cell| cell != self.centre)
     }
 
     /// Draws from the box until the shape is hit, which a fair share of the box does.
     #[cfg(feature = "random")]
-    #[inline]
-    pub fn random(&self, rng: &mut (impl rand::Rng + ?Sized)) -> Option<[i32; N]> {
+    #[inline(always)]
+    fn random_offset(&self, rng: &mut (impl rand::Rng + ?Sized)) -> Option<[i32; N]> {
         use rand::RngExt;
         if self.low == self.high {
             return None;
         }
         loop {
-            let offset = array::from_fn(|axis| rng.random_range(self.low[axis]..=self.high[axis]));
-            if let Some(cell) = self.cell(offset) {
-                return Some(cell);
+            let mut offset = [0; N];
+            for (axis, length) in offset.iter_mut().enumerate() {
+                *length = rng.random_range(self.low[axis]..=self.high[axis]);
+            }
+            if self.shape.covers(offset) {
+                return Some(offset);
             }
         }
     }
 }
 
-impl<const N: usize> Iterator for Around<N> {
-    type Item = [i32; N];
+/// A neighbourhood and its centre, as *runs* of cells along `x`: the first of each, and their number. A
+/// row is one run, or two if it crosses the seam.
+pub(in crate::space) struct Runs<const N: usize> {
+    around: Around<N>,
+    /// As an offset.
+    next_row: [i32; N],
+    beyond_seam: ([i32; N], i32),
+}
 
-    #[inline]
-    fn next(&mut self) -> Option<[i32; N]> {
-        loop {
-            let offset = self.next.take()?;
-            let mut next = offset;
-            for axis in 0..N {
-                if offset[axis] < self.high[axis] {
-                    next[axis] += 1;
-                    self.next = Some(next);
-                    break;
-                }
-                next[axis] = self.low[axis];
-            }
-            if let Some(cell) = self.cell(offset) {
-                return Some(cell);
-            }
+impl<const N: usize> Iterator for Runs<N> {
+    type Item = ([i32; N], i32);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.beyond_seam.1 > 0 {
+            std::hint::cold_path();
+            return Some((self.beyond_seam.0, std::mem::take(&mut self.beyond_seam.1)));
         }
+        let Around { extent, shape, low, high, .. } = self.around;
+        while self.next_row[N - 1] <= high[N - 1] {
+            let mut offset = self.next_row;
+            self.next_row[1] += 1;
+            if N == 3 && self.next_row[1] > high[1] {
+                self.next_row[1] = low[1];
+                self.next_row[N - 1] += 1;
+            }
+            let Some(width) = shape.half_width(offset) else { continue };
+            offset[0] = low[0].max(-width);
+            let (first, len) = (self.around.cell(offset), high[0].min(width) - offset[0] + 1);
+            let before_seam = extent[0] - first[0];
+            if len <= before_seam {
+                return Some((first, len));
+            }
+            std::hint::cold_path();
+            self.beyond_seam = (first, len - before_seam);
+            self.beyond_seam.0[0] = 0;
+            return Some((first, before_seam));
+        }
+        None
     }
 }

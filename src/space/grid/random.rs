@@ -17,12 +17,13 @@ impl<const N: usize, T: Copy> Grid<N, T> {
     }
 
     /// One of [`cells_around`](Self::cells_around), empty or not. `None` if there are none.
+    #[inline(always)]
     pub fn random_around(
         &self,
         centre: impl Into<[i32; N]>,
         neighbourhood: Neighbourhood,
         rng: &mut (impl Rng + ?Sized),
     ) -> Option<[i32; N]> {
-        self.lattice.around(centre.into(), neighbourhood).random(rng)
+        self.lattice.random_around(centre.into(), neighbourhood, rng)
     }
 }
