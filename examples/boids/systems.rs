@@ -53,14 +53,14 @@ pub fn schedule() -> Schedule {
 fn sort(world: &mut World) -> Result<(), shoal_ecs::Error> {
     if world.resource::<Random>()?.step().is_multiple_of(SORT_EVERY) {
         world.resource_scope(|world, sky: &mut Sky| {
-            world.sort_by_key::<&Bird, _>(|bird| sky.sort_key(bird.position));
+            world.par_sort_by_key::<&Bird, _>(|bird| sky.sort_key(bird.position));
         })?;
     }
     Ok(())
 }
 
 fn index(birds: Query<(Entity, &Bird)>, mut sky: ResMut<Sky>) -> Result<(), SpaceError> {
-    sky.rebuild(birds.iter().map(|(entity, bird)| (entity, bird.position, bird.velocity)))
+    sky.par_rebuild(&birds, |(entity, bird)| (entity, bird.position, bird.velocity))
 }
 
 fn fly(mut birds: Query<(Entity, &mut Bird)>, sky: Res<Sky>, mut sightings: ResMut<Sightings>) {

@@ -24,7 +24,7 @@ fn checksum(flags: &str) -> String {
 fn the_checksum_is_the_same_at_any_thread_count() {
     // Enough birds for a parallel rebuild.
     let [one, three] =
-        [1, 3].map(|n| checksum(&format!("--entities=17000|--steps=2|--threads={n}")));
+        [1, 3].map(|n| checksum(&format!("--entities=21000|--steps=2|--threads={n}")));
     assert_eq!(one, three);
     let [a, b] = [1, 2].map(|seed| checksum(&format!("--entities=9|--steps=1|--seed={seed}")));
     assert_ne!(a, b);

@@ -5,8 +5,10 @@ mod boids;
 #[path = "../../examples/common/mod.rs"]
 mod common;
 mod contagion;
+mod crowds;
 mod grid;
 mod models;
+mod par_rebuild;
 mod random;
 #[cfg(feature = "save")]
 mod saved;

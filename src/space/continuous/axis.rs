@@ -70,7 +70,12 @@ impl<S: Scalar> Axis<S> {
     /// The shortest way between two wrapped coordinates. It has no branch, so loops vectorise.
     #[inline(always)]
     pub fn offset(&self, from: S, to: S) -> S {
-        let direct = to - from;
+        self.shortest(to - from)
+    }
+
+    /// The same, from the difference of the two.
+    #[inline(always)]
+    pub fn shortest(&self, direct: S) -> S {
         let turn = if direct < S::ZERO { -self.extent } else { self.extent };
         direct - if direct.magnitude() > self.longest { turn } else { S::ZERO }
     }
@@ -93,11 +98,23 @@ impl<S: Scalar> Axis<S> {
         self.wraps() && !(self.holds(window.low) && self.holds(window.high))
     }
 
-    /// Covers every coordinate whose offset, as rounded, is within the radius.
+    /// For a window whose ends are in order.
+    #[inline(always)]
+    pub fn contains(&self, window: Window<S>) -> bool {
+        window.low >= S::ZERO && window.high < self.extent
+    }
+
+    /// Covers every coordinate whose offset, as rounded, is within the radius, except across the seam.
+    #[inline(always)]
+    pub fn plain_window(&self, centre: S, radius: S) -> Window<S> {
+        let reach = radius + S::SLACK * (radius + centre.magnitude() + self.extent);
+        Window { head: None, low: centre - reach, high: centre + reach }
+    }
+
+    /// The same, across the seam too.
     #[inline(always)]
     pub fn window(&self, centre: S, radius: S) -> Window<S> {
-        let reach = radius + S::SLACK * (radius + centre.magnitude() + self.extent);
-        let (low, high) = (centre - reach, centre + reach);
+        let Window { low, high, .. } = self.plain_window(centre, radius);
         match (low < S::ZERO, high >= self.extent) {
             (true, false) if self.wraps() => {
                 Window { head: Some(high), low: low + self.extent, high: self.extent }

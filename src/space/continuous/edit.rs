@@ -1,13 +1,16 @@
 //! Filling a space, and editing its points.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Point, Scalar, Space, SpaceKey, repeats, strip::Strip};
-use crate::{Uid, space::SpaceError};
+use crate::{
+    Uid,
+    space::SpaceError,
+    types::{pieces::PIECES, pool::Workers},
+};
 
-/// Fewer points are sorted sooner than the pool wakes.
-const PARALLEL_FROM: usize = 16_384;
+/// The point with a bad position that an error will name.
+pub(super) type Refusal<S, const N: usize, K> = Option<(K, [S; N])>;
 
 /// The position of each entity's first point.
 #[derive(Clone)]
@@ -19,7 +22,7 @@ pub(super) struct Directory<S, const N: usize, K> {
 
 impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
     /// Replaces every point, in O(points + strips). Many points are sorted on the current rayon
-    /// pool. An `Entity` that is given twice has two points.
+    /// pool, and [`par_rebuild`](Self::par_rebuild) gathers them there too. An `Entity` that is given twice has two points.
     ///
     /// # Errors
     /// Points with a bad position are left out, and so are all those of a `Uid` that is given twice.
@@ -41,11 +44,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
                 note_refusal(&mut refused, (entity, position));
             }
         });
-        match (refused, space.remove_repeated_uids()) {
-            (Some((entity, position)), _) => Err(bad_position(entity, position)),
-            (None, Some(uid)) => Err(SpaceError::RepeatedUid { uid }),
-            (None, None) => Ok(()),
-        }
+        outcome(refused, space.remove_repeated_uids())
     }
 
     /// Removes the points that `keep` refuses, at the cost of a rebuild.
@@ -122,25 +121,32 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
     fn index(&mut self) {
         self.directory.take();
         self.len = self.strips.iter().map(|strip| strip.points.len()).sum();
-        let along = &self.axes[0];
-        let index = |unsorted: &mut _, strip: &mut Strip<S, N, T, K>| strip.index(along, unsorted);
-        if self.len < PARALLEL_FROM {
-            let unsorted = &mut Vec::new();
-            self.strips.iter_mut().for_each(|strip| index(unsorted, strip));
-        } else {
-            self.strips.par_iter_mut().for_each_init(Vec::new, index);
+        let (along, band) = (&self.axes[0], (self.strips.len() / PIECES).max(1));
+        match Workers::for_items(self.len) {
+            Workers::ThisThread => Strip::index_all(&mut self.strips, along),
+            pool => {
+                pool.for_each(self.strips.chunks_mut(band), |band| Strip::index_all(band, along))
+            }
         }
     }
 
-    fn locate(&self, entity: K) -> Option<(usize, usize)> {
-        let directory = self.directory.get_or_init(|| {
+    fn directory(&self) -> &Directory<S, N, K> {
+        self.directory.get_or_init(|| {
             let mut positions = FxHashMap::with_capacity_and_hasher(self.len, Default::default());
             for point in self.iter() {
                 positions.entry(point.entity).or_insert(point.position);
             }
             Directory { has_repeats: positions.len() < self.len, positions }
-        });
-        let position = *directory.positions.get(&entity)?;
+        })
+    }
+
+    /// Whether some entity has several points.
+    pub(super) fn has_repeats(&self) -> bool {
+        !K::IS_UID && self.directory().has_repeats
+    }
+
+    fn locate(&self, entity: K) -> Option<(usize, usize)> {
+        let position = *self.directory().positions.get(&entity)?;
         let strip = self.strip_of(position);
         Some((strip, self.strips[strip].find(position[0], entity, &self.axes[0])))
     }
@@ -170,13 +176,24 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Drop for Unindexed<
 
 /// Keeps the first, or among `Uid`s the lowest, which is the same in whatever order they come.
 #[cold]
-fn note_refusal<S: Scalar, const N: usize, K: SpaceKey>(
-    kept: &mut Option<(K, [S; N])>,
+pub(super) fn note_refusal<S: Scalar, const N: usize, K: SpaceKey>(
+    kept: &mut Refusal<S, N, K>,
     new: (K, [S; N]),
 ) {
     let rank = |(key, position): (K, [S; N])| (key, position.map(|at| at.into().to_bits()));
     if kept.is_none_or(|old| K::IS_UID && rank(new) < rank(old)) {
         *kept = Some(new);
+    }
+}
+
+pub(super) fn outcome<S: Scalar, const N: usize, K: SpaceKey>(
+    refused: Refusal<S, N, K>,
+    repeated: Option<Uid>,
+) -> Result<(), SpaceError> {
+    match (refused, repeated) {
+        (Some((entity, position)), _) => Err(bad_position(entity, position)),
+        (None, Some(uid)) => Err(SpaceError::RepeatedUid { uid }),
+        (None, None) => Ok(()),
     }
 }
 

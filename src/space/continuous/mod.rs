@@ -4,10 +4,15 @@
 //! keeps its points sorted by `x`, so a search reads a short range from three strips, or nine in 3D.
 
 mod axis;
+mod crowd;
 mod edit;
+mod gather;
 mod key;
+mod lanes;
+mod nearest;
 mod ranges;
 mod repeats;
+mod ruler;
 mod scalar;
 mod search;
 mod strip;
@@ -22,7 +27,7 @@ pub use key::SpaceKey;
 pub use scalar::Scalar;
 pub use search::Neighbour;
 
-use self::{axis::Axis, edit::Directory, strip::Strip};
+use self::{axis::Axis, edit::Directory, gather::Parcel, strip::Strip};
 use super::wrapping::Wrapping;
 use crate::Entity;
 
@@ -53,6 +58,7 @@ pub struct Space<S, const N: usize, T = (), K = Entity> {
     len: usize,
     /// Made on first use, so that a space which is only rebuilt never pays for it.
     directory: OnceLock<Directory<S, N, K>>,
+    parcels: Vec<Parcel<S, N, T, K>>,
 }
 
 /// What a [`Space`] holds for an entity.
@@ -120,7 +126,7 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
             Axis::new(extent[axis], wraps[axis], radius, if axis == 0 { 1 } else { most_strips })
         });
         let strips = vec![Strip::new(); axes.iter().map(|axis| axis.strips as usize).product()];
-        Ok(Self { axes, radius, strips, len: 0, directory: OnceLock::new() })
+        Ok(Self { axes, radius, strips, len: 0, directory: OnceLock::new(), parcels: Vec::new() })
     }
 
     /// The length of each side.
@@ -173,8 +179,8 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
         array::from_fn(|axis| self.axes[axis].offset(from[axis], to[axis])).into()
     }
 
-    /// A key for [`World::sort_by_key`](crate::World::sort_by_key) that puts rows in about the
-    /// order of [`iter`](Self::iter), so that one row's search reads what the last one cached.
+    /// A key for [`World::par_sort_by_key`](crate::World::par_sort_by_key) that puts rows in about
+    /// the order of [`iter`](Self::iter), so that one row's search reads what the last one cached.
     #[inline]
     pub fn sort_key(&self, position: impl Into<[S; N]>) -> u64 {
         let position = self.wrap(position.into());
@@ -202,10 +208,15 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
 
     #[inline(always)]
     fn strip_of(&self, position: [S; N]) -> usize {
-        (1..N).rev().fold(0, |strip, axis| {
-            strip * self.axes[axis].strips + self.axes[axis].strip(position[axis])
-        }) as usize
+        strip_of(&self.axes, position)
     }
+}
+
+#[inline(always)]
+fn strip_of<S: Scalar, const N: usize>(axes: &[Axis<S>; N], position: [S; N]) -> usize {
+    let outwards = (1..N).rev();
+    outwards.fold(0, |strip, axis| strip * axes[axis].strips + axes[axis].strip(position[axis]))
+        as usize
 }
 
 /// Covers the shape and the points, with coordinates by their bits.

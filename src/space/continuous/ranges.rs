@@ -1,17 +1,17 @@
 //! The ranges of points that a search must test, in the order of the space.
 
-use std::{mem, ops::Range};
+use std::{array, mem, ops::Range};
 
 use super::{
     Scalar, Space, SpaceKey,
     axis::Strips,
+    ruler::Ruler,
     strip::{Interval, Strip},
 };
 
 pub(super) struct Ranges<'s, S, const N: usize, T, K> {
-    pub space: &'s Space<S, N, T, K>,
-    /// Whether any offset may need wrapping.
-    pub meets_seam: bool,
+    space: &'s Space<S, N, T, K>,
+    pub ruler: Ruler<'s, S, N>,
     pub strip: &'s Strip<S, N, T, K>,
     /// What is left of the present range in `strip`.
     pub range: Range<usize>,
@@ -29,7 +29,8 @@ pub(super) struct Ranges<'s, S, const N: usize, T, K> {
     layer: u32,
 }
 
-impl<'s, S: Scalar, const N: usize, T: Copy, K: SpaceKey> Ranges<'s, S, N, T, K> {
+impl<'s, S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Ranges<'s, S, N, T, K> {
+    /// There are none for a bad centre, or a negative or NaN radius.
     #[inline(always)]
     pub fn new(
         space: &'s Space<S, N, T, K>,
@@ -37,29 +38,37 @@ impl<'s, S: Scalar, const N: usize, T: Copy, K: SpaceKey> Ranges<'s, S, N, T, K>
         radius: S,
         from: (usize, usize),
     ) -> Self {
-        let (x, y, z) = (&space.axes[0], &space.axes[1], &space.axes[N - 1]);
-        let (xs, ys) = (x.window(centre[0], radius), y.window(centre[1], radius));
-        let zs = z.window(centre[N - 1], radius);
+        let admitted = space.admit(centre).filter(|_| radius >= S::ZERO);
+        let (axes, centre) = (&space.axes, admitted.unwrap_or(centre));
+        let windows: [_; N] = array::from_fn(|axis| axes[axis].window(centre[axis], radius));
+        let meets_seam = (0..N).any(|axis| axes[axis].meets_seam(windows[axis]));
+        let (xs, ys) = (windows[0], axes[1].strips_in(windows[1]));
+        let is_valid = admitted.is_some();
         Self {
             space,
-            meets_seam: x.meets_seam(xs) || y.meets_seam(ys) || z.meets_seam(zs),
+            ruler: Ruler { axes, centre, meets_seam },
             strip: &space.strips[0],
             range: 0..0,
             next_range: 0..0,
             from,
-            xs: Interval::new([xs.low, xs.high], x),
+            xs: Interval::new([xs.low, xs.high], &space.axes[0]),
             head: xs.head,
-            ys: y.strips_in(ys),
-            ys_left: if N == 2 { y.strips_in(ys) } else { Strips::NONE },
-            zs_left: if N == 2 { Strips::NONE } else { z.strips_in(zs) },
+            ys,
+            ys_left: if N == 2 && is_valid { ys } else { Strips::NONE },
+            zs_left: if N == 3 && is_valid {
+                axes[N - 1].strips_in(windows[N - 1])
+            } else {
+                Strips::NONE
+            },
             layer: 0,
         }
     }
 
-    /// Leaves out the strips that it has not reached.
+    /// Moves on to the next strip, and takes both its ranges.
     #[inline(always)]
-    pub fn finish(&mut self) {
-        (self.ys_left, self.zs_left) = (Strips::NONE, Strips::NONE);
+    pub fn next_strip(&mut self) -> Option<[Range<usize>; 2]> {
+        self.advance()?;
+        Some([mem::take(&mut self.range), mem::take(&mut self.next_range)])
     }
 
     /// Moves on to the next range, which may be empty.

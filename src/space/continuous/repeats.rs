@@ -21,6 +21,13 @@ pub(super) fn repeated(uids: impl Iterator<Item = Uid> + Clone, count: usize) ->
     occurring_twice(suspects)
 }
 
+/// Which of `shares` lists a `Uid` goes in, so that each list can be checked alone. It is another hash
+/// than that of the bits, or a list would use only a few of those.
+#[inline]
+pub(super) fn share_of(uid: Uid, shares: usize) -> usize {
+    (((uid.0.wrapping_mul(0xd1b5_4a32_d192_ed03) >> 32) * shares as u64) >> 32) as usize
+}
+
 fn occurring_twice(mut uids: Vec<Uid>) -> Vec<Uid> {
     uids.sort_unstable();
     uids.chunk_by(Uid::eq).filter_map(|equal| equal.get(1).copied()).collect()

@@ -1,8 +1,10 @@
-//! Searching a space. Nearest points and close pairs are both built on the search within a radius.
+//! Searching a space within a radius, around one place or around each point.
 
-use std::{array, cmp::Ordering, ops::Range};
+use std::cmp::Ordering;
 
-use super::{Point, Scalar, Space, SpaceKey, ranges::Ranges, strip::LANES};
+use super::{
+    Point, Scalar, Space, SpaceKey, lanes::LANES, ranges::Ranges, ruler::Ruler, strip::Interval,
+};
 use crate::Entity;
 
 /// A point that a search found.
@@ -43,48 +45,12 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
         centre: impl Into<[S; N]>,
         radius: S,
     ) -> impl Iterator<Item = Neighbour<S, N, T, K>> {
-        Search::new(self, centre.into(), radius, (0, 0))
-    }
-
-    /// Replaces the contents of `found` by the `count` nearest of the points
-    /// [`within`](Self::within) `radius`, in the order of [`Neighbour::by_distance`]. The radius
-    /// may be infinite.
-    ///
-    /// It searches ever wider circles, and allocates only to grow `found` to twice `count`.
-    pub fn nearest(
-        &self,
-        centre: impl Into<[S; N]>,
-        radius: S,
-        count: usize,
-        found: &mut Vec<Neighbour<S, N, T, K>>,
-    ) {
-        found.clear();
-        let (centre, count) = (centre.into(), count.min(self.len));
-        let least = |a: S, b: S| if a < b { a } else { b };
-        let all_sides = self.extent().into_iter().fold(S::ZERO, |sum, side| sum + side);
-        let half_strip = self.axes[1].extent / S::of(2.0 * f64::from(self.axes[1].strips));
-        let mut reach = least(least(self.radius, half_strip), radius);
-        while found.len() < count {
-            found.clear();
-            let mut farthest = S::INFINITY;
-            for neighbour in self.within(centre, reach) {
-                if neighbour.distance_squared <= farthest {
-                    found.push(neighbour);
-                }
-                if found.len() == 2 * count {
-                    found.select_nth_unstable_by(count - 1, Neighbour::by_distance);
-                    found.truncate(count);
-                    farthest = found[count - 1].distance_squared;
-                }
-            }
-            reach = match reach < radius {
-                true if reach < all_sides => least(reach + reach, radius),
-                true => radius,
-                false => break,
-            };
+        let mut search = Search::idle(self, centre.into(), radius);
+        if search.test_at_once(self, radius).is_none() {
+            std::hint::cold_path();
+            search.start(self, radius, (0, 0));
         }
-        found.sort_unstable_by(Neighbour::by_distance);
-        found.truncate(count);
+        search
     }
 
     /// Each pair of points at most `radius` apart, once: the earlier in the order of
@@ -97,7 +63,8 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
     ) -> impl Iterator<Item = (Point<S, N, T, K>, Neighbour<S, N, T, K>)> {
         self.strips.iter().enumerate().flat_map(move |(number, strip)| {
             strip.points.iter().enumerate().flat_map(move |(at, &point)| {
-                let later = Search::new(self, point.position, radius, (number, at + 1));
+                let mut later = Search::idle(self, point.position, radius);
+                later.start(self, radius, (number, at + 1));
                 later.map(move |neighbour| (point, neighbour))
             })
         })
@@ -110,8 +77,9 @@ const BLOCKS: usize = 4;
 
 /// Cuts the ranges of candidates into blocks of `LANES`, and tests a batch of blocks at a time.
 struct Search<'s, S, const N: usize, T, K> {
-    ranges: Ranges<'s, S, N, T, K>,
-    centre: [S; N],
+    ruler: Ruler<'s, S, N>,
+    /// What is still to be tested.
+    ranges: Option<Ranges<'s, S, N, T, K>>,
     radius_squared: S,
     /// A bit for each lane of each block.
     hits: u64,
@@ -119,61 +87,68 @@ struct Search<'s, S, const N: usize, T, K> {
 }
 
 impl<'s, S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Search<'s, S, N, T, K> {
+    /// It finds nothing until one of the next two is called.
     #[inline(always)]
-    fn new(space: &'s Space<S, N, T, K>, centre: [S; N], radius: S, from: (usize, usize)) -> Self {
-        let admitted = space.admit(centre).filter(|_| radius >= S::ZERO);
-        let centre = admitted.unwrap_or(centre);
-        let mut ranges = Ranges::new(space, centre, radius, from);
-        if admitted.is_none() {
-            ranges.finish();
+    fn idle(space: &'s Space<S, N, T, K>, centre: [S; N], radius: S) -> Self {
+        let ruler = Ruler { axes: &space.axes, centre, meets_seam: false };
+        Self {
+            ruler,
+            ranges: None,
+            radius_squared: radius * radius,
+            hits: 0,
+            blocks: [&[]; BLOCKS],
         }
-        Self { ranges, centre, radius_squared: radius * radius, hits: 0, blocks: [&[]; BLOCKS] }
+    }
+
+    #[inline(always)]
+    fn start(&mut self, space: &'s Space<S, N, T, K>, radius: S, from: (usize, usize)) {
+        self.ruler = self.ranges.insert(Ranges::new(space, self.ruler.centre, radius, from)).ruler;
+    }
+
+    /// The usual search in a plane needs nothing remembered: it is clear of the edges, and takes one
+    /// block from each of three strips. `None` for any other.
+    #[inline(always)]
+    fn test_at_once(&mut self, space: &'s Space<S, N, T, K>, radius: S) -> Option<()> {
+        let Ruler { axes, centre, .. } = self.ruler;
+        let xs = axes[0].plain_window(centre[0], radius);
+        let ys = axes[1].plain_window(centre[1], radius);
+        if !(N == 2 && radius >= S::ZERO && axes[0].contains(xs) && axes[1].contains(ys)) {
+            return None;
+        }
+        let (first, last) = (axes[1].strip(ys.low) as usize, axes[1].strip(ys.high) as usize);
+        let strips = space.strips[first..].first_chunk::<3>().filter(|_| last == first + 2)?;
+        let (xs, mut hits) = (Interval::new([xs.low, xs.high], &axes[0]), 0);
+        let ruler = Ruler { axes, centre, meets_seam: false };
+        for (block, strip) in strips.iter().enumerate() {
+            let range = strip.in_buckets(xs);
+            if range.end > range.start + LANES {
+                return None;
+            }
+            if !strip.points.is_empty() {
+                self.blocks[block] = &strip.points[range.start..];
+                hits |= u64::from(ruler.hits(strip, range, self.radius_squared)) << (block * LANES);
+            }
+        }
+        self.hits = hits;
+        Some(())
     }
 
     /// `None` if no candidate was left.
     #[inline(always)]
     fn test_batch(&mut self) -> Option<()> {
+        let ranges = self.ranges.as_mut()?;
         for block in 0..BLOCKS {
-            while self.ranges.range.is_empty() {
-                if self.ranges.advance().is_none() {
+            while ranges.range.is_empty() {
+                if ranges.advance().is_none() {
                     return (block > 0).then_some(());
                 }
             }
-            let Range { start, end } = self.ranges.range;
-            let hits = match self.ranges.meets_seam {
-                true => self.test_block::<true>(start),
-                false => self.test_block::<false>(start),
-            };
-            let in_run = (1 << (end - start).min(LANES)) - 1;
-            self.hits |= u64::from(hits & in_run) << (block * LANES);
-            self.blocks[block] = &self.ranges.strip.points[start..];
-            self.ranges.range.start += LANES;
+            let hits = self.ruler.hits(ranges.strip, ranges.range.clone(), self.radius_squared);
+            self.hits |= u64::from(hits) << (block * LANES);
+            self.blocks[block] = &ranges.strip.points[ranges.range.start..];
+            ranges.range.start += LANES;
         }
         Some(())
-    }
-
-    #[inline(always)]
-    fn offset<const MEETS_SEAM: bool>(&self, axis: usize, to: S) -> S {
-        let from = self.centre[axis];
-        if MEETS_SEAM { self.ranges.space.axes[axis].offset(from, to) } else { to - from }
-    }
-
-    /// Has no branch, so that it vectorises.
-    #[inline(always)]
-    fn test_block<const MEETS_SEAM: bool>(&self, start: usize) -> u32 {
-        let mut distances_squared = [S::ZERO; LANES];
-        for axis in 0..N {
-            let coordinates = &self.ranges.strip.coordinates[axis][start..start + LANES];
-            for lane in 0..LANES {
-                let offset = self.offset::<MEETS_SEAM>(axis, coordinates[lane]);
-                distances_squared[lane] = distances_squared[lane] + offset * offset;
-            }
-        }
-        let mut hits = 0;
-        for (lane, &distance_squared) in distances_squared.iter().enumerate() {
-            hits |= u32::from(distance_squared <= self.radius_squared) << lane;
-        }
-        hits
     }
 }
 
@@ -189,15 +164,6 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Iterator for Search
         }
         let hit = self.hits.trailing_zeros() as usize;
         self.hits &= self.hits - 1;
-        let Point { entity, position, data } = self.blocks[hit / LANES][hit % LANES];
-        let offset: [S; N] = if self.ranges.meets_seam {
-            std::hint::cold_path();
-            array::from_fn(|axis| self.offset::<true>(axis, position[axis]))
-        } else {
-            array::from_fn(|axis| self.offset::<false>(axis, position[axis]))
-        };
-        let squares = offset.map(|length| length * length);
-        let distance_squared = (1..N).fold(squares[0], |sum, axis| sum + squares[axis]);
-        Some(Neighbour { entity, position, data, offset, distance_squared })
+        Some(self.ruler.neighbour(&self.blocks[hit / LANES][hit % LANES]))
     }
 }

@@ -2,10 +2,8 @@
 
 use std::{cmp::Ordering, ops::Range};
 
-use super::{Point, Scalar, SpaceKey, axis::Axis};
+use super::{Point, Scalar, SpaceKey, axis::Axis, crowd::Crowd, lanes::LANES};
 
-/// How many candidates a search tests at once.
-pub(super) const LANES: usize = 16;
 /// More points than this in a range of buckets are a cluster, which bisection narrows down.
 const CLUSTER: usize = 4 * LANES;
 
@@ -17,6 +15,8 @@ pub(super) struct Strip<S, const N: usize, T, K> {
     pub coordinates: [Vec<S>; N],
     /// Where each bucket of equal width starts in `points`, and then the end. Empty until indexed.
     starts: Vec<u32>,
+    /// Every edit resets it.
+    pub crowd: Crowd<S, N, K>,
 }
 
 /// A range of `x`, ready to be looked up in any strip.
@@ -44,7 +44,7 @@ fn order<S: Scalar, const N: usize, T, K: Ord>(
 impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
     pub fn new() -> Self {
         let coordinates = [const { Vec::new() }; N];
-        Self { points: Vec::new(), coordinates, starts: Vec::new() }
+        Self { points: Vec::new(), coordinates, starts: Vec::new(), crowd: Crowd::default() }
     }
 
     pub fn clear(&mut self) {
@@ -57,8 +57,14 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
         ((u64::from(mark) * (self.starts.len() as u64 - 1)) >> 32) as usize
     }
 
+    pub fn index_all(strips: &mut [Self], along: &Axis<S>) {
+        let scratch = &mut (Vec::new(), Vec::new());
+        strips.iter_mut().for_each(|strip| strip.index(along, scratch));
+    }
+
     /// Sorts the points, which may be in any order, and indexes them.
-    pub fn index(&mut self, along: &Axis<S>, unsorted: &mut Vec<Point<S, N, T, K>>) {
+    fn index(&mut self, along: &Axis<S>, scratch: &mut (Vec<Point<S, N, T, K>>, Vec<u32>)) {
+        self.crowd = Crowd::default();
         self.starts.clear();
         let len = self.points.len();
         if len == 0 {
@@ -68,8 +74,11 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
         assert!(len < 1 << 31, "a space holds fewer than 2^31 points side by side");
         let buckets = len + len / 2;
         self.starts.resize(buckets + 1, 0);
+        let (unsorted, homes) = scratch;
         unsorted.clone_from(&self.points);
-        if self.distribute(unsorted, along) > LANES {
+        homes.clear();
+        homes.extend(unsorted.iter().map(|it| self.bucket(along.mark(it.position[0])) as u32));
+        if self.distribute(unsorted, homes) > LANES {
             self.points.sort_by(|a, b| order(a, b.position[0], b.entity));
         } else {
             self.sort_within_buckets();
@@ -87,22 +96,20 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
         }
     }
 
-    /// A stable counting sort by bucket. Gives the size of the fullest.
-    fn distribute(&mut self, unsorted: &[Point<S, N, T, K>], along: &Axis<S>) -> usize {
-        for point in unsorted {
-            let bucket = self.bucket(along.mark(point.position[0]));
-            self.starts[bucket] += 1;
-        }
+    /// A stable counting sort by bucket, given that of each point. Gives the size of the fullest.
+    fn distribute(&mut self, unsorted: &[Point<S, N, T, K>], buckets: &[u32]) -> usize {
+        let (starts, points) = (&mut self.starts[..], &mut self.points[..]);
+        buckets.iter().for_each(|&bucket| starts[bucket as usize] += 1);
         let (mut end, mut fullest) = (0, 0);
-        for count in &mut self.starts {
+        for count in &mut *starts {
             fullest = fullest.max(*count);
             end += *count;
             *count = end;
         }
-        for point in unsorted.iter().rev() {
-            let bucket = self.bucket(along.mark(point.position[0]));
-            self.starts[bucket] -= 1;
-            self.points[self.starts[bucket] as usize] = *point;
+        for (point, &bucket) in unsorted.iter().zip(buckets).rev() {
+            let start = &mut starts[bucket as usize];
+            *start -= 1;
+            points[*start as usize] = *point;
         }
         fullest as usize
     }
@@ -112,6 +119,7 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
         let points = &mut self.points[..];
         for mut at in 1..points.len() {
             while at > 0
+                && points[at - 1].position[0] >= points[at].position[0]
                 && order(&points[at - 1], points[at].position[0], points[at].entity).is_gt()
             {
                 points.swap(at - 1, at);
@@ -123,16 +131,22 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
     /// Includes every point in the interval, and a few more.
     #[inline(always)]
     pub fn candidates(&self, interval: Interval<S>) -> Range<usize> {
+        let (Range { start, end }, [low, high]) = (self.in_buckets(interval), interval.ends);
+        if end > start + CLUSTER { self.narrow(start..end, low, high) } else { start..end }
+    }
+
+    /// The points of the buckets that the interval touches.
+    #[inline(always)]
+    pub fn in_buckets(&self, interval: Interval<S>) -> Range<usize> {
         if self.starts.is_empty() {
             return 0..0;
         }
         let start = self.starts[self.bucket(interval.marks[0])] as usize;
-        let end = self.starts[self.bucket(interval.marks[1]) + 1] as usize;
-        if end > start + CLUSTER { self.narrow(start..end, interval.ends) } else { start..end }
+        start..self.starts[self.bucket(interval.marks[1]) + 1] as usize
     }
 
     #[inline(never)]
-    fn narrow(&self, range: Range<usize>, [low, high]: [S; 2]) -> Range<usize> {
+    fn narrow(&self, range: Range<usize>, low: S, high: S) -> Range<usize> {
         let (start, xs) = (range.start, &self.coordinates[0][range]);
         start + xs.partition_point(|&x| x < low)..start + xs.partition_point(|&x| x <= high)
     }
@@ -144,10 +158,11 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
     }
 
     pub fn insert(&mut self, point: Point<S, N, T, K>, along: &Axis<S>) {
+        self.crowd = Crowd::default();
         let at = self.find(point.position[0], point.entity, along);
         self.points.insert(at, point);
         if self.points.len() > self.starts.len() {
-            return self.index(along, &mut Vec::new());
+            return Self::index_all(std::slice::from_mut(self), along);
         }
         let bucket = self.bucket(along.mark(point.position[0]));
         self.coordinates.iter_mut().zip(point.position).for_each(|(all, new)| all.insert(at, new));
@@ -155,6 +170,7 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
     }
 
     pub fn remove(&mut self, at: usize, along: &Axis<S>) -> Point<S, N, T, K> {
+        self.crowd = Crowd::default();
         let point = self.points.remove(at);
         for coordinates in &mut self.coordinates {
             coordinates.remove(at);
@@ -166,6 +182,7 @@ impl<S: Scalar, const N: usize, T: Copy, K: SpaceKey> Strip<S, N, T, K> {
 
     /// `remove` and `insert`, at the cost of only the points in between.
     pub fn replace(&mut self, from: usize, point: Point<S, N, T, K>, along: &Axis<S>) {
+        self.crowd = Crowd::default();
         let [old, new] =
             [self.points[from], point].map(|point| self.bucket(along.mark(point.position[0])));
         let gap = self.find(point.position[0], point.entity, along);

@@ -11,6 +11,8 @@ mod loops;
 #[cfg(feature = "random")]
 mod numbered;
 mod planning;
+#[cfg(feature = "space")]
+mod reading;
 mod sort;
 mod terms;
 pub(crate) mod threads;
