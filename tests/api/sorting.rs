@@ -102,7 +102,7 @@ fn a_parallel_sort_equals_the_standard_stable_sort_whatever_the_keys() -> Outcom
 
 #[test]
 fn sorts_on_the_pool_carry_marks_and_leave_rows_without_the_key() -> Outcome {
-    let has_key = |number: &u32| number % 11 != 0;
+    let has_key = |number: &u32| !number.is_multiple_of(11);
     let key = |b: &B| scrambled(b.0) % 1000;
     let mut holders = Vec::from_iter((0..MANY).filter(has_key));
     holders.sort_by_cached_key(|&number| key(&B(number)));
