@@ -120,12 +120,21 @@ impl<'w> StoredTable<'w> {
 
     /// All the values of `components()[index]`, a chunk at a time.
     pub fn slices(self, index: usize) -> Vec<Slice<'w>> {
+        self.table.spans(0..self.table.len()).map(|rows| self.slice(index, rows)).collect()
+    }
+
+    /// The values of `components()[index]` in some rows of one chunk.
+    pub fn slice(self, index: usize, rows: Range<usize>) -> Slice<'w> {
+        assert!(rows.end <= self.table.len().min(self.table.chunk_end(rows.start)));
         let value = &self.stored.catalog[self.components[index]].value;
         // SAFETY: it is that component's column, and the rows are live and adjacent.
-        let slice = |rows: Range<usize>| unsafe {
-            Slice::new(self.table.value(rows.start, index + 1), rows.len(), value)
-        };
-        self.table.spans(0..self.table.len()).map(slice).collect()
+        unsafe { Slice::new(self.table.value(rows.start, index + 1), rows.len(), value) }
+    }
+
+    /// Those of `rows` in which `components()[index]` is switched off.
+    pub fn disabled_rows(self, index: usize, rows: Range<usize>) -> Vec<u32> {
+        let Some(bits) = self.table.disabled_bits(index + 1) else { return Vec::new() };
+        rows.filter(|&row| !bits.is_enabled(row)).map(|row| row as u32).collect()
     }
 }
 

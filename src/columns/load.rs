@@ -5,10 +5,12 @@
 //! assertions here are what makes the call safe.
 #![allow(unsafe_code)]
 
+use std::borrow::Cow;
+
 use super::{LooseValues, Source};
 use crate::{
     ComponentId, Entity,
-    storage::{Storage, VacantColumn},
+    storage::{ArrivingColumn, ArrivingRows, Storage},
     types::{
         component::{Catalog, ValueType},
         entity::Allocator,
@@ -23,7 +25,7 @@ pub(crate) struct LoadedColumn<'a> {
 }
 
 pub(crate) struct LoadedTable<'a> {
-    pub entities: Vec<Entity>,
+    pub entities: Cow<'a, [Entity]>,
     pub columns: Vec<LoadedColumn<'a>>,
 }
 
@@ -37,7 +39,7 @@ pub(crate) struct LoadedStorage<'a> {
     pub sparse_sets: Vec<LoadedTable<'a>>,
 }
 
-fn assert_distinct_slots<'a>(slots: u32, lists: impl Iterator<Item = &'a Vec<Entity>>) {
+fn assert_distinct_slots<'a>(slots: u32, lists: impl Iterator<Item = &'a [Entity]>) {
     let (mut seen, mut listed) = (vec![false; slots as usize], 0);
     for list in lists {
         list.iter().for_each(|entity| seen[entity.index() as usize] = true);
@@ -46,24 +48,24 @@ fn assert_distinct_slots<'a>(slots: u32, lists: impl Iterator<Item = &'a Vec<Ent
     assert_eq!(seen.iter().filter(|&&seen| seen).count(), listed, "a slot is listed twice");
 }
 
-impl LoadedColumn<'_> {
-    /// # Safety
-    /// `vacant` has this type, and a row for each value.
-    unsafe fn move_into(mut self, vacant: VacantColumn<'_>) {
-        let disabled = Vec::from_iter(self.values.take_disabled());
-        let first = self.values.give_up(self.values.len());
-        // SAFETY: passed on to the caller.
-        unsafe { vacant.fill(first, &self.ticks, &disabled) };
+impl LoadedTable<'_> {
+    /// The values then belong to the caller, who must move them before this is dropped.
+    fn give_up(&mut self) -> ArrivingRows<'_> {
+        let columns = self.columns.iter_mut().map(|LoadedColumn { values, ticks }| {
+            let first = values.give_up(values.len());
+            ArrivingColumn { values: first, ticks, disabled: &values.disabled }
+        });
+        ArrivingRows { entities: &self.entities, columns: columns.collect() }
     }
 }
 
 impl LoadedStorage<'_> {
     /// The panics of the old values' destructors are held. Every cached plan is stale afterwards.
     pub fn replace(self, storage: &mut Storage, catalog: &mut Catalog) {
-        let Self { allocator, tick, tracked, archetypes, sparse_sets } = self;
+        let Self { allocator, tick, tracked, mut archetypes, sparse_sets } = self;
         let slots = allocator.slots;
-        let live = archetypes.iter().map(|table| &table.entities);
-        assert_distinct_slots(slots, live.chain([&allocator.free, &allocator.reserved]));
+        let live = archetypes.iter().map(|table| &*table.entities);
+        assert_distinct_slots(slots, live.chain([&*allocator.free, &*allocator.reserved]));
         for LoadedTable { entities, columns } in archetypes.iter().chain(&sparse_sets) {
             let rows = entities.len();
             assert!(columns.iter().all(|LoadedColumn { values, ticks }| {
@@ -77,32 +79,31 @@ impl LoadedStorage<'_> {
         let tracked = tracked.iter().map(|kind| storage.meet(catalog, kind).or_raise());
         let tracked: Vec<_> = tracked.collect();
         storage.retrack(&tracked, catalog);
-        for table in archetypes {
+        let mut ids = Vec::with_capacity(archetypes.len());
+        for table in &mut archetypes {
             let mut meet = |column: &LoadedColumn| storage.meet(catalog, column.values.kind());
             let mut columns =
-                Vec::from_iter(table.columns.into_iter().map(|it| (meet(&it).or_raise(), it)));
+                Vec::from_iter(table.columns.drain(..).map(|it| (meet(&it).or_raise(), it)));
             columns.sort_by_key(|&(id, _)| id);
-            let components: Vec<ComponentId> = columns.iter().map(|&(id, _)| id).collect();
+            let components: Vec<ComponentId>;
+            (components, table.columns) = columns.into_iter().unzip();
             assert!(components.is_sorted_by(|a, b| a < b), "a table has a component twice");
             assert!(components.iter().all(|&id| catalog[id].sparse_set.is_none()));
-            let id = storage.archetype_with(&components, catalog);
-            let mut columns = columns.into_iter().map(|(_, column)| column);
-            // SAFETY: the entities are distinct, and the sorted columns are exactly the archetype's.
-            unsafe {
-                storage.load_archetype(id, &table.entities, |vacant| {
-                    columns.next().expect("a component has a column").move_into(vacant);
-                });
-            }
+            ids.push(storage.archetype_with(&components, catalog));
         }
-        for LoadedTable { entities, mut columns } in sparse_sets {
-            let column = columns.pop().expect("a sparse set has one column");
+        let arriving = ids.into_iter().zip(archetypes.iter_mut().map(LoadedTable::give_up));
+        // SAFETY: the slots are distinct, and the sorted columns are exactly their archetype's.
+        unsafe { storage.load_archetypes(&Vec::from_iter(arriving)) };
+        drop(archetypes);
+        for mut table in sparse_sets {
+            let [column] = &table.columns[..] else { panic!("a sparse set has one column") };
             let id = storage.meet(catalog, column.values.kind()).or_raise();
             let set = catalog[id].sparse_set.expect("it is sparse") as usize;
-            assert_distinct_slots(slots, [&entities].into_iter());
-            assert!(entities.iter().all(|&entity| storage.locate(entity).is_some()));
+            assert_distinct_slots(slots, [&*table.entities].into_iter());
+            assert!(table.entities.iter().all(|&entity| storage.locate(entity).is_some()));
             assert_eq!(storage.sparse_sets()[set].table().len(), 0, "a set is listed twice");
             // SAFETY: the entities are distinct and live, and the empty set is the column's.
-            unsafe { storage.load_sparse_set(set, &entities, |vacant| column.move_into(vacant)) };
+            unsafe { storage.load_sparse_set(set, &table.give_up()) };
         }
     }
 }

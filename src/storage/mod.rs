@@ -44,7 +44,9 @@ pub(crate) use tables::{
 };
 #[cfg(feature = "save")]
 pub(crate) use {
-    images::rebuild::VacantColumn, memory::slabs::LARGEST_SLAB, memory::stock::MOST_SPARE_BYTES,
+    images::load::{ArrivingColumn, ArrivingRows},
+    memory::slabs::LARGEST_SLAB,
+    memory::stock::MOST_SPARE_BYTES,
 };
 
 use self::{

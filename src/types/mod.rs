@@ -1,5 +1,6 @@
 //! The lowest layer: entities, what is known about each type, and small tools that all layers use.
 
+pub(crate) mod bulk;
 pub(crate) mod bundle;
 pub(crate) mod component;
 #[cfg(feature = "derive")]

@@ -56,7 +56,8 @@ impl Workers {
     {
         let (count, pieces) = (pieces.len(), Mutex::new(pieces));
         let next = || pieces.lock().next();
-        let side_by_side = if self == Self::Pool { SideBySide::new() } else { SideBySide::serial() };
+        let side_by_side =
+            if self == Self::Pool { SideBySide::new() } else { SideBySide::serial() };
         on_threads(if self == Self::Pool { count } else { 1 }, &|| {
             std::iter::from_fn(next).for_each(|piece| side_by_side.piece(|| work(piece)));
         });

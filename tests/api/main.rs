@@ -15,6 +15,7 @@ mod misuse;
 mod ordering;
 mod overlap;
 mod panics;
+mod par_spawn;
 mod parallel;
 mod plans;
 mod queries;

@@ -1,15 +1,20 @@
 //! What the two formats have in common: writing and reading one array.
 
+use std::{borrow::Cow, sync::Arc};
+
 use ron::value::RawValue;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     LoadLimits, SaveError,
+    binary::BinaryWriter,
     decode::{Encoded, decode_pod, raw_values},
     encode::{self, Outgoing},
     fault::require,
     layout::SavedLayout,
-    text::{self, Style},
+    manifest::Manifest,
+    text::Style,
+    text_writer::TextWriter,
 };
 use crate::{
     DescribedKind, Description, Entity,
@@ -21,30 +26,25 @@ use crate::{
     },
 };
 
+/// The most of the engine's own numbers or handles that are converted at once.
+const PIECE_ITEMS: usize = 4096;
+
 /// What stands for an array in the manifest. One type serves both formats, and so does one `dyn`
-/// reader and writer, because the code that handles a manifest is slow to compile.
+/// reader, because the code that handles a manifest is slow to compile.
 pub(super) type Written = Box<RawValue>;
 
-pub(super) trait ArrayWriter {
-    /// Raw values: `count` of `size` bytes each, given in pieces.
-    fn bytes(
-        &mut self,
-        pieces: &[&[u8]],
-        count: usize,
-        size: usize,
-        layout: Option<SavedLayout>,
-    ) -> Result<Written, SaveError>;
+/// Raw values in pieces, each of which may be made only when it is asked for.
+pub(super) type Bytes<'w> = Box<dyn Iterator<Item = Cow<'w, [u8]>> + 'w>;
 
-    /// A registered type's values, through serde.
-    fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError>;
-
-    /// Whether a type that has both abilities is written as bytes.
-    fn prefers_bytes(&self) -> bool;
+/// A writer may keep what it is given until it finishes.
+pub(super) enum Format<'w> {
+    Binary(BinaryWriter<'w>),
+    Text(TextWriter<'w>, &'w mut dyn std::io::Write),
 }
 
 /// What loading the arrays of a save will count against its [`Allowance`].
 #[derive(Clone, Copy, Default)]
-pub(super) struct Demand {
+struct Demand {
     bytes: usize,
     /// The most items, entries and fields in one array.
     items: usize,
@@ -52,7 +52,7 @@ pub(super) struct Demand {
 
 impl Demand {
     /// Fails if a file of `size` bytes with this demand would be refused.
-    pub fn check(self, limits: LoadLimits, size: usize) -> Result<(), SaveError> {
+    fn check(self, limits: LoadLimits, size: usize) -> Result<(), SaveError> {
         let fits = limits.check_size(size as u64).and_then(|()| {
             let needed = self.bytes.saturating_add(self.items);
             require!(needed <= limits.allowance(size).bytes, "{TOO_LARGE}");
@@ -63,35 +63,82 @@ impl Demand {
 }
 
 /// Where the arrays of a save go.
-pub(super) struct Output<'a> {
-    format: &'a mut dyn ArrayWriter,
-    depth: usize,
-    pub demand: Demand,
+pub(super) struct Output<'w> {
+    format: Format<'w>,
+    limits: LoadLimits,
+    demand: Demand,
 }
 
-impl<'a> Output<'a> {
-    pub fn new(format: &'a mut dyn ArrayWriter, limits: LoadLimits) -> Self {
-        Self { format, depth: limits.depth, demand: Demand::default() }
+impl<'w> Output<'w> {
+    pub fn new(format: Format<'w>, limits: LoadLimits) -> Self {
+        Self { format, limits, demand: Demand::default() }
+    }
+
+    /// Ends the file, unless it would be too large to load.
+    pub fn finish(self, manifest: &Manifest<Written>) -> Result<(), SaveError> {
+        let check_size = |size| self.demand.check(self.limits, size);
+        match self.format {
+            Format::Binary(writer) => writer.finish(manifest, check_size),
+            Format::Text(writer, output) => writer.finish(manifest, output, check_size),
+        }
     }
 
     fn count(&mut self, count: usize, size: usize) {
         self.demand.bytes = self.demand.bytes.saturating_add(count * size.max(1));
     }
 
-    /// The engine's own numbers or handles.
-    pub fn plain<T: Plain>(&mut self, pieces: &[&[T]]) -> Result<Written, SaveError> {
+    /// The engine's own numbers or handles, where they lie.
+    pub fn plain<T: Plain>(&mut self, pieces: Vec<&'w [T]>) -> Result<Written, SaveError> {
         let count = pieces.iter().map(|piece| piece.len()).sum();
-        self.count(count, size_of::<T>());
-        if self.format.prefers_bytes() {
-            let bytes: Vec<_> = pieces.iter().map(|piece| T::as_bytes(piece)).collect();
-            return self.format.bytes(&bytes, count, size_of::<T>(), None);
-        }
-        require!(self.depth > 0, "the save would not load: {TOO_DEEP}");
-        let slices: Vec<_> = pieces.iter().map(|piece| Slice::of(piece)).collect();
-        text::in_rows(encode::to_text::<T>(&slices, Style::ONE_LINE)?)
+        let pieces = Vec::from_iter(pieces.into_iter().flat_map(|it| it.chunks(PIECE_ITEMS)));
+        self.numbers(count, pieces.len(), Box::new(move |piece| pieces[piece].into()))
     }
 
-    pub fn values(&mut self, entry: &Entry, values: &[Slice<'_>]) -> Result<Written, SaveError> {
+    /// The same for a list that is never held whole.
+    pub fn computed<T: Plain>(
+        &mut self,
+        count: usize,
+        item: impl Fn(usize) -> T + 'w,
+    ) -> Result<Written, SaveError> {
+        let piece = move |piece: usize| {
+            (piece * PIECE_ITEMS..count.min((piece + 1) * PIECE_ITEMS)).map(&item).collect()
+        };
+        self.numbers(count, count.div_ceil(PIECE_ITEMS), Box::new(piece))
+    }
+
+    pub fn owned<T: Plain>(&mut self, items: Vec<T>) -> Result<Written, SaveError> {
+        self.computed(items.len(), move |index| items[index])
+    }
+
+    fn numbers<T: Plain>(
+        &mut self,
+        count: usize,
+        pieces: usize,
+        piece: Box<dyn Fn(usize) -> Cow<'w, [T]> + 'w>,
+    ) -> Result<Written, SaveError> {
+        self.count(count, size_of::<T>());
+        match &mut self.format {
+            Format::Binary(writer) => {
+                let bytes = (0..pieces).map(piece).map(|items| match items {
+                    Cow::Borrowed(items) => T::as_bytes(items).into(),
+                    Cow::Owned(items) => T::as_bytes(&items).to_vec().into(),
+                });
+                writer.bytes(Box::new(bytes), count, size_of::<T>(), None)
+            }
+            Format::Text(writer, _) => {
+                require!(self.limits.depth > 0, "the save would not load: {TOO_DEEP}");
+                let line =
+                    move |index| encode::to_text::<T>(&[Slice::of(&piece(index))], Style::ONE_LINE);
+                writer.numbers(count, pieces, Box::new(line))
+            }
+        }
+    }
+
+    pub fn values(
+        &mut self,
+        entry: &Arc<Entry>,
+        values: Vec<Slice<'w>>,
+    ) -> Result<Written, SaveError> {
         entry.check_migrations()?;
         let count = values.iter().map(|slice| slice.len()).sum();
         let size = entry.value.layout.size();
@@ -107,29 +154,30 @@ impl<'a> Output<'a> {
             {
                 true
             }
-            Some(_) => entry.bytes.is_some() && self.format.prefers_bytes(),
+            Some(_) => entry.bytes.is_some() && matches!(self.format, Format::Binary(_)),
             None => entry.bytes.is_some() || entry.described.is_some(),
         };
         let written = match (is_raw, encoders) {
             (true, _) => {
-                let owners: Vec<_> =
-                    values.iter().filter_map(|&slice| entry.bytes_of(slice)).collect();
-                let pieces: Vec<_> = owners.iter().map(|bytes| &**bytes).collect();
+                let owner = entry.clone();
+                let pieces = Box::new(values.into_iter().filter_map(move |it| owner.bytes_of(it)));
                 let description = entry.described.as_ref().map(|described| described.description());
                 // A bare number is a built-in type, whose name says all.
                 let has_parts = |it: &&Description| {
                     !matches!(it.kind(), DescribedKind::Number(_)) || entry.value.id.is_none()
                 };
-                self.format.bytes(
-                    &pieces,
-                    count,
-                    size,
-                    description.filter(has_parts).map(SavedLayout::of),
-                )
+                let layout = description.filter(has_parts).map(SavedLayout::of);
+                match &mut self.format {
+                    Format::Binary(writer) => writer.bytes(pieces, count, size, layout),
+                    Format::Text(writer, _) => writer.bytes(pieces, count, size, layout),
+                }
             }
             (_, Some(encoders)) => {
-                let mut values = Outgoing::new(encoders, values, self.depth);
-                let written = self.format.serde(&mut values);
+                let mut values = Outgoing::new(encoders, values, self.limits.depth);
+                let written = match &mut self.format {
+                    Format::Binary(writer) => writer.serde(&mut values),
+                    Format::Text(writer, _) => writer.serde(&mut values),
+                };
                 self.demand.items = self.demand.items.max(values.items);
                 written
             }
@@ -150,7 +198,7 @@ pub(super) trait ArrayReader {
 }
 
 /// A type that the manifest's own arrays hold.
-pub(super) trait Plain: Serialize + DeserializeOwned + Sync + 'static {
+pub(super) trait Plain: Copy + Serialize + DeserializeOwned + Sync + 'static {
     fn as_bytes(values: &[Self]) -> &[u8];
     fn from_bytes(encoded: &Encoded<'_>, allowance: Allowance) -> Result<Vec<Self>, SaveError>;
 }
@@ -193,7 +241,7 @@ impl Plain for Entity {
 
 /// Checks what a file says about raw values against the bytes that are really there.
 pub(super) fn raw<'a>(
-    bytes: impl Into<std::borrow::Cow<'a, [u8]>>,
+    bytes: impl Into<Cow<'a, [u8]>>,
     count: usize,
     size: usize,
     big_endian: bool,

@@ -1,14 +1,14 @@
 //! The binary format: a magic number, the version, sections that each start with their length, and
 //! a checksum. Each array is a section, and the manifest is the last one.
 
-use std::{cell::Cell, collections::BTreeMap, hash::Hasher, io::Write};
+use std::{borrow::Cow, cell::Cell, collections::BTreeMap, hash::Hasher, io::Write};
 
 use ron::{extensions::Extensions, value::RawValue};
 use serde::{Deserialize, Serialize};
 
 use super::{
     SaveError,
-    array::{self, ArrayReader, ArrayWriter, Written},
+    array::{self, ArrayReader, Bytes, Written},
     decode::{Encoded, Encoding},
     encode::Outgoing,
     fault::require,
@@ -17,7 +17,7 @@ use super::{
     text::{self, Style},
 };
 use crate::types::{
-    memory,
+    bulk, memory,
     registry::StableHasher,
     serial::{OutermostNames, Shape},
 };
@@ -71,19 +71,23 @@ fn malformed(cause: impl std::fmt::Display) -> SaveError {
     SaveError::new(format_args!("the manifest is malformed: {cause}"))
 }
 
+/// Enough to hash on the pool, and little enough to be in the cache still when it is written out.
+const MOST_WAITING_BYTES: usize = bulk::LEAST_FOR_THE_POOL;
+
 pub(super) struct BinaryWriter<'a> {
     output: &'a mut dyn Write,
+    /// What is yet to be hashed and written out.
+    waiting: Vec<Cow<'a, [u8]>>,
     checksum: StableHasher,
     sections: usize,
     size: usize,
 }
 
 impl<'a> BinaryWriter<'a> {
-    pub fn new(output: &'a mut dyn Write) -> Result<Self, SaveError> {
-        let mut writer = Self { output, checksum: StableHasher::default(), sections: 0, size: 0 };
-        writer.write(MAGIC)?;
-        writer.write(&VERSION.to_le_bytes())?;
-        Ok(writer)
+    pub fn new(output: &'a mut dyn Write) -> Self {
+        let header = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+        let (size, waiting) = (header.len(), vec![header.into()]);
+        Self { output, waiting, checksum: StableHasher::default(), sections: 0, size }
     }
 
     /// `check_size` may refuse the size of the whole file, which is then left without its end.
@@ -92,40 +96,48 @@ impl<'a> BinaryWriter<'a> {
         manifest: &Manifest<Written>,
         check_size: impl FnOnce(usize) -> Result<(), SaveError>,
     ) -> Result<(), SaveError> {
-        self.section(&[text::write_manifest(manifest, false)?.as_bytes()])?;
+        self.section(text::write_manifest(manifest, false)?.into())?;
+        self.flush()?;
         check_size(self.size + size_of::<u64>())?;
         Ok(self.output.write_all(&self.checksum.finish().to_le_bytes())?)
     }
 
-    fn write(&mut self, bytes: &[u8]) -> Result<(), SaveError> {
+    fn write(&mut self, bytes: Cow<'a, [u8]>) -> Result<(), SaveError> {
         self.size += bytes.len();
-        self.checksum.write(bytes);
-        Ok(self.output.write_all(bytes)?)
+        self.waiting.push(bytes);
+        let waiting = self.size as u64 - self.checksum.written();
+        if waiting >= MOST_WAITING_BYTES as u64 { self.flush() } else { Ok(()) }
     }
 
-    fn section(&mut self, pieces: &[&[u8]]) -> Result<usize, SaveError> {
-        let len: usize = pieces.iter().map(|piece| piece.len()).sum();
-        self.write(&(len as u64).to_le_bytes())?;
-        pieces.iter().try_for_each(|piece| self.write(piece))?;
+    fn flush(&mut self) -> Result<(), SaveError> {
+        self.checksum.write_all(&self.waiting);
+        Ok(self.waiting.drain(..).try_for_each(|bytes| self.output.write_all(&bytes))?)
+    }
+
+    /// Returns its number. The caller goes on to write `len` bytes.
+    fn open_section(&mut self, len: usize) -> Result<usize, SaveError> {
+        self.write((len as u64).to_le_bytes().to_vec().into())?;
         self.sections += 1;
         Ok(self.sections - 1)
     }
-}
 
-impl ArrayWriter for BinaryWriter<'_> {
-    fn prefers_bytes(&self) -> bool {
-        true
+    fn section(&mut self, bytes: Vec<u8>) -> Result<usize, SaveError> {
+        let section = self.open_section(bytes.len())?;
+        self.write(bytes.into()).map(|()| section)
     }
 
-    fn bytes(
+    /// Raw values: `count` of `size` bytes each.
+    pub fn bytes(
         &mut self,
-        pieces: &[&[u8]],
+        mut pieces: Bytes<'a>,
         count: usize,
         size: usize,
         layout: Option<SavedLayout>,
     ) -> Result<Written, SaveError> {
+        let section = self.open_section(count * size)?;
+        pieces.try_for_each(|piece| self.write(piece))?;
         Array::written(Array::Bytes {
-            section: self.section(pieces)?,
+            section,
             count,
             size,
             big_endian: cfg!(target_endian = "big"),
@@ -133,23 +145,23 @@ impl ArrayWriter for BinaryWriter<'_> {
         })
     }
 
-    fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError> {
+    pub fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError> {
         let count = values.count();
         if let Some((bytes, shape)) = values.packed(false) {
-            let section = self.section(&[&bytes])?;
+            let section = self.section(bytes)?;
             return Array::written(Array::Shaped { section, count, shape, by_position: false });
         }
         let refusal = match values.tagged() {
             Ok(bytes) => {
-                return Array::written(Array::Tagged { section: self.section(&[&bytes])?, count });
+                return Array::written(Array::Tagged { section: self.section(bytes)?, count });
             }
             Err(refusal) => refusal,
         };
         Array::written(if let Some((bytes, shape)) = values.packed(true) {
-            Array::Shaped { section: self.section(&[&bytes])?, count, shape, by_position: true }
+            Array::Shaped { section: self.section(bytes)?, count, shape, by_position: true }
         } else {
             let text = values.text(Style::ONE_LINE).map_err(|_| refusal)?;
-            Array::Ron { section: self.section(&[text.as_bytes()])? }
+            Array::Ron { section: self.section(text.into())? }
         })
     }
 }
@@ -175,7 +187,9 @@ impl<'a> BinaryReader<'a> {
             sections.push(section);
             rest = after;
         }
-        let intact = twox_hash::XxHash3_64::oneshot(covered) == u64::from_le_bytes(*checksum);
+        let mut hasher = StableHasher::default();
+        hasher.write_all(&[covered.into()]);
+        let intact = hasher.finish() == u64::from_le_bytes(*checksum);
         require!(intact, "the checksum does not match: the save is damaged or cut short");
         let manifest = text::decode(sections.pop().ok_or_else(cut_short)?, "it is not text")
             .and_then(|text| text::read_manifest(text, depth));

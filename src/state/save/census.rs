@@ -37,6 +37,21 @@ impl Census {
         Ok(())
     }
 
+    /// [`add`](Self::add)s each, with the usual case in a tight loop.
+    pub fn add_all(&mut self, entities: &[Entity]) -> Result<(), SaveError> {
+        let mut rest = entities.iter();
+        loop {
+            let (before, low) = (rest.len(), &mut self.low[..]);
+            let unusual = rest.find(|entity| {
+                let vacant = low.get_mut(entity.index() as usize).filter(|slot| **slot == 0);
+                vacant.map(|slot| *slot = entity.generation().get()).is_none()
+            });
+            self.count += before - rest.len() - usize::from(unusual.is_some());
+            let Some(&entity) = unusual else { return Ok(()) };
+            self.add(entity)?;
+        }
+    }
+
     pub fn contains(&self, entity: Entity) -> bool {
         let found =
             self.low.get(entity.index() as usize).or_else(|| self.high.get(&entity.index()));

@@ -51,7 +51,7 @@ impl World {
         let mut values = Vec::from_iter(columns.into_iter().map(|column| column.values));
         let mut writer = RowWriter::new::<()>(self, as_sources(&mut values)).or_raise();
         match onto {
-            Some(map) => entities.into_iter().for_each(|saved| writer.insert(self, map(saved))),
+            Some(map) => entities.iter().for_each(|&saved| writer.insert(self, map(saved))),
             // An archetype is made only for rows, since it has a place in the order of iteration.
             None if entities.is_empty() => {}
             None => {

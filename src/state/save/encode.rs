@@ -63,9 +63,10 @@ pub(super) fn to_text<T: Serialize + 'static>(
 }
 
 /// The values of one array, on their way into a save.
+#[derive(Clone)]
 pub(super) struct Outgoing<'a> {
     encoders: Encoders,
-    slices: &'a [Slice<'a>],
+    slices: Vec<Slice<'a>>,
     /// No size is too large here: that depends on the size of the whole file.
     allowance: Allowance,
     /// How many items, entries and fields it took to read the last form that held.
@@ -73,7 +74,7 @@ pub(super) struct Outgoing<'a> {
 }
 
 impl<'a> Outgoing<'a> {
-    pub fn new(encoders: Encoders, slices: &'a [Slice<'a>], depth: usize) -> Self {
+    pub fn new(encoders: Encoders, slices: Vec<Slice<'a>>, depth: usize) -> Self {
         Self { encoders, slices, allowance: Allowance { bytes: usize::MAX, depth }, items: 0 }
     }
 
@@ -81,7 +82,18 @@ impl<'a> Outgoing<'a> {
         self.slices.iter().map(|slice| slice.len()).sum()
     }
 
-    fn values(&self) -> impl Iterator<Item = &'a dyn Value> + use<'a> {
+    /// The same values in order, a few at a time.
+    pub fn batches(&self) -> impl Iterator<Item = Self> {
+        const ROWS: usize = 256;
+        self.slices.iter().flat_map(move |slice| {
+            (0..slice.len()).step_by(ROWS).map(move |first| {
+                let rows = slice.rows(first..slice.len().min(first + ROWS));
+                Self::new(self.encoders, vec![rows], self.allowance.depth)
+            })
+        })
+    }
+
+    fn values(&self) -> impl Iterator<Item = &'a dyn Value> {
         let value = self.encoders.value;
         self.slices.iter().flat_map(move |slice| (0..slice.len()).map(move |row| value(slice, row)))
     }
@@ -140,8 +152,12 @@ impl<'a> Outgoing<'a> {
         Ok(bytes)
     }
 
+    pub fn unproved_text(&self, style: Style) -> Result<String, SaveError> {
+        (self.encoders.text)(&self.slices, style)
+    }
+
     pub fn text(&mut self, style: Style) -> Result<String, SaveError> {
-        let text = (self.encoders.text)(self.slices, style)?;
+        let text = self.unproved_text(style)?;
         let (mut column, budget) = ((self.encoders.new_column)(), Budget::new(self.allowance));
         column.read_text(&text, style.extensions, &budget).map_err(|it| unreadable(it.cause))?;
         let mut comparer = Comparer::new(self.manner(true));

@@ -123,7 +123,7 @@ fn merge(
     let (entities, live) = reader.entities(&manifest.archetypes)?;
     let holders = reader.sparse_entities(&manifest.sparse, &live)?;
     // The new ids are needed to read the values, before any may be given out.
-    let saved = entities.iter().flatten().copied();
+    let saved = entities.iter().flat_map(|list| list.iter().copied());
     let pairs = memory::collect(live.count, saved.zip(world.storage.allocator().upcoming()))?;
     require!(pairs.len() == live.count, "the world has no room for {} more entities", live.count);
     let mut map = FxHashMap::default();

@@ -20,6 +20,7 @@ mod read;
 mod room;
 mod schema;
 mod text;
+mod text_writer;
 mod trees;
 mod write;
 
@@ -38,7 +39,11 @@ pub(crate) use {
 };
 
 use self::{
-    array::Output, binary::BinaryWriter, fault::require, load::Mode, text::TextWriter,
+    array::{Format, Output},
+    binary::BinaryWriter,
+    fault::require,
+    load::Mode,
+    text_writer::TextWriter,
     write::Extent,
 };
 pub(crate) use crate::types::serial::Allowance;
@@ -215,22 +220,14 @@ impl World {
         format: SaveFormat,
         output: &mut dyn Write,
     ) -> Result<(), SaveError> {
-        let limits = self.options.load_limits;
-        without_map(|| match format {
-            SaveFormat::Binary => {
-                let mut writer = BinaryWriter::new(output)?;
-                let mut out = Output::new(&mut writer, limits);
-                let manifest = write::manifest(self, extent, &mut out)?;
-                let demand = out.demand;
-                writer.finish(&manifest, |size| demand.check(limits, size))
-            }
-            SaveFormat::Ron => {
-                let mut writer = TextWriter;
-                let mut out = Output::new(&mut writer, limits);
-                let text = text::write_manifest(&write::manifest(self, extent, &mut out)?, true)?;
-                out.demand.check(limits, text.len())?;
-                Ok(output.write_all(text.as_bytes())?)
-            }
+        let format = match format {
+            SaveFormat::Binary => Format::Binary(BinaryWriter::new(output)),
+            SaveFormat::Ron => Format::Text(TextWriter::default(), output),
+        };
+        let mut out = Output::new(format, self.options.load_limits);
+        without_map(|| {
+            let manifest = write::manifest(self, extent, &mut out)?;
+            out.finish(&manifest)
         })?;
         Ok(output.flush()?)
     }

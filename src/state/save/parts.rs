@@ -37,7 +37,11 @@ pub(super) trait WritePart: Part {
     /// Whether a scene holds it too.
     const IN_SCENES: bool;
 
-    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError>;
+    fn write<'w>(
+        world: &'w World,
+        draft: &mut Draft,
+        out: &mut Output<'w>,
+    ) -> Result<(), SaveError>;
 }
 
 pub(super) trait ReadPart: Part {
@@ -60,7 +64,7 @@ pub(super) trait ReadPart: Part {
 macro_rules! define_saved_parts {
     ($($name:ident: $part:ty,)*) => {
         impl Draft {
-            pub fn of(world: &World, extent: Extent, out: &mut Output<'_>) -> Result<Self, SaveError> {
+            pub fn of<'w>(world: &'w World, extent: Extent, out: &mut Output<'w>) -> Result<Self, SaveError> {
                 let mut draft = Self::default();
                 $(if extent == Extent::Whole || <$part>::IN_SCENES {
                     <$part>::write(world, &mut draft, out)?;

@@ -9,10 +9,9 @@ use serde::{Deserialize, Serialize, de::DeserializeSeed};
 
 use super::{
     SaveError,
-    array::{self, ArrayReader, ArrayWriter, Written},
+    array::{self, ArrayReader, Written},
     bounded::Budget,
     decode::{Encoded, Encoding},
-    encode::Outgoing,
     fault::require,
     layout::SavedLayout,
     manifest::{Manifest, VERSION},
@@ -26,30 +25,27 @@ const MANIFEST_DEPTH: usize = 16;
 const RON_DEPTH: usize = 128;
 
 /// Marks the further lines of a list. RON escapes it in strings, so it occurs nowhere else.
-const NESTED: char = '\t';
+pub(super) const NESTED: char = '\t';
 
-/// A list of up to this many bytes stays on one line.
-const SHORT_LIST: usize = 72;
-
-const TOO_DEEP_TO_WRITE: &str = "it nests too deeply for RON, which stops at 128 levels";
+pub(super) const TOO_DEEP_TO_WRITE: &str = "it nests too deeply for RON, which stops at 128 levels";
 
 /// An array of a type that has no serde form.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Hex<'a> {
-    count: usize,
-    size: usize,
-    big_endian: bool,
+pub(super) struct Hex<'a> {
+    pub count: usize,
+    pub size: usize,
+    pub big_endian: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    layout: Option<SavedLayout>,
+    pub layout: Option<SavedLayout>,
     #[serde(borrow)]
-    hex: Cow<'a, str>,
+    pub hex: Cow<'a, str>,
 }
 
 /// An array of values that RON cannot read back as it writes them.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-enum Special<'a> {
+pub(super) enum Special<'a> {
     /// A list without the brackets of newtypes, which serde takes for tuples when it buffers them.
     Unwrapped(#[serde(borrow)] &'a RawValue),
     Tagged {
@@ -84,26 +80,11 @@ pub(super) fn write_manifest(
 ) -> Result<String, SaveError> {
     let options = manifest_options().without_recursion_limit();
     let text = if pretty {
-        options.to_string_pretty(manifest, config(5)).map(|text| indent_lists(&text))
+        options.to_string_pretty(manifest, config(5))
     } else {
         options.to_string(manifest)
     };
     Ok(text.map_err(SaveError::new)? + "\n")
-}
-
-/// Gives each line that starts with [`NESTED`] the indentation of the line that its list opens on.
-fn indent_lists(text: &str) -> String {
-    let (mut indented, mut indentation) = (String::with_capacity(text.len()), "");
-    for line in text.split_inclusive('\n') {
-        match line.strip_prefix(NESTED) {
-            Some(nested) => indented.extend([indentation, nested]),
-            None => {
-                indentation = &line[..line.len() - line.trim_start_matches(' ').len()];
-                indented.push_str(line);
-            }
-        }
-    }
-    indented
 }
 
 pub(super) fn write_list(list: &impl Serialize, style: Style) -> Result<String, SaveError> {
@@ -193,66 +174,6 @@ pub(super) fn read_manifest(text: &str, depth: usize) -> Result<Manifest<&RawVal
     };
     super::check_version(version)?;
     manifest.map_err(spanned)
-}
-
-pub(super) struct TextWriter;
-
-fn in_place(text: String) -> Result<Written, SaveError> {
-    RawValue::from_boxed_ron(text.into()).map_err(|error| match error.code {
-        ron::Error::ExceededRecursionLimit => SaveError::new(TOO_DEEP_TO_WRITE),
-        code => SaveError::new(code),
-    })
-}
-
-impl ArrayWriter for TextWriter {
-    fn prefers_bytes(&self) -> bool {
-        false
-    }
-
-    fn bytes(
-        &mut self,
-        pieces: &[&[u8]],
-        count: usize,
-        size: usize,
-        layout: Option<SavedLayout>,
-    ) -> Result<Written, SaveError> {
-        let hex = pieces.iter().map(hex::encode).collect();
-        in_place(write_list(
-            &Hex { count, size, big_endian: cfg!(target_endian = "big"), layout, hex },
-            Style::ONE_LINE,
-        )?)
-    }
-
-    fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError> {
-        let refusal = match list(values, Extensions::empty()).and_then(in_place) {
-            Ok(written) => return Ok(written),
-            Err(refusal) => refusal,
-        };
-        let unwrapped = list(values, Extensions::UNWRAP_NEWTYPES);
-        unwrapped.and_then(|list| in_place(format!("Unwrapped({list})"))).or_else(|_| {
-            let hex = &hex::encode(values.tagged().map_err(|_| refusal)?);
-            in_place(write_list(&Special::Tagged { count: values.count(), hex }, Style::ONE_LINE)?)
-        })
-    }
-}
-
-fn list(values: &mut Outgoing<'_>, extensions: Extensions) -> Result<String, SaveError> {
-    let may_be_short = values.count() <= SHORT_LIST / 3;
-    let mut text = |a_value_a_line| values.text(Style { a_value_a_line, extensions });
-    let one_line = may_be_short.then(|| text(false)).transpose()?;
-    one_line.filter(|line| line.len() <= SHORT_LIST).map_or_else(|| text(true), Ok)
-}
-
-/// Breaks a long list of the engine's own numbers or handles into rows.
-pub(super) fn in_rows(line: String) -> Result<Written, SaveError> {
-    if line.len() <= SHORT_LIST {
-        return in_place(line);
-    }
-    // Numbers and handles hold no comma.
-    let items: Vec<_> = line[1..line.len() - 1].split(", ").collect();
-    let rows: String =
-        items.chunks(8).map(|row| format!("\n{NESTED}  {},", row.join(", "))).collect();
-    in_place(format!("[{rows}\n{NESTED}]"))
 }
 
 fn read_record<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, SaveError> {

@@ -1,5 +1,7 @@
 //! From a world to a manifest, handing each array to the format on the way.
 
+use std::rc::Rc;
+
 use super::{
     SaveError,
     array::{Output, Written},
@@ -31,10 +33,10 @@ pub(super) enum Extent {
     Scene,
 }
 
-pub(super) fn manifest(
-    world: &World,
+pub(super) fn manifest<'w>(
+    world: &'w World,
     extent: Extent,
-    out: &mut Output<'_>,
+    out: &mut Output<'w>,
 ) -> Result<Manifest<Written>, SaveError> {
     let mut manifest = Manifest {
         shoal: VERSION,
@@ -44,7 +46,8 @@ pub(super) fn manifest(
         state: None,
     };
     for named in world.named_tables(extent == Extent::Whole)? {
-        let list = if named.sparse { &mut manifest.sparse } else { &mut manifest.archetypes };
+        let list =
+            if named.stored.is_sparse() { &mut manifest.sparse } else { &mut manifest.archetypes };
         list.push(table(&named, extent, out)?);
     }
     let mut draft = Draft::of(world, extent, out)?;
@@ -55,28 +58,29 @@ pub(super) fn manifest(
     Ok(manifest)
 }
 
-fn table(
-    named: &NamedTable<'_>,
+fn table<'w>(
+    named: &NamedTable<'w>,
     extent: Extent,
-    out: &mut Output<'_>,
+    out: &mut Output<'w>,
 ) -> Result<Table<Written>, SaveError> {
-    let rows = named.table;
+    let rows = named.stored.table();
     let entities: Vec<_> = rows.spans(0..rows.len()).map(|span| rows.entities(span)).collect();
-    let mut table = Table { entities: out.plain(&entities)?, columns: Vec::new() };
+    let mut table = Table { entities: out.plain(entities)?, columns: Vec::new() };
     for column in &named.columns {
-        let values = out.values(&column.entry, &column.values)?;
-        let ticks = rows.ticks(column.index).filter(|_| extent == Extent::Whole);
-        let ticks = ticks.into_iter().flat_map(|ticks| {
-            (0..rows.len()).flat_map(|row| [ticks.added().get(row), ticks.changed().get(row)])
+        let values = out.values(&column.entry, column.values.clone())?;
+        let disabled = Vec::from_iter(named.disabled_rows(column).into_iter().map(u64::from));
+        let disabled = (!disabled.is_empty()).then(|| out.owned(disabled)).transpose()?;
+        let ticks = rows.ticks(column.index).filter(|_| extent == Extent::Whole && rows.len() > 0);
+        let ticks = ticks.map(|ticks| {
+            let both = [ticks.added(), ticks.changed()];
+            out.computed(2 * rows.len(), move |index| both[index % 2].get(index / 2))
         });
-        let mut numbers =
-            |numbers: Vec<u64>| (!numbers.is_empty()).then(|| out.plain(&[&numbers])).transpose();
         table.columns.push(Column {
             name: column.entry.name.clone(),
             version: column.entry.schema().version,
             values,
-            disabled: numbers(named.disabled_rows(column).into_iter().map(u64::from).collect())?,
-            ticks: numbers(ticks.collect())?,
+            disabled,
+            ticks: ticks.transpose()?,
         });
     }
     Ok(table)
@@ -99,26 +103,33 @@ fn state(world: &World, draft: Draft, out: &mut Output<'_>) -> Result<State<Writ
         (allocator.free.clone(), allocator.retired.clone())
     };
     let Draft { relations: _, held, switched_off, systems } = draft;
-    let (tick, free) = (world.storage.tick(), out.plain(&[&free])?);
+    let (tick, free) = (world.storage.tick(), out.owned(free)?);
     Ok(State { tick, free, retired, tracked, switched_off, systems, held })
 }
 
 impl WritePart for LinksImage {
     const IN_SCENES: bool = true;
 
-    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+    fn write<'w>(
+        world: &'w World,
+        draft: &mut Draft,
+        out: &mut Output<'w>,
+    ) -> Result<(), SaveError> {
         let roster = world.storage.roster();
         for network in world.networks().iter().filter(|network| network.graph().len() > 0) {
-            let history = network.graph().history();
+            let history = Rc::new(network.graph().history());
+            let (count, is_weighted) = (history.len(), history.is_weighted());
             let mut ends = |slot: fn(Pair) -> u32| {
-                out.plain(&[&Vec::from_iter(history.iter().map(|pair| roster.entity(slot(pair))))])
+                let history = history.clone();
+                out.computed(count, move |at| roster.entity(slot(history.get(at))))
             };
-            let weights = || Vec::from_iter(history.iter().map(|pair| pair.weight));
             draft.relations.push(Links {
                 name: world.registry.relation_name(&network.kind)?.into(),
                 sources: ends(|pair| pair.source)?,
                 targets: ends(|pair| pair.target)?,
-                weights: history.is_weighted().then(|| out.plain(&[&weights()])).transpose()?,
+                weights: is_weighted
+                    .then(|| out.computed(count, move |at| history.get(at).weight))
+                    .transpose()?,
             });
         }
         Ok(())
@@ -128,14 +139,18 @@ impl WritePart for LinksImage {
 impl WritePart for LinkFeedsImage {
     const IN_SCENES: bool = false;
 
-    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+    fn write<'w>(
+        world: &'w World,
+        draft: &mut Draft,
+        out: &mut Output<'w>,
+    ) -> Result<(), SaveError> {
         for (kind, changes, readership) in Self::capture(world)?.0 {
             let numbers: Vec<_> = changes.into_iter().flat_map(LinkChange::to_numbers).collect();
             draft.held.push(Held {
                 name: world.registry.relation_name(&kind)?.into(),
                 version: 0,
                 role: Role::LinkChanges(queue(&readership)?),
-                values: out.plain(&[&numbers])?,
+                values: out.owned(numbers)?,
             });
         }
         Ok(())
@@ -145,7 +160,11 @@ impl WritePart for LinkFeedsImage {
 impl WritePart for HeldImage {
     const IN_SCENES: bool = false;
 
-    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+    fn write<'w>(
+        world: &'w World,
+        draft: &mut Draft,
+        out: &mut Output<'w>,
+    ) -> Result<(), SaveError> {
         world.check_no_post()?;
         for one in world.held()? {
             let role = match (&one.owner, &one.readership) {
@@ -153,7 +172,7 @@ impl WritePart for HeldImage {
                 (Owner::System(key), None) => Role::Local(parameter(key)?),
                 (_, None) => Role::Resource,
             };
-            let values = out.values(&one.entry, &[one.values])?;
+            let values = out.values(&one.entry, vec![one.values])?;
             draft.held.push(Held {
                 name: one.entry.name.clone(),
                 version: one.entry.schema().version,
@@ -168,14 +187,18 @@ impl WritePart for HeldImage {
 impl WritePart for FeedsImage {
     const IN_SCENES: bool = false;
 
-    fn write(world: &World, draft: &mut Draft, out: &mut Output<'_>) -> Result<(), SaveError> {
+    fn write<'w>(
+        world: &'w World,
+        draft: &mut Draft,
+        out: &mut Output<'w>,
+    ) -> Result<(), SaveError> {
         let feeds = world.removal_feeds().filter(|&(id, _)| !world.is_transient(id));
         let mut feeds = feeds
             .map(|(id, feed)| Ok((world.entry_of(id)?.name.clone(), feed)))
             .collect::<Result<Vec<_>, SaveError>>()?;
         feeds.sort_by(|a, b| a.0.cmp(&b.0));
         for (name, feed) in feeds {
-            let values = out.plain(&[feed.waiting().typed::<Entity>()])?;
+            let values = out.plain(vec![feed.waiting().typed::<Entity>()])?;
             draft.held.push(Held {
                 name,
                 version: 0,
@@ -191,7 +214,7 @@ impl WritePart for FeedsImage {
 impl WritePart for SystemsImage {
     const IN_SCENES: bool = false;
 
-    fn write(world: &World, draft: &mut Draft, _: &mut Output<'_>) -> Result<(), SaveError> {
+    fn write<'w>(world: &'w World, draft: &mut Draft, _: &mut Output<'w>) -> Result<(), SaveError> {
         let Self { disabled, known } = Self::capture(world)?;
         draft.switched_off = disabled.iter().map(|name| name.to_string()).collect();
         let implied: NameSet =

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::{super::parts::Held, hash::hash_of};
+use super::{super::parts::Held, hash::hash_of, suspects::suspects};
 use crate::{
     ColumnView, Entity, Error, Tree, World,
     types::{error::Misuse, sorting},
@@ -132,14 +132,11 @@ impl World {
     /// their components, then resources and the rest, and failing all that the order of rows.
     ///
     /// It compares what [`state_hash`](Self::state_hash) covers, and is for finding out why two
-    /// hashes differ: it takes about a microsecond per component.
+    /// hashes differ. Rows that both worlds have in the same place cost about as much as hashing
+    /// them, and any others are sorted and compared one by one.
     pub fn diff(&self, other: &World, most: usize) -> Result<Vec<Difference>, Error> {
         let mut found = Vec::new();
-        let mut entities =
-            [self, other].map(|world| world.query::<Entity>().iter().collect::<Vec<_>>()).concat();
-        entities.sort_unstable();
-        entities.dedup();
-        for entity in entities {
+        for entity in suspects([self, other]) {
             if found.len() >= most {
                 break;
             }
@@ -182,7 +179,10 @@ impl World {
     }
 
     fn stored_order(&self) -> Result<impl Iterator<Item = Entity>, Misuse> {
-        Ok(self.named_tables(false)?.into_iter().flat_map(|named| named.table.all_entities()))
+        Ok(self
+            .named_tables(false)?
+            .into_iter()
+            .flat_map(|named| named.stored.table().all_entities()))
     }
 
     /// Each component's hash and enable bit, or `None` for a dead entity.

@@ -6,14 +6,17 @@ use twox_hash::XxHash3_64;
 
 use super::hash_of;
 use crate::{
-    ColumnView, Entity, Error, Tree, Uid, World,
-    types::{error::Misuse, registry::StableHasher},
+    Chunk, ColumnView, Entity, Error, Tree, Uid, World,
+    types::{bulk, error::Misuse, registry::StableHasher},
     world::Keys,
 };
 
+/// About what it costs to hash one value by itself.
+const VALUE_COST: usize = 4 * bulk::ROW_COST;
+
 impl World {
     /// A 64-bit hash of the entities that have a [`Uid`]: of each one's `Uid`, components and enable
-    /// bits. O(their values).
+    /// bits. O(their values), on the pool.
     ///
     /// Unlike [`state_hash`](Self::state_hash) it ignores handles, row order and how components are
     /// stored, and it leaves out other entities, links, resources and events. An `Entity` inside a
@@ -34,21 +37,26 @@ impl World {
     /// If two entities share a `Uid`, or an agent has a component that cannot be hashed.
     pub fn digest(&self) -> Result<u64, Error> {
         self.indexes.uids.check_unique()?;
-        let (keys, mut sum, mut agents) = (self.keys(), 0u64, Vec::new());
-        for chunk in self.stored().tables().flat_map(|table| table.chunks()) {
-            let rows = chunk.entities().iter().enumerate();
-            agents.clear();
-            agents.extend(rows.filter_map(|(row, &entity)| Some((row, keys.uid_of(entity)?))));
-            let is_hashed = |&&id: &&_| !agents.is_empty() && !self.is_transient(id);
-            for &component in chunk.components().iter().filter(is_hashed) {
-                let column = chunk.column(component)?;
-                let name = XxHash3_64::oneshot(column.erased.name().as_bytes());
-                for &(row, Uid(uid)) in &agents {
-                    let value = hash_value(&column, row, keys)?;
-                    let term =
-                        [uid, name, value, column.is_enabled(row).into()].map(u64::to_le_bytes);
-                    sum = sum.wrapping_add(XxHash3_64::oneshot(term.as_flattened()));
-                }
+        let (keys, stored) = (self.keys(), self.stored());
+        let chunks = Vec::from_iter(stored.tables().flat_map(|table| table.chunks()));
+        let values = chunks.iter().map(|chunk| chunk.entities().len() * chunk.components().len());
+        let cost = values.sum::<usize>().saturating_mul(VALUE_COST);
+        let mut sums = bulk::map(&chunks, cost, |chunk| self.digest_of(chunk, keys));
+        sums.try_fold(0u64, |sum, part| Ok(sum.wrapping_add(part?)))
+    }
+
+    fn digest_of(&self, chunk: &Chunk<'_>, keys: Keys<'_>) -> Result<u64, Error> {
+        let rows = chunk.entities().iter().enumerate();
+        let agents = Vec::from_iter(rows.filter_map(|(row, &it)| Some((row, keys.uid_of(it)?))));
+        let is_hashed = |&&id: &&_| !agents.is_empty() && !self.is_transient(id);
+        let mut sum = 0u64;
+        for &component in chunk.components().iter().filter(is_hashed) {
+            let column = chunk.column(component)?;
+            let name = XxHash3_64::oneshot(column.erased.name().as_bytes());
+            for &(row, Uid(uid)) in &agents {
+                let value = hash_value(&column, row, keys)?;
+                let term = [uid, name, value, column.is_enabled(row).into()].map(u64::to_le_bytes);
+                sum = sum.wrapping_add(XxHash3_64::oneshot(term.as_flattened()));
             }
         }
         Ok(sum)

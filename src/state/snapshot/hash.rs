@@ -1,14 +1,11 @@
 //! One number for a world's whole state.
 
-use std::{
-    hash::{Hash, Hasher},
-    sync::Arc,
-};
+use std::{borrow::Cow, hash::Hasher, sync::Arc};
 
 use crate::{
     ComponentId, Entity, Error, World,
+    columns::StoredTable,
     state::parts::{Hashes, Parts},
-    storage::{Cell, Table},
     types::{
         component::Slice,
         error::Misuse,
@@ -26,17 +23,13 @@ pub(crate) struct NamedColumn<'a> {
 
 /// A table's columns in the order of their names.
 pub(crate) struct NamedTable<'a> {
-    pub table: &'a Table,
+    pub stored: StoredTable<'a>,
     pub columns: Vec<NamedColumn<'a>>,
-    pub sparse: bool,
 }
 
 impl NamedTable<'_> {
     pub fn disabled_rows(&self, column: &NamedColumn<'_>) -> Vec<u32> {
-        let (table, column) = (self.table, column.index);
-        let rows = if table.disabled_bits(column).is_some() { table.len() } else { 0 };
-        let off = (0..rows).filter(|&row| !Cell { table, column, row }.is_enabled());
-        off.map(|row| row as u32).collect()
+        self.stored.disabled_rows(column.index - 1, 0..self.stored.table().len())
     }
 }
 
@@ -52,6 +45,22 @@ fn hash_entities(entities: &[Entity], hasher: &mut StableHasher) {
     hasher.write(Entity::as_bytes(entities));
 }
 
+/// Bytes that wait to be hashed together, so that even short columns can go to the pool.
+#[derive(Default)]
+struct Waiting<'w>(Vec<Cow<'w, [u8]>>);
+
+impl Waiting<'_> {
+    /// Adds a count, as [`StableHasher`] writes one, and then some bytes.
+    fn add_count(&mut self, count: usize, then: &[u8]) {
+        self.0.push([&(count as u64).to_ne_bytes(), then].concat().into());
+    }
+
+    fn flush(&mut self, hasher: &mut StableHasher) {
+        hasher.write_all(&self.0);
+        self.0.clear();
+    }
+}
+
 impl World {
     /// A 64-bit hash of ids, row order, values, enable bits, resources, `Local`s, unread events,
     /// links and disabled systems. O(size of the world).
@@ -59,28 +68,33 @@ impl World {
     /// It is the same in every process, build profile and thread count on machines of one byte
     /// order, and reads no padding. It ignores ticks, empty archetypes and transient types. It
     /// detects accidents, not forgeries.
+    ///
+    /// Plain bytes are hashed on the pool, and other values on this thread. For a world with many
+    /// of those, [`par_hash`](Self::par_hash) is faster.
     pub fn state_hash(&self) -> Result<u64, Error> {
         Ok(hash_of(|hasher| {
+            let mut waiting = Waiting::default();
             for named in self.named_tables(false)? {
-                let table = named.table;
-                (table.len(), named.columns.len()).hash(hasher);
-                table
-                    .spans(0..table.len())
-                    .for_each(|rows| hash_entities(table.entities(rows), hasher));
+                let table = named.stored.table();
+                waiting.add_count(table.len(), &[]);
+                waiting.add_count(named.columns.len(), &[]);
+                let entities = table.spans(0..table.len()).map(|rows| table.entities(rows));
+                waiting.0.extend(entities.map(|entities| Entity::as_bytes(entities).into()));
                 for column in &named.columns {
-                    hasher.write_name(&column.entry.name);
-                    column
-                        .values
-                        .iter()
-                        .try_for_each(|&values| column.entry.hash_into(values, hasher))?;
-                    named.disabled_rows(column).hash(hasher);
+                    let (entry, mut slices) = (&column.entry, column.values.iter());
+                    waiting.add_count(entry.name.len(), entry.name.as_bytes());
+                    if let Some(bytes) = entry.bytes {
+                        waiting.0.extend(slices.map(|&values| bytes(values).into()));
+                    } else {
+                        waiting.flush(hasher);
+                        slices.try_for_each(|&values| entry.hash_into(values, hasher))?;
+                    }
+                    let disabled = named.disabled_rows(column);
+                    waiting.add_count(disabled.len(), bytemuck::cast_slice(&disabled));
                 }
             }
-            for (label, hash) in self.hashed_parts()? {
-                hasher.write_name(&label);
-                hasher.write_u64(hash);
-            }
-            Ok(())
+            waiting.flush(hasher);
+            self.hash_parts_into(hasher)
         })?)
     }
 
@@ -107,13 +121,21 @@ impl World {
             let mut columns =
                 (1..).zip(components).map(column).collect::<Result<Vec<_>, Misuse>>()?;
             sorting::sort_by(&mut columns, |a, b| a.entry.name.cmp(&b.entry.name));
-            tables.push(NamedTable { table, columns, sparse });
+            tables.push(NamedTable { stored, columns });
         }
-        let first_set = tables.partition_point(|named| !named.sparse);
+        let first_set = tables.partition_point(|named| !named.stored.is_sparse());
         sorting::sort_by(&mut tables[first_set..], |a, b| {
             a.columns[0].entry.name.cmp(&b.columns[0].entry.name)
         });
         Ok(tables)
+    }
+
+    pub(super) fn hash_parts_into(&self, hasher: &mut StableHasher) -> Result<(), Misuse> {
+        for (label, hash) in self.hashed_parts()? {
+            hasher.write_name(&label);
+            hasher.write_u64(hash);
+        }
+        Ok(())
     }
 
     /// Everything but the tables, as labelled hashes in the order of their labels.

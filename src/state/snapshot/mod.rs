@@ -3,6 +3,8 @@
 mod diff;
 mod digest;
 mod hash;
+mod par_hash;
+mod suspects;
 
 use std::{fmt, sync::Arc};
 
@@ -56,6 +58,9 @@ impl World {
     /// It copies the chunk columns that were written since the last snapshot or restore, and
     /// shares the rest with that snapshot if it is still held. Resources, `Local`s and unread
     /// events are cloned each time. Every type in use must be [registered](Self::register).
+    ///
+    /// Large copies of `Copy` types are made on the pool, here and in a restore. A `Clone` or a
+    /// destructor always runs on this thread.
     pub fn snapshot(&mut self) -> Result<Snapshot, Error> {
         // An image has no room for the ids that a leaked `Turns` leaves reserved.
         self.storage.cancel_reserved();

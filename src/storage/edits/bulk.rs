@@ -26,7 +26,11 @@ const MOST_HINTED_SLOTS: usize = 1 << 24;
 /// For each field of `B`, a pointer to its column at `row`. `B` has the last of the fields that the
 /// transition writes. The pointers are good up to the end of the chunk.
 #[inline]
-fn columns_at<B: Bundle>(table: &Table, transition: &Transition, row: usize) -> B::Columns {
+pub(super) fn columns_at<B: Bundle>(
+    table: &Table,
+    transition: &Transition,
+    row: usize,
+) -> B::Columns {
     let mut fields = transition.written[transition.written.len() - B::LEN..].iter();
     B::columns(&mut || match fields.next() {
         Some(field) => table.value(row, field.to),
@@ -75,6 +79,8 @@ impl Storage {
                 break;
             }
         }
+        // The indexes are yet to hear of the rows, so the iterator's destructor must not unwind.
+        self.panic.get_mut().catch(|| drop(bundles));
         // A hint that promised too much may have left the table mostly empty.
         self.archetypes[transition.target.index()].after_removal(&mut self.ledger);
         self.ledger.locations.release_unused();

@@ -3,6 +3,7 @@
 pub(super) mod bulk;
 pub(super) mod handover;
 pub(super) mod moves;
+pub(super) mod par_spawn;
 pub(super) mod simple_move;
 pub(super) mod streaks;
 pub(super) mod transition;

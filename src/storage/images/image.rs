@@ -1,7 +1,8 @@
 //! Immutable copies of tables, which share the chunk columns that did not change.
 //!
 //! Invariant: while `Table::images[chunk]` is alive, each column of that chunk equals its image
-//! unless the column's dirty flag, or the entity column's, is set.
+//! unless the column's dirty flag, or the entity column's, is set. Plain bytes are only listed here,
+//! to be copied for all tables together, so this holds once that list has been run.
 #![allow(unsafe_code)]
 
 use std::{
@@ -18,13 +19,14 @@ use crate::{
     Entity,
     storage::{
         Ledger,
-        memory::block::Block,
+        memory::{block::Block, copies::Copies},
         tables::{
             marks::RowMarks,
             table::{ENTITY_COLUMN, Table},
         },
     },
     types::{
+        bulk::{self, ROW_COST},
         component::{Slice, ValueType, Values},
         panic::HeldPanic,
     },
@@ -162,11 +164,13 @@ impl Table {
     }
 
     /// # Safety
-    /// Unless the table is empty, `copiers` has one that suits each column's type.
+    /// Unless the table is empty, `copiers` has one that suits each column's type. The caller
+    /// changes no row before it runs `copies`. It drops the image unread if it does not run them.
     pub(in crate::storage) unsafe fn snapshot(
         &mut self,
         copiers: Vec<Copier>,
         recycler: &SharedRecycler,
+        copies: &mut Copies,
     ) -> TableImage {
         let chunk_image = |(chunk, rows): (usize, Range<usize>)| {
             let known = self.known_image(chunk);
@@ -179,27 +183,51 @@ impl Table {
             }
             let column_image = |column| match &known {
                 Some(known) if is_same(column) => known.0[column].clone(),
-                // SAFETY: the rows are live, and the copier suits the column.
+                // SAFETY: the rows are live, and the rest is passed on to the caller.
                 _ => Arc::new(unsafe {
-                    self.copy_out(rows.clone(), column, &copiers[column], recycler)
+                    self.copy_out(rows.clone(), column, &copiers[column], recycler, copies)
                 }),
             };
             Arc::new(ChunkImage((0..self.columns.len()).map(column_image).collect()))
         };
         let chunks = self.spans(0..self.len).enumerate().map(chunk_image).collect();
-        let image = TableImage { len: self.len, chunks, copiers };
+        let mut image = TableImage { len: self.len, chunks, copiers };
+        if self.has_marks() {
+            self.copy_marks_out(&mut image);
+        }
         self.adopt(&image);
         image
     }
 
+    /// Fills in the marks of the columns that are new in `image`, which nothing shares yet.
+    fn copy_marks_out(&self, image: &mut TableImage) {
+        let (mut lists, mut count) = (Vec::new(), 0);
+        for (chunk, rows) in image.chunks.iter_mut().zip(self.spans(0..self.len)) {
+            let arrays = Arc::get_mut(chunk).into_iter().flat_map(|chunk| &mut chunk.0);
+            for (array, column) in arrays.zip(&self.columns).filter(|(_, it)| it.marks.any()) {
+                if let Some(array) = Arc::get_mut(array) {
+                    array.marks = Vec::with_capacity(rows.len());
+                    lists.push((&mut array.marks, &column.marks, rows.clone()));
+                    count += rows.len();
+                }
+            }
+        }
+        bulk::for_each(&mut lists, count.saturating_mul(ROW_COST), |(list, marks, rows)| {
+            list.extend(rows.clone().map(|row| marks.get(row)));
+        });
+    }
+
+    /// It leaves out the marks.
+    ///
     /// # Safety
-    /// `rows` are live rows of one chunk, and `copier` suits the column.
+    /// `rows` are live rows of one chunk, and the rest is as for [`snapshot`](Self::snapshot).
     unsafe fn copy_out(
         &self,
         rows: Range<usize>,
         column: usize,
         copier: &Copier,
         recycler: &SharedRecycler,
+        copies: &mut Copies,
     ) -> ColumnImage {
         let (start, layout) = (self.value(rows.start, column), self.columns[column].layout);
         let values = match copier {
@@ -209,7 +237,7 @@ impl Table {
                 let room = Layout::array::<u8>(layout.size() * rows.len().next_power_of_two());
                 let bits = Bits::new(room.expect("a chunk's column fits in memory"), recycler);
                 // SAFETY: the block has room, and the type may be copied bitwise.
-                unsafe { start.copy_to_nonoverlapping(bits.start(), layout.size() * rows.len()) };
+                unsafe { copies.push(start, bits.start(), layout.size() * rows.len()) };
                 Stored::Bits(bits)
             }
             Copier::Clone { value, clone, .. } => {
@@ -217,9 +245,7 @@ impl Table {
                 Stored::Clones(clone(unsafe { Slice::new(start, rows.len(), value) }), *clone)
             }
         };
-        let marks = &self.columns[column].marks;
-        let marks = if marks.any() { rows.map(|row| marks.get(row)).collect() } else { Vec::new() };
-        ColumnImage { values, marks }
+        ColumnImage { values, marks: Vec::new() }
     }
 
     /// Changes nothing, so a `clone` that panics does no harm. `image` has this table's columns
@@ -263,12 +289,14 @@ impl Table {
     ///
     /// # Safety
     /// `rewrite` was planned for a table with these columns and rows, from an image of a table
-    /// with these columns.
+    /// with these columns. Until the caller has run `copies`, it keeps the image and does not
+    /// unwind, and nothing reads or moves the table's values.
     pub(in crate::storage) unsafe fn rewrite(
         &mut self,
         rewrite: Rewrite<'_>,
         ledger: &mut Ledger,
         panic: &mut HeldPanic,
+        copies: &mut Copies,
     ) -> Vec<Range<usize>> {
         let Rewrite { image, arriving, arrays, .. } = rewrite;
         self.truncate(image.len, panic);
@@ -277,28 +305,39 @@ impl Table {
             self.grow(image.len - old_len, ledger);
         }
         self.set_vacant(old_len..image.len, false);
+        self.len = image.len;
+        // Shrinking can move the rows, so it comes before any address is listed.
+        self.shrink(ledger);
+        let (mut marked, mut marked_rows) = (Vec::new(), 0);
         for ArrayRewrite { chunk, column, clones } in arrays {
             let (rows, wanted) =
                 (self.chunk_rows_within(chunk, image.len), &image.chunks[chunk].0[column]);
-            let source = match (&clones, &wanted.values) {
-                (Some(clones), _) => clones.as_slice().start(),
-                (None, Stored::Bits(bits)) => bits.start(),
-                (None, Stored::Nothing) => NonNull::dangling(),
-                (None, Stored::Clones(..)) => unreachable!("the plan cloned them"),
-            };
             // SAFETY: the old values are dropped and then replaced by a whole chunk column's
             // worth. A chunk whose length changes has other entities, so all its columns are here.
             // The source is fresh clones, or the bits of a `Copy` type, or has no bytes.
             unsafe {
                 self.drop_values(column, self.chunk_rows_within(chunk, old_len), panic);
-                self.copy_in(rows.clone(), column, source);
+                match (clones, &wanted.values) {
+                    (Some(mut clones), _) => self.copy_in(rows.clone(), column, clones.give_up()),
+                    (None, Stored::Bits(bits)) => {
+                        self.copy_in_later(rows.clone(), column, bits.start(), copies);
+                    }
+                    (None, Stored::Nothing) => {}
+                    (None, Stored::Clones(..)) => unreachable!("the plan cloned them"),
+                }
             }
-            clones.into_iter().for_each(|mut moved| _ = moved.give_up());
-            rows.zip(&wanted.marks)
-                .for_each(|(row, &marks)| self.columns[column].marks.set(row, marks));
+            if !wanted.marks.is_empty() {
+                marked_rows += rows.len();
+                marked.push((column, rows, &wanted.marks));
+            }
         }
-        self.len = image.len;
-        self.shrink(ledger);
+        bulk::for_each(
+            &mut marked,
+            marked_rows.saturating_mul(ROW_COST),
+            |(column, rows, wanted)| {
+                self.columns[*column].marks.set_chunk(rows.clone(), |row| wanted[row - rows.start]);
+            },
+        );
         self.adopt(image);
         arriving
     }
@@ -321,11 +360,8 @@ impl Table {
     pub fn entities_in<'a>(
         &'a self,
         spans: &'a [Range<usize>],
-    ) -> impl Iterator<Item = (usize, &'a [Entity])> {
-        spans
-            .iter()
-            .filter(|rows| !rows.is_empty())
-            .map(|rows| (rows.start, self.entities(rows.clone())))
+    ) -> impl Iterator<Item = &'a [Entity]> {
+        spans.iter().filter(|rows| !rows.is_empty()).map(|rows| self.entities(rows.clone()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Taking a whole storage to an image and back, and filling it from a save.
+//! Taking a whole storage to an image and back.
 //!
 //! Invariant: an image is written only into tables with the same columns as those that it was taken
 //! from. All cloning happens before the first change, so a panic in it leaves the storage as it
@@ -15,7 +15,8 @@ use crate::{
     Entity,
     storage::{
         Archetype, ArchetypeId, Passage, Storage, VALUE_COLUMN,
-        tables::{marks::RowMarks, table::Table},
+        memory::copies::Copies,
+        tables::{locations::Placement, marks::RowMarks, table::Table},
     },
     types::{
         component::{Catalog, ComponentId, Descriptor},
@@ -70,12 +71,14 @@ impl Storage {
         let copier = |id: ComponentId| Copier::of(&catalog[id], registry);
         let recycler = self.recycler.get_or_insert_default();
         recycler.lock().limit = self.ledger.stock.lent_bytes();
-        let image_of = |table: &mut Table, components: &[ComponentId]| -> Result<_, Misuse> {
+        let mut copies = Copies::default();
+        let mut image_of = |table: &mut Table, components: &[ComponentId]| -> Result<_, Misuse> {
             let used = if table.len() == 0 { &[] } else { components };
             let copiers =
                 [Ok(Copier::Bitwise)].into_iter().chain(used.iter().map(|&id| copier(id)));
             // SAFETY: entities are `Copy`, and each other copier is that of its column's type.
-            Ok(unsafe { table.snapshot(copiers.collect::<Result<_, _>>()?, recycler) })
+            // An error or a panic before the copies are run drops every new image.
+            Ok(unsafe { table.snapshot(copiers.collect::<Result<_, _>>()?, recycler, &mut copies) })
         };
         let mut image = StorageImage {
             chunk_shift: self.chunk_shift,
@@ -93,6 +96,7 @@ impl Storage {
                 .sparse
                 .push(kept.then(|| image_of(&mut set.table, &[set.component])).transpose()?);
         }
+        copies.run();
         let allocator = self.allocator.get_mut();
         for (index, block) in allocator.free.chunks(FREE_BLOCK).enumerate() {
             let known = self.free_blocks.get(index).and_then(|known| known.upgrade());
@@ -192,25 +196,28 @@ impl Storage {
         self.tick = image.tick;
         self.retrack(&image.tracked, catalog);
         // An entity may have moved between tables, so all leave before any arrives.
-        for (archetype, rewrite) in self.archetypes.iter().zip(&archetypes) {
-            let leaving = archetype.table.entities_in(rewrite.leaving());
-            leaving
-                .flat_map(|(_, entities)| entities)
-                .for_each(|&entity| self.ledger.locations.clear(entity));
-        }
+        let pairs = self.archetypes.iter().zip(&archetypes);
+        let leaving = pairs.flat_map(|(own, rewrite)| own.table.entities_in(rewrite.leaving()));
+        let mut leaving = Vec::from_iter(leaving.map(Placement::nowhere));
+        // SAFETY: a live entity has one row, and a plan lists no row twice.
+        unsafe { self.ledger.locations.place_all(&mut leaving) };
         self.ledger.locations.cover(image.slots);
+        let (mut copies, mut arrived) = (Copies::default(), Vec::new());
         for ((components, _), rewrite) in image.archetypes.iter().zip(archetypes) {
             let id = self.archetype_with(components, catalog);
-            let archetype = &mut self.archetypes[id.index()];
+            let (archetype, panic) = (&mut self.archetypes[id.index()], self.panic.get_mut());
             // SAFETY: it was planned for this table or, if the table is new, for an empty one with
-            // the same columns.
-            let arrived =
-                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger, self.panic.get_mut()) };
+            // the same columns. Nothing uses its values before the copies are run.
+            let spans =
+                unsafe { archetype.table.rewrite(rewrite, &mut self.ledger, panic, &mut copies) };
             archetype.fit_pages(&mut self.ledger);
-            for (row, entities) in archetype.table.entities_in(&arrived) {
-                self.ledger.locations.set_span(entities, &archetype.pages, row);
-            }
+            arrived.extend(spans.into_iter().map(|rows| (id, rows)));
         }
+        copies.run();
+        let place = |(id, rows): ArchetypeRows| Placement::at(&self.archetypes[id.index()], rows);
+        let mut arrived = Vec::from_iter(arrived.into_iter().map(place));
+        // SAFETY: an entity has one row in the image.
+        unsafe { self.ledger.locations.place_all(&mut arrived) };
         for (index, rewrite) in sparse.into_iter().enumerate() {
             match rewrite {
                 // SAFETY: it was planned for this set.
@@ -226,14 +233,16 @@ impl Storage {
     }
 
     /// # Safety
-    /// As for [`Table::rewrite`].
+    /// `rewrite` was planned for this set as it is now.
     unsafe fn rewrite_sparse(&mut self, index: usize, rewrite: Rewrite<'_>) {
         let set = &mut self.sparse[index];
         for row in rewrite.leaving().iter().cloned().flatten() {
             set.set_row(set.table.entity(row), None);
         }
-        // SAFETY: passed on to the caller.
-        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger, self.panic.get_mut()) };
+        let (mut copies, panic) = (Copies::default(), self.panic.get_mut());
+        // SAFETY: passed on to the caller, and the copies are run at once.
+        let arrived = unsafe { set.table.rewrite(rewrite, &mut self.ledger, panic, &mut copies) };
+        copies.run();
         for row in arrived.into_iter().flatten() {
             set.set_row(set.table.entity(row), Some(row));
         }
@@ -273,138 +282,16 @@ impl Storage {
     }
 
     /// The caller sets `len` and the allocator afterwards.
-    fn discard_archetypes_from(&mut self, first: usize) {
+    pub(super) fn discard_archetypes_from(&mut self, first: usize) {
+        let tables = self.archetypes[first..].iter().map(|archetype| &archetype.table);
+        let leaving = tables.flat_map(|it| it.spans(0..it.len()).map(|rows| it.entities(rows)));
+        let mut leaving = Vec::from_iter(leaving.map(Placement::nowhere));
+        // SAFETY: a live entity has one row.
+        unsafe { self.ledger.locations.place_all(&mut leaving) };
         for mut archetype in self.archetypes.change(&mut self.ledger.version).drain(first..) {
-            archetype.table.all_entities().for_each(|entity| self.ledger.locations.clear(entity));
             archetype.table.release(&mut self.ledger, self.panic.get_mut());
             archetype.fit_pages(&mut self.ledger);
             self.by_components.remove(&archetype.components);
         }
-    }
-}
-
-/// The rows of one column that a load is about to make live.
-#[cfg(feature = "save")]
-pub(crate) struct VacantColumn<'a> {
-    table: &'a mut Table,
-    column: usize,
-    rows: Range<usize>,
-    tick: u64,
-}
-
-#[cfg(feature = "save")]
-impl VacantColumn<'_> {
-    /// `ticks` has an added and a changed tick for each row, or none if all count as added now.
-    /// `disabled` lists the rows that are switched off, counting from the first of these.
-    ///
-    /// # Safety
-    /// `values` points at a value of the column's type for each row, which the caller gives up.
-    pub unsafe fn fill(self, values: std::ptr::NonNull<u8>, ticks: &[u64], disabled: &[usize]) {
-        let Self { table, column, rows, tick } = self;
-        // SAFETY: passed on to the caller; the rows are vacant.
-        unsafe { table.copy_in(rows.clone(), column, values) };
-        let marks = &mut table.columns[column].marks;
-        if marks.any() {
-            let mut ticks = ticks.chunks(2);
-            for row in rows.clone() {
-                let (added, changed) = ticks.next().map_or((tick, tick), |pair| (pair[0], pair[1]));
-                marks.set(row, RowMarks { added, changed, enabled: true });
-            }
-            for row in disabled.iter().map(|row| rows.start + row) {
-                marks.set(row, RowMarks { enabled: false, ..marks.get(row) });
-            }
-        }
-    }
-}
-
-#[cfg(feature = "save")]
-impl Storage {
-    /// Drops every entity and archetype. The caller then loads a row for each slot that is live in
-    /// `allocator`.
-    pub fn start_load(
-        &mut self,
-        allocator: crate::types::entity::Allocator,
-        tick: u64,
-        catalog: &Catalog,
-    ) {
-        self.discard_archetypes_from(0);
-        self.archetype_with(&[], catalog);
-        for set in self.sparse.iter_mut() {
-            (0..set.table.len()).for_each(|row| set.set_row(set.table.entity(row), None));
-            set.table.release(&mut self.ledger, self.panic.get_mut());
-        }
-        self.ledger.locations.cover(allocator.slots);
-        *self.allocator.get_mut() = allocator;
-        (self.tick, self.len) = (tick, 0);
-    }
-
-    /// Gives `entities` rows in an archetype. `fill` is called for each of its components in order.
-    ///
-    /// # Safety
-    /// The entities are distinct and have no row yet. `fill` fills each column and does not unwind.
-    pub unsafe fn load_archetype(
-        &mut self,
-        id: ArchetypeId,
-        entities: &[Entity],
-        mut fill: impl FnMut(VacantColumn<'_>),
-    ) {
-        let archetype = &mut self.archetypes[id.index()];
-        archetype.reserve(entities.len(), &mut self.ledger);
-        let (rows, tick) = (archetype.table.open(entities), self.tick);
-        for column in 1..=archetype.components.len() {
-            fill(VacantColumn { table: &mut archetype.table, column, rows: rows.clone(), tick });
-        }
-        // SAFETY: every column of the opened rows is written.
-        unsafe { archetype.extend(entities.len(), &mut self.ledger) };
-        archetype.after_removal(&mut self.ledger);
-        self.len += entities.len();
-    }
-
-    /// Gives `entities` values in a sparse set.
-    ///
-    /// # Safety
-    /// The entities are distinct, live and not in the set. `fill` fills the column and does not
-    /// unwind.
-    pub unsafe fn load_sparse_set(
-        &mut self,
-        set: usize,
-        entities: &[Entity],
-        fill: impl FnOnce(VacantColumn<'_>),
-    ) {
-        let set = &mut self.sparse[set];
-        while set.table.spare_rows() < entities.len() {
-            set.table.grow(entities.len(), &mut self.ledger);
-        }
-        let (rows, tick) = (set.table.open(entities), self.tick);
-        fill(VacantColumn {
-            table: &mut set.table,
-            column: VALUE_COLUMN,
-            rows: rows.clone(),
-            tick,
-        });
-        // SAFETY: the set's only component is written.
-        unsafe { set.table.extend(entities.len()) };
-        rows.zip(entities).for_each(|(row, &entity)| set.set_row(entity, Some(row)));
-        set.table.shrink(&mut self.ledger);
-    }
-}
-
-impl Table {
-    /// Writes `entities` into the next spare rows, for [`extend`](Self::extend) to make live.
-    /// It panics if they do not fit.
-    #[cfg(feature = "save")]
-    pub(in crate::storage) fn open(&mut self, entities: &[Entity]) -> std::ops::Range<usize> {
-        let rows = self.len()..self.len() + entities.len();
-        self.set_vacant(rows.clone(), false);
-        // SAFETY: there is a handle for each row, handles are `Copy`, and `copy_in` checks for
-        // room.
-        unsafe {
-            self.copy_in(
-                rows.clone(),
-                crate::storage::tables::table::ENTITY_COLUMN,
-                std::ptr::NonNull::from(entities).cast(),
-            )
-        };
-        rows
     }
 }

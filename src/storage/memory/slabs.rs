@@ -46,7 +46,8 @@ impl Table {
             // A huge page is resident whole once any of it is written, so each column may waste
             // one. They are used if the slab is about to be filled, or the table dwarfs that waste.
             let most_waste = (rows * self.row_bytes).min(self.columns.len() * HUGE_PAGE);
-            let huge = wanted + chunk_rows > rows || self.len * self.row_bytes >= 2 * most_waste;
+            let held = self.capacity * self.row_bytes;
+            let huge = wanted + chunk_rows > rows || held >= 2 * most_waste;
             self.push_slab(rows, huge, ledger);
         }
     }

@@ -10,7 +10,11 @@
 //! Invariant: the address of a live slot is in a page that the entity's archetype rents.
 #![allow(unsafe_code)]
 
+mod placement;
+
 use std::num::NonZeroU32;
+
+pub(in crate::storage) use placement::Placement;
 
 use crate::{
     Entity,

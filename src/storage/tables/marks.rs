@@ -274,6 +274,24 @@ impl Marks {
         }
     }
 
+    /// [`set`](Self::set) for all the live rows of one chunk. Threads can do different chunks at
+    /// once.
+    pub fn set_chunk(&self, rows: Range<usize>, marks_of: impl Fn(usize) -> RowMarks) {
+        for ticks in self.ticks.iter().flat_map(|ticks| [&ticks.added, &ticks.changed]) {
+            ticks.chunk_ticks[rows.start >> ticks.chunk_shift].store(0, Relaxed);
+        }
+        for row in rows {
+            let marks = marks_of(row);
+            if let Some(ticks) = &self.ticks {
+                ticks.added.stamp(row, marks.added);
+                ticks.changed.stamp(row, marks.changed);
+            }
+            if let Some(disabled) = &self.disabled {
+                disabled.set_enabled(row, marks.enabled);
+            }
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         let ticks = self.ticks.as_ref().map_or(0, |ticks| 2 * ticks.added.words());
         let bits = self.disabled.as_ref().map_or(0, |bits| bits.0.capacity());

@@ -1,6 +1,7 @@
 //! Rows in chunks, their marks, and finding the row of an entity.
 
 pub(super) mod archetype;
+pub(super) mod filling;
 pub(super) mod locations;
 pub(super) mod marks;
 pub(super) mod rows;

@@ -84,6 +84,16 @@ impl Entity {
         // SAFETY: a handle is two 32-bit integers with no padding.
         unsafe { std::slice::from_raw_parts(entities.as_ptr().cast(), size_of_val(entities)) }
     }
+
+    /// The way back, if the bytes are aligned and are all handles.
+    #[cfg(feature = "save")]
+    pub(crate) fn in_bytes(bytes: &[u8]) -> Option<&[Self]> {
+        let pairs: &[[u32; 2]] = bytemuck::try_cast_slice(bytes).ok()?;
+        let are_handles = pairs.iter().fold(true, |all, &[_, generation]| all & (generation != 0));
+        // SAFETY: a handle is two 32-bit integers, of which the second is not zero.
+        are_handles
+            .then(|| unsafe { std::slice::from_raw_parts(pairs.as_ptr().cast(), pairs.len()) })
+    }
 }
 
 /// A description, tied to the type that it is true of.

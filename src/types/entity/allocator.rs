@@ -38,6 +38,15 @@ impl Allocator {
         }
     }
 
+    /// What `allocate` would give after `earlier` other calls, if there are slots for that many.
+    #[inline]
+    pub fn id_after(&self, earlier: usize) -> Entity {
+        match earlier.checked_sub(self.free.len()) {
+            None => self.free[self.free.len() - 1 - earlier],
+            Some(fresh) => Entity::new(self.slots + fresh as u32, NonZeroU32::MIN),
+        }
+    }
+
     #[inline]
     pub fn free(&mut self, entity: Entity) {
         match entity.generation().checked_add(1) {

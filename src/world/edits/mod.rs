@@ -4,4 +4,5 @@ pub(super) mod bulk;
 pub(super) mod edges;
 pub(super) mod edit;
 pub(super) mod observers;
+pub(super) mod par_spawn;
 pub(super) mod spawn;

@@ -108,7 +108,10 @@ impl World {
         self.despawn_where::<()>();
     }
 
-    fn spawn_each<B: Bundle>(&mut self, mut bundles: impl Iterator<Item = B>) -> Vec<Entity> {
+    pub(super) fn spawn_each<B: Bundle>(
+        &mut self,
+        mut bundles: impl Iterator<Item = B>,
+    ) -> Vec<Entity> {
         let mut spawned = Vec::new();
         while let Some(bundle) = self.storage.held_panic().catch(|| bundles.next()).flatten() {
             // What a hook queued may have cleared the edges.
@@ -125,7 +128,7 @@ impl World {
 
     #[inline(always)]
     #[track_caller]
-    fn spawn_edge<B: Bundle>(&mut self) -> Edge {
+    pub(super) fn spawn_edge<B: Bundle>(&mut self) -> Edge {
         self.edge(EditType::of::<(), B>(), ArchetypeId::EMPTY).or_raise()
     }
 

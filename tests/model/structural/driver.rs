@@ -81,6 +81,9 @@ impl Driver {
             Op::SpawnBadBatch { bundle, count, hint, panics } => {
                 self.spawn_batch(&bundle, count.0, Some(hint.0), panics);
             }
+            Op::ParSpawnBatch { bundle, count, panics } => {
+                self.par_spawn_batch(&bundle, count.0, panics);
+            }
             Op::Despawn(targets) => {
                 for entity in self.here.handles(targets) {
                     let result = self.here.model.despawn(entity);
@@ -203,7 +206,13 @@ impl Driver {
         }
     }
 
-    fn spawn_batch(&mut self, bundle: &Spawn, count: usize, hint: Option<usize>, panics: bool) {
+    /// Gives the numbers of the bundles, and the entities that the model makes of them.
+    fn model_batch(
+        &mut self,
+        bundle: &Spawn,
+        count: usize,
+        panics: bool,
+    ) -> (Vec<u32>, Vec<Entity>) {
         let numbers: Vec<_> = (0..count).map(|_| self.number()).collect();
         let model = &mut self.here.model;
         // Even an empty batch fixes its archetype's place in the iteration order.
@@ -214,6 +223,18 @@ impl Driver {
             model.settle();
         }
         model.panics |= panics;
+        (numbers, spawned)
+    }
+
+    fn par_spawn_batch(&mut self, bundle: &Spawn, count: usize, panics: bool) {
+        let (numbers, spawned) = self.model_batch(bundle, count, panics);
+        let number = |index: usize| numbers.get(index).copied().unwrap_or_else(|| planned_panic());
+        let asked = if panics { 2 * count + 1 } else { count };
+        self.here.expect(spawned, |world| (bundle.par_batch)(world, asked, &number));
+    }
+
+    fn spawn_batch(&mut self, bundle: &Spawn, count: usize, hint: Option<usize>, panics: bool) {
+        let (numbers, spawned) = self.model_batch(bundle, count, panics);
         let mut batch = Batch { numbers: numbers.into_iter(), hint, panics };
         self.here.expect(spawned, |world| (bundle.batch)(world, &mut batch));
     }

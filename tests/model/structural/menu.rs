@@ -114,6 +114,7 @@ pub struct Spawn {
     pub kinds: &'static [Kind],
     pub direct: fn(&mut World, u32) -> Entity,
     pub batch: fn(&mut World, &mut dyn Iterator<Item = u32>) -> Vec<Entity>,
+    pub par_batch: fn(&mut World, usize, &(dyn Fn(usize) -> u32 + Sync)) -> Vec<Entity>,
     pub deferred: fn(&mut CommandBuffer, u32) -> Pending,
     #[cfg(feature = "prefab")]
     pub with_prefab: super::prefabs::Spawner,
@@ -125,6 +126,9 @@ impl Spawn {
             kinds: B::KINDS,
             direct: |world, number| world.spawn(B::new(number)),
             batch: |world, numbers| world.spawn_batch(numbers.map(B::new)).collect(),
+            par_batch: |world, count, number| {
+                world.par_spawn_batch(count, |index| B::new(number(index))).collect()
+            },
             deferred: |commands, number| commands.spawn(B::new(number)),
             #[cfg(feature = "prefab")]
             with_prefab: |world, instance, way, numbers| {

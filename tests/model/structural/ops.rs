@@ -28,6 +28,12 @@ pub enum Op {
         hint: Count,
         panics: bool,
     },
+    /// Its closure may panic at the index after the last, and is then asked for some more.
+    ParSpawnBatch {
+        bundle: Choice<Spawn>,
+        count: Count,
+        panics: bool,
+    },
     Despawn(Targets),
     Edit(Choice<Edit>, Targets),
     /// Inserts one component on each list in turn, removes it likewise, and does both again. So

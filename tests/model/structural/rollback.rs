@@ -82,6 +82,8 @@ impl Side {
                     return assert!(self.holds_a_live_bomb(), "the fork panicked");
                 };
                 assert_eq!(fork.state_hash().unwrap(), self.hash(), "the hash of a fork");
+                assert_eq!(fork.par_hash().unwrap(), self.world.par_hash().unwrap());
+                assert_eq!(fork.diff(&self.world, 1).unwrap(), []);
                 let original = std::mem::replace(&mut self.world, fork);
                 catch_planned(|| drop(original));
             }

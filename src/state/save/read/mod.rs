@@ -4,7 +4,7 @@ mod links;
 mod state;
 mod tables;
 
-use std::{cell::Cell, sync::Arc};
+use std::{borrow::Cow, cell::Cell, sync::Arc};
 
 use ron::value::RawValue;
 
@@ -97,16 +97,30 @@ impl<'a> Reader<'_, 'a> {
         check: impl FnOnce(&[T]) -> Result<(), SaveError>,
     ) -> Result<Vec<T>, SaveError> {
         self.at(array, || {
-            let values = match self.arrays.encoded(array)? {
-                raw @ Encoded::Bytes { .. } => T::from_bytes(&raw, self.allowance.get())?,
-                other => {
-                    let mut values =
-                        decode_serde(Typed::only_read(), &other, self.allowance.get())?;
-                    std::mem::take(&mut *values)
-                }
-            };
-            self.spend(values.len(), size_of::<T>())?;
+            let values = self.decode_plain(&self.arrays.encoded(array)?)?;
             check(&values).map(|()| values)
+        })
+    }
+
+    fn decode_plain<T: Plain>(&self, encoded: &Encoded<'_>) -> Result<Vec<T>, SaveError> {
+        let allowance = self.allowance.get();
+        let values = match encoded {
+            Encoded::Bytes { .. } => T::from_bytes(encoded, allowance)?,
+            _ => std::mem::take(&mut *decode_serde(Typed::only_read(), encoded, allowance)?),
+        };
+        self.spend(values.len(), size_of::<T>()).map(|()| values)
+    }
+
+    /// They are left in the file if they are aligned there.
+    fn handles(&self, array: &'a RawValue) -> Result<Cow<'a, [Entity]>, SaveError> {
+        self.at(array, || match self.arrays.encoded(array)? {
+            Encoded::Bytes { bytes: Cow::Borrowed(bytes), count, size, .. }
+                if size == size_of::<Entity>()
+                    && let Some(handles) = Entity::in_bytes(bytes) =>
+            {
+                self.spend(count, size).map(|()| handles.into())
+            }
+            encoded => self.decode_plain(&encoded).map(Cow::Owned),
         })
     }
 

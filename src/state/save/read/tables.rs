@@ -1,6 +1,6 @@
 //! Archetypes and sparse sets.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc};
 
 use ron::value::RawValue;
 
@@ -21,7 +21,7 @@ pub(in crate::state::save) struct Column<'a> {
 }
 
 pub(in crate::state::save) struct Table<'a> {
-    pub entities: Vec<Entity>,
+    pub entities: Cow<'a, [Entity]>,
     /// Of distinct types.
     pub columns: Vec<Column<'a>>,
 }
@@ -30,13 +30,13 @@ impl<'a> Reader<'_, 'a> {
     /// Each archetype's entities. No two share a slot.
     pub fn entities(
         &self,
-        archetypes: &[manifest::Table<&RawValue>],
-    ) -> Result<(Vec<Vec<Entity>>, Census), SaveError> {
-        let lists = archetypes.iter().map(|table| self.plain(table.entities, |_| Ok(())));
+        archetypes: &[manifest::Table<&'a RawValue>],
+    ) -> Result<(Vec<Cow<'a, [Entity]>>, Census), SaveError> {
+        let lists = archetypes.iter().map(|table| self.handles(table.entities));
         let lists = lists.collect::<Result<Vec<_>, _>>()?;
-        let mut census = Census::for_count(lists.iter().map(Vec::len).sum())?;
+        let mut census = Census::for_count(lists.iter().map(|list| list.len()).sum())?;
         for (table, entities) in archetypes.iter().zip(&lists) {
-            self.at(table.entities, || entities.iter().try_for_each(|&entity| census.add(entity)))?;
+            self.at(table.entities, || census.add_all(entities))?;
         }
         Ok((lists, census))
     }
@@ -46,7 +46,7 @@ impl<'a> Reader<'_, 'a> {
         &self,
         sets: &[manifest::Table<&RawValue>],
         live: &Census,
-    ) -> Result<Vec<Vec<Entity>>, SaveError> {
+    ) -> Result<Vec<Cow<'a, [Entity]>>, SaveError> {
         let mut seen = BTreeSet::new();
         let entities = |set: &manifest::Table<&RawValue>| {
             self.plain(set.entities, |entities| {
@@ -59,18 +59,18 @@ impl<'a> Reader<'_, 'a> {
                     .try_for_each(|&entity| live.require(entity).and_then(|()| holders.add(entity)))
             })
         };
-        sets.iter().map(entities).collect()
+        sets.iter().map(entities).map(|list| list.map(Cow::Owned)).collect()
     }
 
     /// `sparse` says where the save has them, if that must match this world's settings.
     pub fn tables(
         &self,
         saved: &'a [manifest::Table<&RawValue>],
-        entities: Vec<Vec<Entity>>,
+        entities: Vec<Cow<'a, [Entity]>>,
         sparse: Option<bool>,
         tick: u64,
     ) -> Result<Vec<Table<'a>>, SaveError> {
-        let table = |(saved, entities): (&'a manifest::Table<&RawValue>, Vec<Entity>)| {
+        let table = |(saved, entities): (&'a manifest::Table<&RawValue>, Cow<'a, [Entity]>)| {
             let mut columns: Vec<Column<'a>> = Vec::new();
             for column in &saved.columns {
                 let name = &column.name;
