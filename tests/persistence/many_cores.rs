@@ -111,7 +111,7 @@ fn par_hash_tells_apart_what_state_hash_does() {
         &|world| world.query_mut::<&mut Label>().for_each(|label| label.0.push('!')),
         &|world| *world.get_mut::<u16>(all[4]).unwrap() += 1,
         &|world| _ = world.insert_resource(7_u8),
-        &|world| _ = world.link::<ChildOf>(far, all[4]).unwrap(),
+        &|world| world.link::<ChildOf>(far, all[4]).unwrap(),
         // Only the next id changes.
         &|world| {
             let passing = world.spawn(());
