@@ -60,16 +60,19 @@ fn validate_names_the_invariant_that_was_broken() {
     }
 }
 
-#[cfg(feature = "save")]
 #[test]
 #[should_panic = "no room for these rows"]
-fn opening_more_rows_than_a_table_has_room_for_panics() {
+#[expect(unsafe_code)]
+fn filling_more_rows_than_a_table_has_room_for_panics() {
     let mut world = World::new();
     let entity = world.spawn(());
     let table = &mut world.storage.archetypes[0].table;
     let spare = table.spare_rows();
     assert!(spare > 0 && table.len() + spare < table.chunk_rows(), "only the first rows must fit");
-    table.open(&vec![entity; spare + 1]);
+    let (entities, rows) = (vec![entity; spare + 1], table.len()..table.len() + spare + 1);
+    let source = std::ptr::NonNull::from(&entities[..]).cast();
+    // SAFETY: there is a handle for each row, and the copies are never run.
+    unsafe { table.copy_in_later(rows, 0, source, &mut Default::default()) };
 }
 
 #[test]
