@@ -3,6 +3,7 @@
 pub(super) mod bulk;
 pub(super) mod handover;
 pub(super) mod moves;
+pub(super) mod par_spawn;
 mod reorder;
 mod shared_spawns;
 pub(super) mod shared_streaks;

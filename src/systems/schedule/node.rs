@@ -163,16 +163,20 @@ impl Node {
     #[inline(always)]
     pub unsafe fn run_shared(&mut self, world: WorldCell<'_>, tick: u64, timing: Timing) -> Ending {
         // SAFETY: passed on to the caller; conditions and body run one after another.
-        self.observe(timing, #[inline(always)] |node| unsafe {
-            if !node.conditions_hold(world, tick)? {
-                return Ok(false);
-            }
-            let Body::Shared(function) = &mut *node.body else {
-                unreachable!("an exclusive system has a segment of its own")
-            };
-            node.runs += 1;
-            function.run(world, tick)
-        })
+        self.observe(
+            timing,
+            #[inline(always)]
+            |node| unsafe {
+                if !node.conditions_hold(world, tick)? {
+                    return Ok(false);
+                }
+                let Body::Shared(function) = &mut *node.body else {
+                    unreachable!("an exclusive system has a segment of its own")
+                };
+                node.runs += 1;
+                function.run(world, tick)
+            },
+        )
     }
 
     /// # Safety

@@ -5,4 +5,5 @@ mod despawn;
 pub(super) mod edges;
 pub(super) mod edit;
 pub(super) mod observers;
+pub(super) mod par_spawn;
 pub(super) mod spawn;
