@@ -51,7 +51,7 @@ impl Table {
         let marks = &mut self.columns[column].marks;
         (first..whole_chunks.start).for_each(|row| marks.set(row, marks_of(row)));
         bulk::for_each(&mut chunks, whole_chunks.len().saturating_mul(ROW_COST), |rows| {
-            marks.set_chunk(rows.clone(), marks_of);
+            marks.set_span(rows.start, &Vec::from_iter(rows.clone().map(marks_of)));
         });
     }
 }
@@ -63,7 +63,7 @@ impl Archetype {
     /// There is room for them, and the caller keeps this module's invariant.
     pub(in crate::storage) unsafe fn extend_unplaced(&mut self, count: usize, ledger: &mut Ledger) {
         if self.table.len() == 0 {
-            ledger.version.note_filled_or_emptied();
+            ledger.version.note_filled_or_emptied(self.id);
         }
         // SAFETY: nothing reads the rows before the caller has completed them.
         unsafe { self.table.extend(count) };
