@@ -29,11 +29,17 @@ fn in_a_cluster(name: &'static str, measure: fn(&mut Space<f32, 2>, &[Entity]) -
     })
 }
 
+fn one_cell(setting: Setting) -> (Vec<Entity>, Grid<2>) {
+    let (all, mut grid) = (setting.bodies().entities, Grid::bounded([8, 8]));
+    all.iter().for_each(|&entity| grid.insert(entity, [0, 0], ()).unwrap());
+    (all, grid)
+}
+
+/// `measure` gets the occupants in their order of arrival. One that leaves from the middle shifts others.
 fn in_one_cell(name: &'static str, measure: fn(&mut Grid<2>, &[Entity]) -> f64) -> Check {
     Check::flat(name, SIZE, move |setting| {
-        let (all, mut grid) = (setting.bodies().entities, Grid::bounded([8, 8]));
-        all.iter().for_each(|&entity| grid.insert(entity, [0, 0], ()).unwrap());
-        measure(&mut grid, &shuffled(&all))
+        let (all, mut grid) = one_cell(setting);
+        measure(&mut grid, &all)
     })
 }
 
@@ -56,6 +62,14 @@ pub fn checks() -> Vec<Check> {
         }),
         in_one_cell("occupants/grid_remove", |grid, all| {
             per(all.len(), || all.iter().filter_map(|&entity| grid.remove(entity)).count())
+        }),
+        // Ten times the occupants to shift, and room for cache misses.
+        Check::ratio("occupants/grid_remove_from_the_middle", 20.0, || {
+            [SIZE, 10 * SIZE].map(|size| {
+                let (all, mut grid) = one_cell(Setting::plain(size));
+                let leaving = shuffled(&all);
+                per(size, || leaving.iter().filter_map(|&entity| grid.remove(entity)).count())
+            })
         }),
         in_one_cell("occupants/grid_cell_of", |grid, all| {
             per(all.len(), || all.iter().filter_map(|&entity| grid.cell_of(entity)).max())

@@ -10,7 +10,7 @@ use crate::{
     scene::*,
 };
 
-const ACCUMULATOR_BYTES: usize = 1 << 16;
+const ACCUMULATOR_BYTES: usize = 2 << 20;
 
 fn pool(threads: usize) -> ThreadPool {
     ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
@@ -40,7 +40,7 @@ pub fn checks() -> Vec<Check> {
             };
             let fold = || {
                 world.query::<&Mass>().par_fold(
-                    || vec![0; ACCUMULATOR_BYTES],
+                    || vec![1; ACCUMULATOR_BYTES],
                     add,
                     |first, _| first,
                 )

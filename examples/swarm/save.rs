@@ -9,7 +9,7 @@ use crate::{
     rules::{
         agent::{Adult, Age, Energy, Genes, Position, Scout, Sick, Velocity},
         dice::Clock,
-        habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes},
+        habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes, WorstCell},
     },
     systems::Census,
 };
@@ -27,6 +27,7 @@ pub fn register(world: &mut World) {
     world.register::<Habitat>("Habitat").pod();
     world.register::<Clock>("Clock").pod();
     world.register::<Census>("Census").pod();
+    world.register::<WorstCell>("WorstCell").pod();
     world.register::<Crowd>("Crowd").clone().serde();
     world.register::<Contagion>("Contagion").clone().serde();
     world.register::<Fertility>("Fertility").clone().serde();
@@ -38,6 +39,8 @@ pub fn load(path: &Path) -> Result<World, Error> {
     let mut world = World::new();
     register(&mut world);
     world.load_file(path)?;
+    // Saves from 0.1.0 lack it, and each step works it out anew.
+    world.insert_resource(WorstCell::default());
     Ok(world)
 }
 

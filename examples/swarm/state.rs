@@ -7,7 +7,7 @@ use super::{
     rules::{
         agent::{self, Adult, Age, Energy, Genes, Position, Scout, Sick, Velocity},
         dice::{Clock, Purpose},
-        habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes},
+        habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes, WorstCell},
     },
     systems::Census,
 };
@@ -21,6 +21,7 @@ pub fn build_world(agents: u32, seed: u64, options: WorldOptions) -> World {
     world.insert_resource(Census::default());
     world.insert_resource(Crowd(vec![0; habitat.cells()]));
     world.insert_resource(Contagion(vec![0; habitat.cells()]));
+    world.insert_resource(WorstCell::default());
     world.insert_resource(Fertility::new(habitat, clock.dice(Purpose::Terrain)));
     world.insert_resource(Pasture::bare(habitat));
     world.insert_resource(Slopes::level(habitat));

@@ -10,7 +10,7 @@ use shoal_ecs::{
 use super::rules::{
     agent::{self, Adult, Age, Energy, Genes, Position, Scout, Sick, Velocity},
     dice::{Clock, Purpose},
-    habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes},
+    habitat::{Contagion, Crowd, Fertility, Habitat, Pasture, Slopes, WorstCell},
 };
 
 /// Agents move less than a cell in a step, so rows stay nearly sorted for this many.
@@ -92,9 +92,10 @@ fn count_sick(
     sick: Query<&Position, With<Sick>>,
     habitat: Res<Habitat>,
     mut tally: Scratch<Tally<Sum<u32>>>,
-    mut contagion: ResMut<Contagion>,
+    (mut contagion, mut worst): (ResMut<Contagion>, ResMut<WorstCell>),
 ) {
     count_by_cell(sick, *habitat, &mut tally, &mut contagion.0);
+    *worst = contagion.worst();
 }
 
 /// `par_fold` groups its items the same way on any pool, so even the float sum repeats exactly.
@@ -174,11 +175,13 @@ fn catch_sickness(
     Row((entity, &position, &genes), _): Row<(Entity, &Position, &Genes), Without<Sick>>,
     habitat: Res<Habitat>,
     contagion: Res<Contagion>,
+    worst: Res<WorstCell>,
     clock: Res<Clock>,
     mut commands: Commands,
 ) {
     let dice = clock.dice(Purpose::Infection);
-    if let Some(sick) = agent::infection(contagion.0[habitat.cell_of(position)], genes, dice) {
+    let sick_neighbours = || contagion.0[habitat.cell_of(position)];
+    if let Some(sick) = agent::infection_by(sick_neighbours, *worst, genes, dice) {
         commands.insert_one(entity, sick);
     }
 }

@@ -12,6 +12,7 @@ pub(crate) mod error;
 pub(crate) mod exact;
 pub(crate) mod extensions;
 pub(crate) mod guarded;
+mod helpers;
 #[cfg(feature = "save")]
 pub(crate) mod memory;
 pub(crate) mod meter;

@@ -2,7 +2,10 @@
 
 use parking_lot::Mutex;
 
-use super::meter::{self, SideBySide, Stopwatch};
+use super::{
+    helpers::with_helpers,
+    meter::{self, SideBySide, Stopwatch},
+};
 
 /// Whether to cut work into pieces. A profile does so even on one thread, to show what more would gain.
 #[inline]
@@ -14,6 +17,24 @@ pub(crate) fn wants_pieces() -> bool {
 /// meanwhile. If it worked too, the thread that it woke would often be queued behind it on the same
 /// core.
 pub(crate) fn on_threads(most: usize, work: &(dyn Fn() + Sync)) {
+    spread(most, work, |threads, work| {
+        let is_in_pool = rayon_core::current_thread_index().is_some();
+        rayon_core::in_place_scope(|scope| {
+            for _ in usize::from(is_in_pool)..threads {
+                scope.spawn(|_| work());
+            }
+            if is_in_pool {
+                work();
+            }
+        });
+    });
+}
+
+/// Has `run_on` run `work` on up to `most` threads, if there are several.
+fn spread(most: usize, work: &(dyn Fn() + Sync), run_on: fn(usize, &(dyn Fn() + Sync))) {
+    if most < 2 || rayon_core::current_num_threads() < 2 {
+        return work();
+    }
     #[cfg(feature = "tracing")]
     let system = tracing::Span::current();
     let work = || {
@@ -21,19 +42,8 @@ pub(crate) fn on_threads(most: usize, work: &(dyn Fn() + Sync)) {
         let _in_system = system.enter();
         work();
     };
-    if most < 2 || rayon_core::current_num_threads() < 2 {
-        return work();
-    }
     let _waiting = meter::is_on().then(Stopwatch::pause);
-    let is_in_pool = rayon_core::current_thread_index().is_some();
-    rayon_core::in_place_scope(|scope| {
-        for _ in usize::from(is_in_pool)..rayon_core::current_num_threads().min(most) {
-            scope.spawn(|_| work());
-        }
-        if is_in_pool {
-            work();
-        }
-    });
+    run_on(rayon_core::current_num_threads().min(most), &work);
 }
 
 /// Where some pieces of work are done.
@@ -49,7 +59,8 @@ impl Workers {
         if count < 20_000 { Self::ThisThread } else { Self::Pool }
     }
 
-    /// Calls `work` with each piece, in no fixed order. Taking a piece costs a lock.
+    /// Calls `work` with each piece, in no fixed order. Taking a piece costs a lock. The calling thread
+    /// runs no other job of the pool meanwhile, so it may hold a lock that those need.
     pub fn for_each<P>(self, pieces: P, work: impl Fn(P::Item) + Sync)
     where
         P: ExactSizeIterator + Send,
@@ -58,8 +69,9 @@ impl Workers {
         let next = || pieces.lock().next();
         let side_by_side =
             if self == Self::Pool { SideBySide::new() } else { SideBySide::serial() };
-        on_threads(if self == Self::Pool { count } else { 1 }, &|| {
-            std::iter::from_fn(next).for_each(|piece| side_by_side.piece(|| work(piece)));
-        });
+        let take_pieces =
+            || std::iter::from_fn(next).for_each(|piece| side_by_side.piece(|| work(piece)));
+        let most = if self == Self::Pool { count } else { 1 };
+        spread(most, &take_pieces, |threads, work| with_helpers(threads - 1, work));
     }
 }

@@ -134,3 +134,18 @@ fn a_loop_that_was_costly_starts_all_its_rows_at_once() {
     });
     assert_eq!(started.into_inner(), 4);
 }
+
+#[test]
+fn a_large_world_can_be_forked_under_a_lock_that_other_jobs_want() {
+    use rayon::prelude::*;
+    let mut world = World::new();
+    world.register::<A>("A").copy();
+    spawn_numbered(&mut world, 70_000);
+    let base = std::sync::Mutex::new(world);
+    let (done, finished) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        let fork = |_| base.lock().unwrap().fork().unwrap().len();
+        done.send(on_pool(4, || (0..64).into_par_iter().map(fork).sum::<usize>()))
+    });
+    assert_eq!(finished.recv_timeout(std::time::Duration::from_secs(600)), Ok(64 * 70_000));
+}

@@ -2,7 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{dice::Dice, habitat::Habitat};
+use super::{
+    dice::Dice,
+    habitat::{Habitat, WorstCell},
+};
 
 const MOMENTUM: f32 = 0.88;
 const PULL: f32 = 0.12;
@@ -139,6 +142,17 @@ pub fn is_grown(age: Age) -> bool {
 pub fn infection(sick_neighbours: u32, genes: Genes, dice: Dice) -> Option<Sick> {
     let risk = BACKGROUND_RISK + RISK_PER_SICK_NEIGHBOUR * sick_neighbours as f32;
     (dice.fraction(genes.0) < risk).then_some(Sick { steps_left: SICK_STEPS })
+}
+
+/// [`infection`], which counts the neighbours only for the few who would fall sick in the worst cell.
+#[inline]
+pub fn infection_by(
+    sick_neighbours: impl FnOnce() -> u32,
+    worst: WorstCell,
+    genes: Genes,
+    dice: Dice,
+) -> Option<Sick> {
+    infection(worst.0, genes, dice).and_then(|_| infection(sick_neighbours(), genes, dice))
 }
 
 /// One step of sickness. Returns whether it is over.

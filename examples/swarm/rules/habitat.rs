@@ -85,6 +85,17 @@ pub struct Crowd(pub Vec<u32>);
 #[derive(Clone, Debug, PartialEq)]
 pub struct Contagion(pub Vec<u32>);
 
+/// The most sick agents in any one cell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct WorstCell(pub u32);
+
+impl Contagion {
+    pub fn worst(&self) -> WorstCell {
+        WorstCell(self.0.iter().fold(0, |most, &sick| most.max(sick)))
+    }
+}
+
 /// The food that grows in each cell in a step.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fertility(pub Vec<f32>);

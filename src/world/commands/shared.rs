@@ -100,7 +100,8 @@ impl Applier<'_> {
                 ops.len() as u8 - 1
             })
         }));
-        let end = self.next + kinds.len();
+        // After a plan that failed, the spawns that were counted for it are not counted again.
+        let end = self.next + kinds.len().max(fewest);
         self.planned = end..end;
         if kinds.len() < fewest {
             return false;

@@ -179,9 +179,11 @@ fn catch_sickness(
     commands: ParallelCommands,
 ) {
     let (habitat, counts, commands) = (habitat.0, &contagion.0.0[..], &commands);
-    let dice = clock.0.dice(Purpose::Infection);
+    let (dice, worst) = (clock.0.dice(Purpose::Infection), contagion.0.worst());
     healthy.par_iter().for_each(move |(entity, &position, &genes)| {
-        if let Some(sick) = agent::infection(counts[habitat.cell_of(position)], genes, dice) {
+        if let Some(sick) =
+            agent::infection_by(|| counts[habitat.cell_of(position)], worst, genes, dice)
+        {
             commands.command_scope(|mut commands| _ = commands.entity(entity).insert(sick));
         }
     });

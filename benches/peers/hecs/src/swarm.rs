@@ -125,11 +125,11 @@ fn live(world: &mut World, ground: &Ground) {
     let grown = gather::<Without<(Entity, &Age), &Adult>, _>(world, |(entity, &age)| {
         is_grown(age).then_some(entity)
     });
-    let dice = ground.clock.dice(Purpose::Infection);
+    let (dice, worst) = (ground.clock.dice(Purpose::Infection), ground.contagion.worst());
     let infected = gather::<Without<(Entity, &Position, &Genes), &Sick>, _>(
         world,
         move |(entity, &position, &genes)| {
-            Some((entity, infection(counts[habitat.cell_of(position)], genes, dice)?))
+            Some((entity, infection_by(|| counts[habitat.cell_of(position)], worst, genes, dice)?))
         },
     );
     let cured = gather::<(Entity, &mut Sick, &mut Energy), _>(world, |(entity, sick, energy)| {

@@ -80,9 +80,13 @@ pub(crate) unsafe fn run<'w>(
     let nanoseconds = Vec::from_iter((0..timed).map(|_| AtomicU64::new(0)));
     // Rayon passes on one of several panics, so each carries its own culprit.
     struct Blamed(usize, Payload);
-    let mut joining = 0;
+    // Fetching a writer may drop old events, whose destructors may panic.
+    let mut at_its_sinks = 0;
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        members.iter_mut().for_each(|member| member.fork(pieces));
+        for (index, member) in members.iter_mut().enumerate() {
+            at_its_sinks = index;
+            member.fork(pieces);
+        }
         Pacer::new(site, (pieces, rows), world.inline_below()).run(!has_sinks, &|taken| {
             let own_rows = taken.start * piece_rows..rows.min(taken.end * piece_rows);
             let mut clock = (timed > 0).then(Instant::now);
@@ -101,15 +105,14 @@ pub(crate) unsafe fn run<'w>(
             });
             members.iter().filter(|it| it.has_sinks()).for_each(|member| member.seal(taken.start));
         });
-        // Joining may drop old events, whose destructors may panic.
         for (index, member) in members.iter_mut().enumerate() {
-            joining = index;
+            at_its_sinks = index;
             member.join();
         }
     }));
     match outcome.map_err(Payload::downcast::<Blamed>) {
         Ok(()) => Ok(nanoseconds.into_iter().map(AtomicU64::into_inner).collect()),
         Err(Ok(blamed)) => Err((blamed.0, blamed.1)),
-        Err(Err(payload)) => Err((joining, payload)),
+        Err(Err(payload)) => Err((at_its_sinks, payload)),
     }
 }

@@ -15,7 +15,8 @@ use crate::{
 /// These are [`Res`] (also in an `Option`), [`Commands`], [`EventWriter`](crate::EventWriter),
 /// [`MailWriter`](crate::MailWriter), [`ClaimWriter`](crate::ClaimWriter),
 /// [`Relations`](crate::Relations), [`Groups`](crate::Groups) and [`Uids`](crate::Uids). What the rows
-/// send ends up in the order of a serial loop.
+/// send ends up in the order of a serial loop. A row's `Commands` also hold those of some earlier rows, so
+/// only record in them: what `len` or `clear` does depends on how the loop is cut.
 #[diagnostic::on_unimplemented(
     message = "a row system cannot take `{Self}`",
     note = "rows run in parallel and between those of other systems, so they cannot write a resource, keep state, look up other rows, or read events and letters"

@@ -14,6 +14,8 @@ use crate::{
 };
 
 const COMMANDS: &str = "(applying commands)";
+/// Where the engine hands work to other threads.
+const POOLED: [&str; 2] = ["shoal_ecs::types::pool::", "shoal_ecs::types::helpers::"];
 const HOW_TO_BUILD: &str =
     "build it unstripped with RUSTFLAGS=\"-C symbol-mangling-version=v0\" cargo build --release";
 
@@ -45,8 +47,7 @@ pub fn attribute(profile: &Profile) -> Result<Systems> {
     // Callgrind marks a recursive call with `'2`; the outer call's cost includes it.
     for (symbol, calls) in profile.calls.iter().filter(|(symbol, _)| !symbol.ends_with("'2")) {
         let function = format!("{:#}", rustc_demangle::demangle(symbol));
-        if function.contains("HeapJob<") && function.contains("shoal_ecs::types::pool::on_threads")
-        {
+        if function.contains("HeapJob<") && POOLED.iter().any(|it| function.contains(it)) {
             return Err("a parallel loop ran on several threads, whose misses cannot be traced \
                         to a system; give the program's own pool one thread"
                 .into());
