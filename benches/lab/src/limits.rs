@@ -12,8 +12,8 @@ use crate::{
 
 /// Between what the AVX2 loop takes and what any other takes; the controls prove the second.
 const SWEEP_INSTRUCTIONS: f64 = 2.0;
-/// Between what the portable loop takes when it vectorises and when it does not.
-const PORTABLE_SWEEP_INSTRUCTIONS: f64 = 8.0;
+/// About 15% above what the portable loop takes when `dt` is moved into it.
+const PORTABLE_SWEEP_INSTRUCTIONS: f64 = 19.0;
 /// A sweep may miss this many times its compulsory misses, at either level.
 const SWEEP_MISS_RATIO: f64 = 1.05;
 
