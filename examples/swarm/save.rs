@@ -27,19 +27,19 @@ pub fn register(world: &mut World) {
     world.register::<Habitat>("Habitat").pod();
     world.register::<Clock>("Clock").pod();
     world.register::<Census>("Census").pod();
-    world.register::<WorstCell>("WorstCell").pod();
     world.register::<Crowd>("Crowd").clone().serde();
     world.register::<Contagion>("Contagion").clone().serde();
     world.register::<Fertility>("Fertility").clone().serde();
     world.register::<Pasture>("Pasture").clone().serde();
     world.register::<Slopes>("Slopes").clone().serde();
+    // Each step works it out anew before reading it.
+    world.register_transient::<WorstCell>();
 }
 
 pub fn load(path: &Path) -> Result<World, Error> {
     let mut world = World::new();
     register(&mut world);
     world.load_file(path)?;
-    // Saves from 0.1.0 lack it, and each step works it out anew.
     world.insert_resource(WorstCell::default());
     Ok(world)
 }
