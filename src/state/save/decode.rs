@@ -96,7 +96,14 @@ pub(super) fn decode_serde<T: DeserializeOwned>(
 ) -> Decoded<T> {
     let most = allowance.most_of_size(size_of::<T>());
     column.most = most;
-    fill(&mut column, most, encoded, allowance).map(|()| column.values)
+    match fill(&mut column, most, encoded, allowance) {
+        Ok(()) => Ok(column.values),
+        Err(error) => {
+            // Rust leaks a value that is being returned if a local's destructor panics.
+            drop(column);
+            Err(error)
+        }
+    }
 }
 
 fn fill(

@@ -98,9 +98,34 @@ impl<'a> Outgoing<'a> {
         self.slices.iter().flat_map(move |slice| (0..slice.len()).map(move |row| value(slice, row)))
     }
 
+    /// Lends `prove` a column for the copies that it reads back.
+    fn with_copies<R>(&mut self, prove: impl FnOnce(&mut Self, &mut dyn Column) -> R) -> R {
+        let mut column = (self.encoders.new_column)();
+        let result = prove(self, &mut *column);
+        // Rust leaks a value that is being returned if a local's destructor panics.
+        drop(column);
+        result
+    }
+
     /// Postcard's bytes and their shape, if the values have one shape and come back from it.
     pub fn packed(&mut self, by_position: bool) -> Option<(Vec<u8>, Shape)> {
-        let (mut column, manner) = ((self.encoders.new_column)(), self.manner(false));
+        self.with_copies(|this, column| this.prove_packed(column, by_position))
+    }
+
+    pub fn tagged(&mut self) -> Result<Vec<u8>, SaveError> {
+        self.with_copies(Self::prove_tagged)
+    }
+
+    pub fn text(&mut self, style: Style) -> Result<String, SaveError> {
+        self.with_copies(|this, column| this.prove_text(column, style))
+    }
+
+    fn prove_packed(
+        &mut self,
+        column: &mut dyn Column,
+        by_position: bool,
+    ) -> Option<(Vec<u8>, Shape)> {
+        let manner = self.manner(false);
         let (mut bytes, mut again, mut allowance) = (Vec::new(), Vec::new(), self.allowance);
         let (mut recorder, mut signatures) = (Recorder::default(), Signature::default());
         let (mut recorded, mut previous) = (FxHashSet::default(), None);
@@ -131,8 +156,8 @@ impl<'a> Outgoing<'a> {
         Some((bytes, recorder.shape))
     }
 
-    pub fn tagged(&mut self) -> Result<Vec<u8>, SaveError> {
-        let (mut column, manner) = ((self.encoders.new_column)(), self.manner(true));
+    fn prove_tagged(&mut self, column: &mut dyn Column) -> Result<Vec<u8>, SaveError> {
+        let manner = self.manner(true);
         let (mut writer, mut comparer) = (TaggedWriter::for_reading(), Comparer::new(manner));
         let (mut bytes, mut allowance) = (Vec::new(), self.allowance);
         for value in self.values() {
@@ -156,9 +181,8 @@ impl<'a> Outgoing<'a> {
         (self.encoders.text)(&self.slices, style)
     }
 
-    pub fn text(&mut self, style: Style) -> Result<String, SaveError> {
-        let text = self.unproved_text(style)?;
-        let (mut column, budget) = ((self.encoders.new_column)(), Budget::new(self.allowance));
+    fn prove_text(&mut self, column: &mut dyn Column, style: Style) -> Result<String, SaveError> {
+        let (text, budget) = (self.unproved_text(style)?, Budget::new(self.allowance));
         column.read_text(&text, style.extensions, &budget).map_err(|it| unreadable(it.cause))?;
         let mut comparer = Comparer::new(self.manner(true));
         for (row, value) in self.values().enumerate() {

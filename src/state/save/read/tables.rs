@@ -124,8 +124,10 @@ impl<'a> Reader<'_, 'a> {
                 }
             };
             let count = values.len();
-            require!(count == rows, "`{name}` has {count} values for {rows} entities");
-            Ok(values)
+            // Values that are refused go before the error is made, since their destructors may panic.
+            (count == rows).then_some(values).ok_or_else(|| {
+                SaveError::new(format_args!("`{name}` has {count} values for {rows} entities"))
+            })
         })?;
         let numbers = |array: &Option<&RawValue>,
                        check: &dyn Fn(&[u64]) -> Result<(), SaveError>| {
