@@ -22,6 +22,10 @@ const MOST_UNSORTED: usize = 16_384;
 /// buckets would otherwise outweigh the records.
 const FEWEST_SORTED: usize = 1024;
 
+/// Scattered writes work out this many addresses before they make the first. A processor that may not
+/// read past a write of unknown address, as on many shared hosts, would otherwise take them in single file.
+pub(super) const BLOCK: usize = 8;
+
 pub(super) trait Record: Copy + Send + Sync {
     fn destination(&self) -> u32;
 }
@@ -59,18 +63,32 @@ impl<R: Record> Parcel<R> {
         let (records, cursors) = (&mut records[..], &mut bounds[1..]);
         // The records will be scattered over memory that is not in the cache, so it is loaded meanwhile.
         let mut room = records.as_ptr();
-        for line in lists.iter().flat_map(|list| list.chunks((CACHE_LINE / size_of::<R>()).max(1)))
-        {
-            prefetch(room);
-            room = room.wrapping_add(line.len());
-            line.iter().for_each(|record| cursors[buckets.of(record.destination())] += 1);
+        let bucket_of = |record: &R| buckets.of(record.destination());
+        for list in lists {
+            let (blocks, rest) = list.as_chunks::<BLOCK>();
+            for block in blocks {
+                (0..size_of_val(block))
+                    .step_by(CACHE_LINE)
+                    .for_each(|at| prefetch(room.wrapping_byte_add(at)));
+                room = room.wrapping_add(BLOCK);
+                block.each_ref().map(bucket_of).into_iter().for_each(|it| cursors[it] += 1);
+            }
+            rest.iter().for_each(|record| cursors[bucket_of(record)] += 1);
         }
         cursors.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        lists.iter().flatten().for_each(|&record| {
-            let cursor = &mut cursors[buckets.of(record.destination())];
-            records[*cursor as usize] = record;
-            *cursor += 1;
-        });
+        let mut next_place = |bucket: usize| {
+            cursors[bucket] += 1;
+            cursors[bucket] as usize - 1
+        };
+        for list in lists {
+            let (blocks, rest) = list.as_chunks::<BLOCK>();
+            for block in blocks {
+                let mut places = block.each_ref().map(bucket_of);
+                places.iter_mut().for_each(|place| *place = next_place(*place));
+                places.into_iter().zip(block).for_each(|(place, &record)| records[place] = record);
+            }
+            rest.iter().for_each(|&record| records[next_place(bucket_of(&record))] = record);
+        }
     }
 
     #[inline(always)]
@@ -207,6 +225,9 @@ impl<R: Record> Bucketed<R> {
     pub fn bucket(&self, bucket: usize) -> impl Iterator<Item = &[R]> + Clone {
         self.parcels.iter().enumerate().map(move |(index, parcel)| {
             // Each parcel has only a few, and the processor cannot guess where the next ones are.
+            if let Some(later) = self.parcels.get(index + 12) {
+                prefetch(later.bounds.as_ptr().wrapping_add(bucket));
+            }
             if let Some(later) = self.parcels.get(index + 3) {
                 prefetch_start(later.bucket(bucket));
             }

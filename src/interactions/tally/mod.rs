@@ -12,7 +12,7 @@ pub use bins::{Bin, Count, Max, Min, Number, Sum};
 pub use order_free::OrderFreeSum;
 
 use self::copies::Copies;
-use super::buckets::{Bucketed, Record, buckets_for};
+use super::buckets::{BLOCK, Bucketed, Record, buckets_for};
 use crate::{Sink, types::pool::Workers, world::query::threads::sink::Sealed};
 
 /// Merging goes through the bins in order, so this many cost about as much as one scattered addition.
@@ -145,6 +145,18 @@ impl<B: Bin> TallyBatch<B> {
     }
 }
 
+/// `bins` are those of one bucket, of at most `width`.
+#[inline]
+fn add_all<B: Bin>(bins: &mut [B], width: usize, additions: &[Addition<B::Value>]) {
+    let place_of = |addition: &Addition<B::Value>| addition.bin as usize & (width - 1);
+    let (blocks, rest) = additions.as_chunks::<BLOCK>();
+    for block in blocks {
+        let places = block.each_ref().map(place_of);
+        places.into_iter().zip(block).for_each(|(place, it)| bins[place].add(it.value));
+    }
+    rest.iter().for_each(|it| bins[place_of(it)].add(it.value));
+}
+
 #[inline(always)]
 #[track_caller]
 fn check_bin(bin: usize, count: usize) {
@@ -203,9 +215,7 @@ impl<B: Bin> Sink for &mut Tally<B> {
             (bucket, bins, Vec::from_iter(stretches.iter_mut().flat_map(Iterator::next)))
         });
         workers.for_each(buckets, |(bucket, bins, copies)| {
-            for &Addition { bin, value } in waiting.bucket(bucket).flatten() {
-                bins[bin as usize & (width - 1)].add(value);
-            }
+            waiting.bucket(bucket).for_each(|additions| add_all(bins, width, additions));
             for (merge, copy) in copies.into_iter().filter_map(|copy| Some((B::MERGE?, copy))) {
                 bins.iter_mut().zip(copy).for_each(|(bin, own)| merge(bin, std::mem::take(own)));
             }

@@ -4,7 +4,7 @@
 //! one member at a time. In between it holds only parts, its query, and what it reads.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, ptr::NonNull};
 
 use parking_lot::Mutex;
 
@@ -104,6 +104,11 @@ impl<F: RowFunction<S>, S> Open<'_, F, S> {
     /// The part is taken out meanwhile, so that no lock is held across user code.
     #[inline]
     fn with_part(&self, piece: usize, work: impl FnOnce(&mut PartOf<F, S>)) {
+        if size_of::<PartOf<F, S>>() == 0 {
+            // The locks of such parts share a cache line, which the threads would fight over.
+            // SAFETY: `fork` made a value of this type, and with no size it has no state or place.
+            return work(unsafe { NonNull::dangling().as_mut() });
+        }
         let mut part = self.parts[piece].lock().take().expect("one thread takes each piece");
         work(&mut part);
         *self.parts[piece].lock() = Some(part);
