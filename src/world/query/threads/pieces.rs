@@ -24,7 +24,7 @@ const MOST_ROWS: usize = 8192;
 const FEWEST_ROWS_PER_PART: usize = 32;
 /// Parts that may be large are made in waves that last about this long. No code can fill much memory
 /// in so short a time.
-const WAVE: Duration = Duration::from_millis(1);
+const WAVE: Duration = Duration::from_micros(500);
 const FEWEST_PARTS_PER_THREAD: usize = 4;
 
 /// Whether the user's code can tell where one piece ends and the next begins.
