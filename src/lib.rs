@@ -57,7 +57,7 @@ pub mod __derive;
 
 pub use columns::{Batch, Chunk, Column, ColumnView, ErasedType};
 pub use interactions::{
-    events::{EventBatch, EventReader, EventWriter, Removed},
+    events::{EventBatch, EventReader, EventTap, EventWriter, Removed},
     groups::{GroupKey, Groups},
     post::{
         ClaimBatch, ClaimReader, ClaimWriter, MailBatch, MailReader, MailWriter, Outcome, Recipient,
@@ -96,6 +96,7 @@ pub use types::{
     registry::Registration,
     tick::Tick,
     tree::Tree,
+    tree_shape::TreeShape,
     uid::Uid,
 };
 pub use world::{

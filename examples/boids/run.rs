@@ -68,7 +68,7 @@ pub fn run(mut arguments: Arguments, out: &mut impl Write) -> Outcome {
         world.save_file(SaveFormat::Binary, path)?;
     }
     if let Some(png) = png {
-        png.write(|file| draw(&world)?.write(file))?;
+        png.write(|file| Ok(draw(&world)?.write(file)?))?;
     }
     Ok(writeln!(out, "checksum {:016x}", world.state_hash()?)?)
 }

@@ -2,8 +2,6 @@
 
 use std::io::Write;
 
-use super::flags::Outcome;
-
 pub type Colour = [u8; 3];
 
 pub const NIGHT: Colour = [6, 10, 28];
@@ -32,12 +30,12 @@ impl Picture {
         }
     }
 
-    pub fn write(&self, output: impl Write) -> Outcome {
+    pub fn write(&self, output: impl Write) -> Result<(), png::EncodingError> {
         let mut encoder = png::Encoder::new(output, self.side as u32, self.side as u32);
         encoder.set_color(png::ColorType::Rgb);
         let mut writer = encoder.write_header()?;
         writer.write_image_data(self.pixels.as_flattened())?;
-        Ok(writer.finish()?)
+        writer.finish()
     }
 }
 

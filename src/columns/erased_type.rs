@@ -3,7 +3,7 @@
 use std::{alloc::Layout, borrow::Cow, fmt, sync::Arc};
 
 use crate::{
-    Description, Tree,
+    Description, Error, Tree, TreeShape,
     types::{component::Slice, error::Misuse, registry::Entry},
 };
 
@@ -28,6 +28,21 @@ impl ErasedType {
     /// Its fields, if it is [described](crate::Registration::described).
     pub fn description(&self) -> Option<&Description> {
         self.0.described.as_ref().map(|described| described.description())
+    }
+
+    /// The form that all its [`Tree`]s share, even if no value exists. For a serde type it makes up
+    /// and writes a value for each variant of each enum, so keep the answer.
+    ///
+    /// # Errors
+    /// If the type takes room and has no description, serde or bytes.
+    pub fn shape(&self) -> Result<TreeShape, Error> {
+        Ok(match (self.description(), self.0.trees_by_serde) {
+            (Some(description), _) => TreeShape::of(description),
+            (None, Some(by_serde)) => (by_serde.shape)(&self.0).unwrap_or(TreeShape::Unknown),
+            _ if self.layout().size() == 0 => TreeShape::Unit,
+            _ if self.0.bytes.is_some() => TreeShape::Bytes,
+            _ => return Err(self.0.lacks_trees("read as a tree").into()),
+        })
     }
 }
 

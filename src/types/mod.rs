@@ -30,5 +30,6 @@ pub(crate) mod serial;
 pub(crate) mod sorting;
 pub(crate) mod tick;
 pub(crate) mod tree;
+pub(crate) mod tree_shape;
 pub(crate) mod tuples;
 pub(crate) mod uid;

@@ -5,7 +5,6 @@ mod dice;
 mod groups;
 mod mail;
 mod sampling;
-mod sugarscape;
 mod support;
 mod tallies;
 mod uids;

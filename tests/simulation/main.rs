@@ -7,7 +7,6 @@ mod common;
 mod contagion;
 mod crowds;
 mod grid;
-mod models;
 mod par_rebuild;
 mod random;
 #[cfg(feature = "save")]

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use shoal_ecs::random::Random;
 
 use crate::{
-    population::{self, Person},
+    population::Person,
     rules::{Census, Day, Health, Scenario, Source, State, fingerprint},
 };
 
@@ -23,7 +23,7 @@ impl FlatGroups {
     pub const NONE: u32 = u32::MAX;
 
     /// Adds the groups of one region, and gives the group of each of its people, or `NONE`.
-    pub fn extend(&mut self, people: &[Person], name: impl Fn(&Person) -> Option<u32>) -> Vec<u32> {
+    pub fn extend(&mut self, people: &[Person], name: impl Fn(&Person) -> Option<u64>) -> Vec<u32> {
         let mut named = Vec::from_iter(people.iter().filter_map(|it| Some((name(it)?, it.number))));
         named.sort_unstable();
         let mut groups = vec![Self::NONE; people.len()];
@@ -141,14 +141,14 @@ pub struct Arrays {
 }
 
 impl Arrays {
-    pub fn new(scenario: Scenario, seed: u64) -> Self {
+    pub fn new(regions: impl Iterator<Item = Vec<Person>>, scenario: Scenario, seed: u64) -> Self {
         let (mut society, mut ages, mut households, mut workplaces): (
             Society,
             Vec<_>,
             Vec<_>,
             Vec<_>,
         ) = Default::default();
-        for people in population::regions(scenario.people, seed) {
+        for people in regions {
             let [at_home, at_work] = society.extend(&people, scenario);
             households.extend(at_home);
             workplaces.extend(at_work);

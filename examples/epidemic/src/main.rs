@@ -2,7 +2,7 @@
 
 use std::{io::Write, process::ExitCode};
 
-use epidemic::{cli, flags, run};
+use epidemic::program::{cli, flags, run};
 
 fn main() -> ExitCode {
     flags::launch("epidemic", |arguments, out| match cli::Flags::parse(arguments)? {

@@ -21,12 +21,12 @@ use crate::{
 
 macro_rules! components {
     ($($name:ident($field:ty))*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable, Describe)]
         #[repr(C)]
         pub struct $name(pub $field);
     )*};
 }
-components!(Id(u64) Age(u8) Region(u16) Household(u32) Workplace(u32));
+components!(Id(u64) Age(u8) Region(u32) Household(u64) Workplace(u64));
 
 /// The census at the start, and at the end of each day.
 #[derive(Clone, Serialize, Deserialize)]
@@ -114,23 +114,37 @@ fn catch(
     history.count(&entered);
 }
 
+pub fn register(world: &mut World) {
+    world.register::<Id>("Id").pod().described();
+    world.register::<Age>("Age").pod().described();
+    world.register::<Region>("Region").pod().described();
+    world.register::<Household>("Household").pod().described();
+    world.register::<Workplace>("Workplace").pod().described();
+    world.register::<Health>("Health").pod().described();
+    world.register::<Source>("Source").pod();
+    world.register::<Scenario>("Scenario").copy().serde();
+    world.register::<History>("History").clone().serde();
+}
+
 fn empty_world(options: WorldOptions) -> Result<World, Error> {
     let mut world = World::with_options(options);
     world.configure(ComponentConfig::<Household>::new().grouped())?;
     world.configure(ComponentConfig::<Workplace>::new().grouped())?;
-    world.register::<Id>("Id").pod();
-    world.register::<Age>("Age").pod();
-    world.register::<Region>("Region").pod();
-    world.register::<Household>("Household").pod();
-    world.register::<Workplace>("Workplace").pod();
-    world.register::<Health>("Health").pod();
-    world.register::<Source>("Source").pod();
-    world.register::<Scenario>("Scenario").copy().serde();
-    world.register::<History>("History").clone().serde();
+    register(&mut world);
     Ok(world)
 }
 
+/// With people who are made up from the seed.
 pub fn build(scenario: Scenario, seed: u64, options: WorldOptions) -> Result<World, Error> {
+    build_from(population::regions(scenario.people, seed), scenario, seed, options)
+}
+
+pub fn build_from(
+    regions: impl Iterator<Item = Vec<Person>>,
+    scenario: Scenario,
+    seed: u64,
+    options: WorldOptions,
+) -> Result<World, Error> {
     let mut world = empty_world(options)?;
     world.insert_resource(scenario);
     world.insert_resource(Random::new(seed));
@@ -140,7 +154,7 @@ pub fn build(scenario: Scenario, seed: u64, options: WorldOptions) -> Result<Wor
         (Uid(it.number.into()), Id(it.id), Age(it.age), Region(it.region), health, Source::NOBODY)
     };
     let resident = |it: &Person| loner(it).and((Household(it.household),));
-    for people in population::regions(scenario.people, seed) {
+    for people in regions {
         if scenario.well_mixed_r0.is_some() {
             world.spawn_batch(people.iter().map(loner));
             continue;

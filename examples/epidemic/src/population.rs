@@ -16,28 +16,26 @@ pub struct Person {
     pub number: u32,
     pub id: u64,
     pub age: u8,
-    pub region: u16,
-    /// A household or workplace goes by the number of one of its members.
-    pub household: u32,
-    pub workplace: Option<u32>,
+    pub region: u32,
+    /// A made-up household or workplace goes by the number of one of its members.
+    pub household: u64,
+    pub workplace: Option<u64>,
 }
 
 /// The people of each region in turn, by number. No household or workplace spans two.
 pub fn regions(people: u32, seed: u64) -> impl Iterator<Item = Vec<Person>> {
     let count = ((people + REGION_SIZE / 2) / REGION_SIZE).max(1);
     let start = move |region| (u64::from(people) * u64::from(region) / u64::from(count)) as u32;
-    assert!(count <= u16::MAX.into(), "there are too many people for the regions to be numbered");
-    (0..count)
-        .map(move |index| region(index as u16, start(index)..start(index + 1), Random::new(seed)))
+    (0..count).map(move |index| region(index, start(index)..start(index + 1), Random::new(seed)))
 }
 
-fn region(region: u16, numbers: Range<u32>, random: Random) -> Vec<Person> {
+fn region(region: u32, numbers: Range<u32>, random: Random) -> Vec<Person> {
     let (ages, households) = (random.dice("age"), random.dice("household"));
     let mut next_household = numbers.start;
-    let mut household = numbers.start;
+    let mut household = numbers.start.into();
     let mut people = Vec::from_iter(numbers.map(|number| {
         if number == next_household {
-            household = number;
+            household = number.into();
             next_household += within(HOUSEHOLD_SIZES, households.roll(number));
         }
         let age = within(AGES, ages.roll(number)) as u8;
@@ -65,7 +63,7 @@ fn employ(people: &mut [Person], random: Random) {
         };
         let staff;
         (staff, left) = left.split_at_mut(size);
-        staff.iter_mut().for_each(|worker| worker.workplace = Some(workplace));
+        staff.iter_mut().for_each(|worker| worker.workplace = Some(workplace.into()));
     }
 }
 

@@ -3,7 +3,10 @@
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
-use shoal_ecs::random::{Dice, Random};
+use shoal_ecs::{
+    Describe, Description,
+    random::{Dice, Random},
+};
 use twox_hash::XxHash3_64;
 
 use crate::population::HOUSEHOLD_SIZES;
@@ -26,6 +29,14 @@ pub struct Scenario {
     pub people: u32,
     /// With this there are no households, workplaces or deaths.
     pub well_mixed_r0: Option<f64>,
+    /// Whether some household is larger than a made-up one can be.
+    pub has_large_households: bool,
+}
+
+impl Scenario {
+    pub const fn generated(people: u32, well_mixed_r0: Option<f64>) -> Self {
+        Self { people, well_mixed_r0, has_large_households: false }
+    }
 }
 
 /// Not an enum, so that it is plain bytes, which save and hash fastest.
@@ -40,11 +51,17 @@ impl State {
     pub const RECOVERED: Self = Self(3);
     pub const DEAD: Self = Self(4);
     pub const NAMES: [&str; 5] = ["susceptible", "exposed", "infectious", "recovered", "dead"];
+
+    /// So that a table has the names.
+    fn description() -> Description {
+        Description::of_enum(1, Self::NAMES.into_iter().zip(0..)).expect("the names differ")
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable, Describe)]
 #[repr(C)]
 pub struct Health {
+    #[describe(with = State::description)]
     pub state: State,
     /// Zero unless the person is exposed or infectious.
     pub days_left: u8,
@@ -175,8 +192,14 @@ impl Day {
         me: u32,
         members: impl Fn() -> &'a [T],
     ) -> impl Iterator<Item = T> {
+        // Only a large household must be looked up before its rolls, to know how many there are.
+        let size = if self.scenario.has_large_households { members().len() as u32 } else { 0 };
+        let infects = move |key: &(u32, u32)| self.home.infects.roll(*key).chance(CHANCE_AT_HOME);
+        let further =
+            (self.home.contacts.count..size).map(move |member| (me, member)).filter(infects);
         self.home
             .infecting(me)
+            .chain(further)
             .filter_map(move |(_, member)| members().get(member as usize).copied())
     }
 

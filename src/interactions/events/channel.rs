@@ -2,7 +2,10 @@
 
 use std::{
     any::Any,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::{
+        Weak,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use rustc_hash::FxHashMap;
@@ -38,6 +41,8 @@ pub(crate) struct Channel {
     pub reader_indexes: FxHashMap<StateKey, usize>,
     /// The reader that last kept events from being dropped, and is the likeliest to do so again.
     pub laggard: usize,
+    /// Each tap's next event. Taps keep events stored, and have no say in which are waiting.
+    pub taps: Vec<Weak<AtomicU64>>,
 }
 
 impl Channel {
@@ -58,6 +63,7 @@ impl Channel {
             readers: Vec::new(),
             reader_indexes: FxHashMap::default(),
             laggard: 0,
+            taps: Vec::new(),
         }
     }
 
@@ -161,8 +167,10 @@ impl Channel {
     /// changes nothing that a reader can observe.
     pub fn trim(&mut self) {
         let stored = self.stored.as_slice().len() as u64;
-        if stored > 0 && self.is_finished_before(self.first_stored + stored.div_ceil(2)) {
-            let finished = (self.first_unread() - self.first_stored) as usize;
+        let middle = self.first_stored + stored.div_ceil(2);
+        if stored > 0 && self.is_finished_before(middle) && self.first_untapped() >= middle {
+            let finished =
+                (self.first_unread().min(self.first_untapped()) - self.first_stored) as usize;
             self.first_stored += finished as u64;
             self.stored.drop_front(finished);
         }

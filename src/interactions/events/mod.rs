@@ -4,6 +4,7 @@ mod channel;
 mod queues;
 mod readership;
 mod removed;
+mod tap;
 
 use std::{
     any::Any,
@@ -18,6 +19,7 @@ pub(crate) use queues::EventQueues;
 pub(crate) use readership::Readership;
 pub(crate) use removed::RemovalFeeds;
 pub use removed::Removed;
+pub use tap::EventTap;
 
 use crate::{
     CommandBuffer, World,

@@ -1,6 +1,6 @@
 //! The world's event channels. They lie among its resources, so that systems can declare them.
 
-use super::Channel;
+use super::{Channel, tap::Tapping};
 use crate::{
     ColumnView, ErasedType, Error, Tree, World,
     types::sorting,
@@ -9,13 +9,16 @@ use crate::{
 
 const HOLDS_A_CHANNEL: &str = "the place of an event type holds a channel";
 
-/// Every place that has held a channel. A restore may have emptied some.
 #[derive(Default)]
-pub(crate) struct EventQueues(Vec<ResourceId>);
+pub(crate) struct EventQueues {
+    /// Every place that has held a channel. A restore may have emptied some.
+    places: Vec<ResourceId>,
+    pub(super) tappings: Vec<Tapping>,
+}
 
 impl EventQueues {
     fn for_each(&self, resources: &mut Resources, mut visit: impl FnMut(&mut Channel)) {
-        for &id in &self.0 {
+        for &id in &self.places {
             if let Some(channel) = resources.value_mut(id) {
                 visit(channel.downcast_mut().expect(HOLDS_A_CHANNEL));
             }
@@ -23,8 +26,8 @@ impl EventQueues {
     }
 
     pub fn note(&mut self, id: ResourceId) {
-        if let Err(index) = self.0.binary_search(&id) {
-            self.0.insert(index, id);
+        if let Err(index) = self.places.binary_search(&id) {
+            self.places.insert(index, id);
         }
     }
 }
@@ -57,7 +60,11 @@ impl World {
     }
 
     #[inline]
-    fn channel_at(&mut self, id: ResourceId, new: impl FnOnce() -> Channel) -> &mut Channel {
+    pub(super) fn channel_at(
+        &mut self,
+        id: ResourceId,
+        new: impl FnOnce() -> Channel,
+    ) -> &mut Channel {
         let channel = self.resources.value_mut(id).get_or_insert_with(|| {
             self.attachments.get_or_default::<EventQueues>().note(id);
             Box::new(new())

@@ -57,6 +57,7 @@ impl Channel {
             readers,
             reader_indexes: Default::default(),
             laggard: 0,
+            taps: Vec::new(),
         };
         if let Some(capacity) = capacity {
             channel.set_capacity(capacity);

@@ -78,6 +78,7 @@ impl Part for HeldImage {
             let transient_here = std::mem::replace(world.resources.value_mut(place), new);
             world.storage.held_panic().catch(|| drop(transient_here));
         }
+        world.attach_taps();
         for old in old_values {
             world.storage.held_panic().catch(|| drop(old));
         }

@@ -18,7 +18,7 @@ use crate::types::{
     component::{Owned, Values},
     describe::Described,
     memory,
-    serial::{Allowance, Form, Input, Outcome, OutermostNames, Shape, TOO_LARGE},
+    serial::{Allowance, Form, Input, Inventor, Outcome, OutermostNames, Shape, TOO_LARGE},
 };
 
 /// An array as a save holds it.
@@ -29,6 +29,8 @@ pub(super) enum Encoded<'a> {
     Binary { bytes: Cow<'a, [u8]>, count: usize, encoding: Encoding },
     /// A RON list, and the extensions that it is written with.
     Text(&'a str, Extensions),
+    /// One value that is made up as it is read. No save holds this.
+    Sample(&'a Inventor),
 }
 
 pub(super) enum Encoding {
@@ -116,6 +118,10 @@ fn fill(
         Encoded::Bytes { .. } => return Err(SaveError::new("expected a list of values")),
         &Encoded::Text(list, extensions) => {
             return column.read_text(list, extensions, &Budget::new(allowance));
+        }
+        Encoded::Sample(inventor) => {
+            let mut input = Input::new(&[], Form::Invented(inventor), allowance);
+            return column.read(input.next_value()).map_err(SaveError::new);
         }
         Encoded::Binary { bytes, count, encoding } => (&**bytes, *count, encoding),
     };

@@ -3,13 +3,13 @@ use std::{any::Any, hash::Hasher, sync::Arc};
 use bytemuck::{Pod, pod_read_unaligned};
 
 use super::StableHasher;
-use crate::Tree;
 use crate::types::{
     component::{Descriptor, Owned, Slice, ValueType, Values},
     describe::Described,
     error::Misuse,
     extensions::Extensions,
 };
+use crate::{Tree, TreeShape};
 
 /// Whether a chunk that was not written can be taken to equal its last snapshot.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,7 @@ pub(crate) enum Sharing {
 pub(crate) struct TreesBySerde {
     pub read: fn(&Entry, Slice<'_>, usize) -> Result<Tree, String>,
     pub write: fn(&Entry, &[Tree]) -> Result<Box<dyn Values>, String>,
+    pub shape: fn(&Entry) -> Option<TreeShape>,
 }
 
 /// One registered type. Every function here was made for the type `value`.

@@ -10,6 +10,7 @@
 mod calls;
 mod entity;
 mod fault;
+mod inventor;
 mod leaf;
 mod outline;
 mod reader;
@@ -26,6 +27,7 @@ pub(crate) use self::{
     calls::Manner,
     entity::{EntityMap, parse as parse_entity, with_map, without_map},
     fault::{Fault, Outcome, TOO_DEEP, TOO_LARGE},
+    inventor::Inventor,
     outline::{Outline, first_difference},
     reader::{Form, Input, OutermostNames, Reader, retag},
     renumbering::Renumbering,

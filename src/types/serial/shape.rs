@@ -1,13 +1,14 @@
 //! What the packed bytes of an array mean: every field, variant and kind of number in its values.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Fault, Manner, Outcome, Value,
     calls::{Call, Listener, Name},
-    leaf::{Leaf, LeafKind},
+    leaf::LeafKind,
 };
+use crate::{NumberKind, TreeShape};
 
 /// Stands for a part that no value had, such as the items of lists that were all empty.
 const UNSEEN: u32 = 0;
@@ -71,6 +72,8 @@ pub(crate) struct Recorder {
     next_type: Option<(Name, Name)>,
     /// The nodes that the next value is inside, each with the index of its next part.
     open: Vec<(usize, usize)>,
+    /// The nodes that held a handle, which a save takes for text.
+    handles: FxHashSet<usize>,
 }
 
 impl Recorder {
@@ -180,11 +183,67 @@ impl Recorder {
     }
 }
 
+impl Recorder {
+    /// `None` if the values seen so far show that the type contains itself.
+    pub fn tree_shape(&self) -> Option<TreeShape> {
+        self.shape_at(ROOT, &mut Vec::new())
+    }
+
+    fn shape_at(&self, id: u32, outer: &mut Vec<u32>) -> Option<TreeShape> {
+        let Some(node) = self.shape.node(id) else { return Some(TreeShape::Unknown) };
+        if outer.contains(&id) {
+            return None;
+        }
+        outer.push(id);
+        let mut part = |&id: &u32| self.shape_at(id, outer);
+        let shape = match node {
+            Node::Leaf(_) if self.handles.contains(&((id - ROOT) as usize)) => TreeShape::Entity,
+            &Node::Leaf(kind) => leaf_shape(kind),
+            Node::Option(inner) => TreeShape::Option(part(inner)?.into()),
+            Node::List(item) => TreeShape::List(part(item)?.into()),
+            Node::Map(key, value) => TreeShape::Map([part(key)?, part(value)?].into()),
+            Node::Tuple(items) => TreeShape::Tuple(items.iter().map(part).collect::<Option<_>>()?),
+            Node::Struct(fields) => {
+                let fields = fields.iter().map(|(name, id)| Some((name.clone(), part(id)?)));
+                TreeShape::Struct(fields.collect::<Option<_>>()?)
+            }
+            Node::Enum(variants) => {
+                let variants = variants.iter().map(|(_, name, id)| match self.shape.node(*id) {
+                    Some(Node::Leaf(LeafKind::NoPayload)) => Some((name.clone(), None)),
+                    _ => Some((name.clone(), Some(part(id)?))),
+                });
+                TreeShape::Enum(variants.collect::<Option<_>>()?)
+            }
+        };
+        outer.pop();
+        Some(shape)
+    }
+}
+
+fn leaf_shape(kind: LeafKind) -> TreeShape {
+    macro_rules! with_numbers {
+        ($($number:ident)*) => {
+            match kind {
+                $(LeafKind::$number => TreeShape::Number(NumberKind::$number),)*
+                LeafKind::Unit | LeafKind::NoPayload => TreeShape::Unit,
+                LeafKind::Bool => TreeShape::Bool,
+                LeafKind::Char => TreeShape::Char,
+                LeafKind::Str => TreeShape::Text,
+                LeafKind::Bytes => TreeShape::Bytes,
+            }
+        };
+    }
+    with_numbers!(U8 U16 U32 U64 U128 I8 I16 I32 I64 I128 F32 F64)
+}
+
 impl Listener for Recorder {
     fn hear(&mut self, call: Call<'_>) -> Outcome<()> {
         match call {
             Call::Leaf(leaf) => self.enter(Node::Leaf(leaf.kind())).map(|_| self.leave()),
-            Call::Entity(text) => self.hear(Call::Leaf(Leaf::Str(text))),
+            Call::Entity(_) => self.enter(Node::Leaf(LeafKind::Str)).map(|node| {
+                self.handles.insert(node);
+                self.leave();
+            }),
             Call::None => self.enter(Node::Option(UNSEEN)).map(|_| self.leave()),
             Call::Some => self.descend(Node::Option(UNSEEN)),
             Call::Named { name, rust_type } => {

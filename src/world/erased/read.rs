@@ -1,5 +1,7 @@
 //! Reading values without their Rust types.
 
+use std::any::{TypeId, type_name};
+
 use crate::{
     Chunk, ColumnView, ComponentId, Entity, ErasedType, Error, Tree, World,
     columns::{Stored, StoredTable},
@@ -19,6 +21,14 @@ impl World {
         let unknown =
             || Misuse(format!("no type is registered as `{name}`, and no component is defined so"));
         Ok(ErasedType(self.registry.named(name).ok_or_else(unknown)?.clone()))
+    }
+
+    /// The registration of `T`, whether or not it is in use. O(1).
+    ///
+    /// # Errors
+    /// If it is not [registered](Self::register).
+    pub fn erased_type<T: 'static>(&self) -> Result<ErasedType, Error> {
+        Ok(ErasedType(self.registry.entry(TypeId::of::<T>(), type_name::<T>())?.clone()))
     }
 
     /// The type of a component, with its registered name. O(1).

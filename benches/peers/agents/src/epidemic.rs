@@ -16,12 +16,12 @@ use workloads::Contender;
 
 use crate::Contenders;
 
-const SCENARIO: Scenario = Scenario { people: 2_000_000, well_mixed_r0: None };
+const SCENARIO: Scenario = Scenario::generated(2_000_000, None);
 const DAYS: usize = 60;
 const SEED: u64 = 1;
 
 static DIGEST: LazyLock<u64> = LazyLock::new(|| {
-    let mut arrays = Arrays::new(SCENARIO, SEED);
+    let mut arrays = Arrays::new(population::regions(SCENARIO.people, SEED), SCENARIO, SEED);
     (0..DAYS).for_each(|_| arrays.step());
     arrays.digest()
 });

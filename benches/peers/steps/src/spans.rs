@@ -41,7 +41,7 @@ fn after(mut world: World, mut schedule: Schedule, [unseen, profiled]: [usize; 2
 
 /// The five days from the first on which fewer are infectious than the day before, well into the outbreak.
 fn epidemic(options: WorldOptions) -> Profile {
-    let scenario = Scenario { people: AGENTS, well_mixed_r0: None };
+    let scenario = Scenario::generated(AGENTS, None);
     let (mut world, mut schedule) =
         (model::build(scenario, 1, options).unwrap(), model::schedule());
     let infectious =

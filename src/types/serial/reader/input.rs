@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Reader;
 use crate::types::serial::{
-    Allowance, Fault, Outcome, Renumbering, Shape, TOO_LARGE,
+    Allowance, Fault, Inventor, Outcome, Renumbering, Shape, TOO_LARGE,
     leaf::{Leaf, LeafKind, malformed, take},
     shape::{Node, ROOT},
     tagged::Token,
@@ -31,6 +31,8 @@ pub(crate) enum Form<'a> {
     /// Packed, and taken to be whatever the type asks for.
     Unshaped(Option<&'a OutermostNames>),
     Tagged,
+    /// There are no bytes, and a value is made up as the type asks for it.
+    Invented(&'a Inventor),
 }
 
 /// Where in the shape a value is. The other forms use it only to know the outermost value.
@@ -71,6 +73,8 @@ pub(super) enum Rest<'de> {
     Tuple(&'de [Place]),
     Fields(&'de [(String, Place)]),
     UntilEndTag,
+    /// So many made-up parts of the value at this place.
+    Invented(usize, Place),
     /// A variant, shown as a map of one entry.
     Variant(Option<(&'de str, Place)>),
 }
@@ -110,7 +114,7 @@ impl<'de> Input<'de> {
         Self {
             bytes,
             // Serde replays what it has buffered as human-readable, so it must be written that way.
-            human_readable: matches!(form, Form::Tagged),
+            human_readable: matches!(form, Form::Tagged | Form::Invented(_)),
             items_left: allowance.bytes,
             met_any: false,
             seeks_any: false,
@@ -142,7 +146,7 @@ impl<'de> Input<'de> {
         match self.form {
             Form::Shaped(shape) => matches!(shape.node(place), Some(&Node::Leaf(is)) if is == kind),
             Form::Unshaped(_) => true,
-            Form::Tagged => false,
+            Form::Tagged | Form::Invented(_) => false,
         }
     }
 
@@ -186,6 +190,9 @@ impl<'de> Input<'de> {
         if let Form::Unshaped(_) = self.form {
             return Ok(take::<bool>(&mut self.bytes)?.then_some(INSIDE));
         }
+        if let Form::Invented(_) = self.form {
+            return Ok(Some(place));
+        }
         let before = self.bytes;
         match self.head(place, Wanted::Anything)? {
             Head::None => Ok(None),
@@ -203,7 +210,21 @@ impl<'de> Input<'de> {
             Form::Shaped(shape) => self.shaped_head(shape.node(place).ok_or_else(malformed)?),
             Form::Unshaped(names) => self.unshaped_head(names.filter(|_| place == ROOT), wanted),
             Form::Tagged => self.tagged_head(),
+            Form::Invented(_) => Self::invented_head(place, wanted),
         }
+    }
+
+    #[cold]
+    fn invented_head(place: Place, wanted: Wanted) -> Outcome<Head<'de>> {
+        Ok(match wanted {
+            Wanted::Leaf(kind) => Head::Leaf(Inventor::leaf(kind)),
+            Wanted::List => Head::Items(Rest::Invented(1, place)),
+            Wanted::Tuple(len) | Wanted::Struct(len) => Head::Items(Rest::Invented(len, place)),
+            Wanted::Map => {
+                Head::Pairs(Rest::Counted(1, [0, 1].map(|it| Inventor::inside(place, it))))
+            }
+            Wanted::Enum | Wanted::Anything => return Err(Fault::new("it could be anything")),
+        })
     }
 
     #[inline]

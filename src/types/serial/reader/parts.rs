@@ -10,7 +10,7 @@ use super::{
     input::{Head, Place, Rest, Wanted},
 };
 use crate::types::serial::{
-    Fault, Outcome,
+    Fault, Inventor, Outcome,
     calls::Name,
     leaf::{Leaf, LeafKind},
     tagged::{END, Token},
@@ -47,10 +47,17 @@ impl<'a, 'de> Parts<'a, 'de> {
     pub fn advance(&mut self) -> Outcome<bool> {
         let (input, place) = (&mut *self.reader.input, &mut self.reader.place);
         match &mut self.rest {
-            Rest::Counted(0, _) | Rest::Tuple([]) | Rest::Fields([]) | Rest::Variant(None) => {
+            Rest::Counted(0, _)
+            | Rest::Invented(0, _)
+            | Rest::Tuple([])
+            | Rest::Fields([])
+            | Rest::Variant(None) => {
                 return Ok(false);
             }
             Rest::Counted(count, places) => (*count, [self.key, *place]) = (*count - 1, *places),
+            Rest::Invented(left, outer) => {
+                (*left, *place) = (*left - 1, Inventor::inside(*outer, *left))
+            }
             Rest::Tuple(parts) => (*place, *parts) = (parts[0], &parts[1..]),
             Rest::Fields(fields) => {
                 (self.name, *place, *fields) = (Some(&*fields[0].0), fields[0].1, &fields[1..]);
@@ -113,7 +120,9 @@ impl<'a, 'de> Parts<'a, 'de> {
     pub fn finish(mut self) -> Outcome<()> {
         // Without a shape, the number of parts comes from the type's list of fields. That list
         // includes aliases, so parts that seem left over are no error.
-        if matches!(self.reader.input.form, Form::Unshaped(_)) || !self.advance()? {
+        if matches!(self.reader.input.form, Form::Unshaped(_) | Form::Invented(_))
+            || !self.advance()?
+        {
             return Ok(());
         }
         Err(self.blame(Fault::new(LEFT_OVER)))
@@ -206,6 +215,11 @@ impl<'a, 'de> Variant<'a, 'de> {
         enum_name: Name,
         variants: &'static [Name],
     ) -> Outcome<Self> {
+        if let Form::Invented(inventor) = reader.input.form
+            && let Some((name, place)) = inventor.variant(reader.place, variants)
+        {
+            return Ok(Self { name: Ok(name), payload: Some(Reader { place, ..reader }) });
+        }
         let (name, place) = match reader.head(Wanted::Enum)? {
             Head::Variant(name, payload) => (Ok(name), payload),
             Head::Numbered(saved) => {

@@ -1,0 +1,190 @@
+//! What a study keeps on disk so that it can carry on: which study it is, and a file for each run.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File, TryLockError},
+    io::{self, BufReader, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use arrow_array::RecordBatch;
+use arrow_ipc::reader::FileReader;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use shoal_data::DataFile;
+
+use crate::{Model, Outcome};
+
+const FORMAT: u32 = 1;
+const IDENTITY: &str = "study.json";
+const RUNS: &str = ".runs";
+/// How `shoal-data` names a file until it is whole.
+const UNFINISHED: &str = ".unfinished-";
+
+/// All that can be compared of what decides the results.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Identity {
+    format: u32,
+    points: Vec<Value>,
+    seeds: Vec<u64>,
+    steps: u64,
+    measure_every: u64,
+    measures: Vec<String>,
+    /// The hash of the first run's world before its first step, which covers the files that it read.
+    start: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Ending {
+    Hashed(u64),
+    /// With the reason.
+    Unhashed(String),
+    Failed(String),
+}
+
+pub(super) struct Record {
+    pub steps: u64,
+    pub ending: Ending,
+    pub series: RecordBatch,
+}
+
+pub(super) struct Folder {
+    pub path: PathBuf,
+    lock: File,
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // Closing would not do while a child process that is just starting has a copy of the file.
+        _ = self.lock.unlock();
+    }
+}
+
+impl Identity {
+    pub fn new<P: Serialize, M>(
+        points: &[P],
+        seeds: &[u64],
+        model: &Model<P, M>,
+        series: &RecordBatch,
+        start: Option<u64>,
+    ) -> Outcome<Self> {
+        let measures = series.schema_ref().fields().iter().skip(1);
+        Ok(Self {
+            format: FORMAT,
+            points: points.iter().map(serde_json::to_value).collect::<Result<_, _>>()?,
+            seeds: seeds.into(),
+            steps: model.steps,
+            measure_every: model.measure_every.get(),
+            measures: measures.map(|it| format!("{}: {}", it.name(), it.data_type())).collect(),
+            start,
+        })
+    }
+
+    fn difference(&self, old: &Self) -> Option<String> {
+        let unlike = self.points.iter().zip(&old.points).find(|(new, old)| new != old);
+        Some(match unlike {
+            _ if old.format != FORMAT => format!("format {}, which this version cannot read", old.format),
+            Some((new, old)) => format!("the parameters {old} where this one has {new}"),
+            _ if old.points.len() != self.points.len() => format!("{} sets of parameters", old.points.len()),
+            _ if old.seeds != self.seeds => "other seeds".into(),
+            _ if old.steps != self.steps => "another limit on steps".into(),
+            _ if old.measure_every != self.measure_every => "other steps measured".into(),
+            _ if old.measures != self.measures => "other measures".into(),
+            _ if old.start != self.start => {
+                "another world at the start: an input file or the model has changed, or it does not repeat".into()
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Folder {
+    pub fn open(path: &Path, identity: &Identity) -> Outcome<Self> {
+        Self::claim(path, identity).map_err(|error| format!("{}: {error}", path.display()).into())
+    }
+
+    fn claim(path: &Path, identity: &Identity) -> Outcome<Self> {
+        let old = match fs::read(path.join(IDENTITY)) {
+            Ok(old) => Some(old),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error)?,
+            Err(_) => None,
+        };
+        let results = ["runs.parquet", "series.parquet", "series.svg"];
+        if old.is_none()
+            && let Some(name) = results.iter().find(|name| path.join(name).exists())
+        {
+            Err(format!("it has a `{name}` that belongs to no study; choose another folder"))?;
+        }
+        fs::create_dir_all(path.join(RUNS))?;
+        let lock = File::create(path.join(".study.lock"))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => io::Error::other("another study is running there"),
+            TryLockError::Error(error) => error,
+        })?;
+        let folder = Self { path: path.into(), lock };
+        for entry in fs::read_dir(path)?.chain(fs::read_dir(path.join(RUNS))?) {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with(UNFINISHED) {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        // Read again, now that nobody else can be writing it.
+        match fs::read(path.join(IDENTITY)) {
+            Ok(old) => folder.compare(&old, identity)?,
+            Err(_) => folder.start(identity)?,
+        }
+        Ok(folder)
+    }
+
+    fn compare(&self, old: &[u8], identity: &Identity) -> Outcome {
+        let old: Identity = serde_json::from_slice(old)
+            .map_err(|error| format!("`{IDENTITY}` is damaged: {error}"))?;
+        let Some(difference) = identity.difference(&old) else { return Ok(()) };
+        // Where every run failed there is nothing to mix with, and the change is likely the cure.
+        let runs = old.points.len() * old.seeds.len();
+        let has_failed =
+            |run| self.read(run).is_ok_and(|it| matches!(it.ending, Ending::Failed(_)));
+        if old.format == FORMAT && (0..runs).all(has_failed) {
+            return self.start(identity);
+        }
+        Err(format!(
+            "it holds a study with {difference}; choose another folder, or delete this one"
+        ))?
+    }
+
+    fn start(&self, identity: &Identity) -> Outcome {
+        fs::remove_dir_all(self.path.join(RUNS))?;
+        fs::create_dir(self.path.join(RUNS))?;
+        let unfinished = self.path.join(format!("{UNFINISHED}{IDENTITY}"));
+        let mut file = File::create(&unfinished)?;
+        file.write_all(&serde_json::to_vec_pretty(identity)?)?;
+        file.sync_all()?;
+        Ok(fs::rename(unfinished, self.path.join(IDENTITY))?)
+    }
+
+    fn file(&self, run: usize) -> PathBuf {
+        self.path.join(RUNS).join(format!("{run}.arrow"))
+    }
+
+    /// A file that cannot be read counts as no run, which is then made again.
+    pub fn has_finished(&self, run: usize) -> bool {
+        self.read(run).is_ok_and(|record| !matches!(record.ending, Ending::Failed(_)))
+    }
+
+    pub fn write(&self, run: usize, Record { steps, ending, series }: &Record) -> Outcome {
+        let about = HashMap::from([("run".to_owned(), serde_json::to_string(&(steps, ending))?)]);
+        let schema = Arc::new(series.schema_ref().as_ref().clone().with_metadata(about));
+        let series = RecordBatch::try_new(schema, series.columns().into())?;
+        Ok(DataFile::new(self.file(run)).write([Ok(series)])?)
+    }
+
+    pub fn read(&self, run: usize) -> Outcome<Record> {
+        let mut batches = FileReader::try_new(BufReader::new(File::open(self.file(run))?), None)?;
+        let series = batches.next().ok_or("the run's file has no batch")??;
+        let about =
+            series.schema_ref().metadata().get("run").ok_or("the run's file has no outcome")?;
+        let (steps, ending) = serde_json::from_str(about)?;
+        Ok(Record { steps, ending, series })
+    }
+}

@@ -1,0 +1,202 @@
+//! Every set of parameters with every seed.
+
+mod bands;
+mod folder;
+mod tables;
+
+use std::{
+    any::Any,
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread,
+};
+
+use arrow_array::RecordBatch;
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon_core::ThreadPoolBuilder;
+use shoal_data::{RowType, to_batch};
+
+use self::{
+    folder::{Ending, Folder, Identity, Record},
+    tables::Tables,
+};
+use crate::{Model, Outcome, Points, model::Progress, values};
+
+pub(crate) const MOST_RUNS: usize = 1_000_000;
+
+/// Runs a model for each of some [`Points`] and each of some seeds. The results do not depend on the
+/// number of threads, or on whether it was interrupted.
+#[derive(Clone, Debug)]
+pub struct Study<P> {
+    points: Points<P>,
+    seeds: Vec<u64>,
+    threads: Option<usize>,
+    runs_at_once: usize,
+}
+
+/// What a study found. It prints as a short summary.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Results {
+    /// As in `runs.parquet`: `run`, the parameters, `seed`, `steps`, the last measures, `hash` and `error`.
+    pub runs: RecordBatch,
+    /// In the order of the runs.
+    pub failures: Vec<Failure>,
+    /// How many runs an earlier attempt had finished.
+    pub resumed: usize,
+    /// Why some run has no hash, if one that finished has none.
+    pub unhashed: Option<String>,
+}
+
+/// A run that returned an error or panicked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Its row in the table of runs.
+    pub run: usize,
+    /// Its seed.
+    pub seed: u64,
+    /// The error, or the message of the panic.
+    pub cause: String,
+}
+
+/// Gives a panic back as an error.
+fn guarded<T>(work: impl FnOnce() -> Outcome<T>) -> Result<T, String> {
+    let message = |panic: Box<dyn Any + Send>| {
+        let text = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        format!("it panicked: {}", text.unwrap_or("with no message"))
+    };
+    catch_unwind(AssertUnwindSafe(work)).map_err(message)?.map_err(|error| error.to_string())
+}
+
+impl<P: RowType + Clone> Study<P> {
+    /// With the one seed 1, on as many threads as the current rayon pool has.
+    pub fn new(points: Points<P>) -> Self {
+        Self { points, seeds: vec![1], threads: None, runs_at_once: usize::MAX }
+    }
+
+    /// Every point gets the same seeds.
+    #[must_use]
+    pub fn seeds(self, seeds: impl IntoIterator<Item = u64>) -> Self {
+        Self { seeds: seeds.into_iter().take(MOST_RUNS + 1).collect(), ..self }
+    }
+
+    /// The threads of all runs together.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// The most worlds that are in memory at a time. They share the threads. By default there is one
+    /// for each thread, which is fastest.
+    #[must_use]
+    pub fn runs_at_once(self, runs_at_once: usize) -> Self {
+        Self { runs_at_once, ..self }
+    }
+
+    /// Runs what `folder` does not hold yet, and writes `runs.parquet`, `series.parquet` and
+    /// `series.svg` there. A terminal shows a progress bar. Failed runs are tried again.
+    ///
+    /// # Errors
+    /// If the folder holds another study, is in use or cannot be written. A run that fails is no
+    /// error: see [`Results::failures`].
+    pub fn run<M: RowType>(
+        &self,
+        model: &Model<P, M>,
+        folder: impl AsRef<Path>,
+    ) -> Outcome<Results> {
+        let points = self.points.as_slice();
+        let count = points.len().saturating_mul(self.seeds.len());
+        if !(1..=MOST_RUNS).contains(&count) {
+            Err(format!("a study has from 1 to {MOST_RUNS} runs: its points times its seeds"))?;
+        }
+        let no_series = values::series_table::<M>(Vec::new())?;
+        let tables = Tables::new(to_batch(points.to_vec())?, &self.seeds, no_series.clone())?;
+        let start = guarded(|| Ok((model.build)(&points[0], self.seeds[0])?.0.state_hash()?));
+        let identity = Identity::new(points, &self.seeds, model, &no_series, start.ok())?;
+        let folder = Folder::open(folder.as_ref(), &identity)?;
+
+        let left = Vec::from_iter((0..count).filter(|&run| !folder.has_finished(run)));
+        let bar = ProgressBar::new(count as u64).with_position((count - left.len()) as u64);
+        bar.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left")?);
+        bar.reset_eta();
+        bar.tick();
+        let done = self.on_threads(&left, &|run| {
+            folder.write(run, &self.run_one(model, run, &no_series))?;
+            bar.inc(1);
+            Ok(())
+        });
+        bar.finish_and_clear();
+        done?;
+        Ok(Results { resumed: count - left.len(), ..tables.write(&folder)? })
+    }
+
+    fn run_one<M: RowType>(
+        &self,
+        model: &Model<P, M>,
+        run: usize,
+        no_series: &RecordBatch,
+    ) -> Record {
+        let (point, seed) = (run / self.seeds.len(), self.seeds[run % self.seeds.len()]);
+        let mut progress = Progress { steps: 0, series: Vec::new() };
+        let ending = guarded(|| {
+            let hash =
+                model.follow(&self.points.as_slice()[point], seed, &mut progress)?.state_hash();
+            Ok(hash.map_or_else(|error| Ending::Unhashed(error.to_string()), Ending::Hashed))
+        });
+        let steps = progress.steps;
+        match guarded(|| values::series_table(progress.series)) {
+            Ok(series) => Record { steps, series, ending: ending.unwrap_or_else(Ending::Failed) },
+            Err(cause) => {
+                Record { steps, series: no_series.clone(), ending: Ending::Failed(cause) }
+            }
+        }
+    }
+
+    /// Each worker has a pool of its own. In a shared one, a run that waits for its own parallel loop
+    /// would start other runs, and any number of worlds could be alive.
+    fn on_threads(&self, runs: &[usize], work: &(dyn Fn(usize) -> Outcome + Sync)) -> Outcome {
+        let threads = self.threads.unwrap_or_else(rayon_core::current_num_threads).max(1);
+        let (workers, next) =
+            (threads.min(self.runs_at_once.max(1)).min(runs.len()), &AtomicUsize::new(0));
+        let worker = |index: usize| -> Outcome {
+            let share = threads / workers + usize::from(index < threads % workers);
+            // As much stack as a main thread has, where a model may have been tried first.
+            let pool = ThreadPoolBuilder::new().num_threads(share).stack_size(8 << 20).build()?;
+            while let Some(&run) = runs.get(next.fetch_add(1, Relaxed)) {
+                pool.install(|| work(run)).inspect_err(|_| next.store(runs.len(), Relaxed))?;
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let all = Vec::from_iter((0..workers).map(|index| scope.spawn(move || worker(index))));
+            all.into_iter()
+                .try_for_each(|it| it.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
+        })
+    }
+}
+
+impl fmt::Display for Results {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const MOST_LISTED: usize = 5;
+        let (all, failed) = (self.runs.num_rows(), self.failures.len());
+        write!(f, "{} of {all} runs finished", all - failed)?;
+        if self.resumed > 0 {
+            write!(f, ", {} of them earlier", self.resumed)?;
+        }
+        for Failure { run, seed, cause } in self.failures.iter().take(MOST_LISTED) {
+            write!(f, "\nrun {run}, with seed {seed}, failed: {cause}")?;
+        }
+        if failed > MOST_LISTED {
+            write!(f, "\n{} more failed; see the column `error`", failed - MOST_LISTED)?;
+        }
+        self.unhashed
+            .iter()
+            .try_for_each(|cause| write!(f, "\nthe column `hash` has gaps: {cause}"))
+    }
+}
