@@ -4,5 +4,6 @@ mod copying;
 mod descriptions;
 mod reading;
 mod saves;
+mod shapes;
 mod writing;
 mod zoo;

@@ -17,6 +17,7 @@ mod spans;
 mod statistics;
 mod support;
 mod switches;
+mod taps;
 mod together;
 mod turns;
 mod watches;

@@ -41,7 +41,7 @@ pub(crate) struct Fault {
 
 impl Fault {
     fn empty(field: usize) -> Self {
-        Self { field, cause: "it is empty, and a value is needed".into() }
+        Self { field, cause: "it is empty or marked as missing, and a value is needed".into() }
     }
 }
 
