@@ -49,7 +49,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .id::<Id>();
     let imported =
         herd.import(&mut world, paths.next().ok_or("name a file to read, and files to write")?)?;
-    imported.unused_columns.iter().for_each(|unused| eprintln!("{unused}"));
+    imported
+        .unused_columns
+        .iter()
+        .for_each(|unused| eprintln!("the column {unused:?} is not used"));
     for path in paths {
         if path.extension().is_some() {
             herd.export(&world, path)?;

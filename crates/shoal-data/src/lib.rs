@@ -20,7 +20,7 @@ pub use {arrow_array, arrow_schema};
 pub use self::{
     error::Error,
     files::DataFile,
-    import::{Imported, UnusedColumn},
+    import::Imported,
     recorder::Recorder,
     rows::{RowType, from_batch, to_batch},
     table::{Table, TableData},

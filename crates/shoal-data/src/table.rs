@@ -6,7 +6,7 @@ use arrow_array::{RecordBatch, RecordBatchReader};
 use shoal_ecs::{Component, ComponentId, Entity, ErasedType, QueryFilter, Relation, World};
 
 use crate::{
-    DataFile, Imported,
+    DataFile, Error, Imported,
     columns::{Plan, RelationCalls},
     error::Result,
     export::Batches,
@@ -41,7 +41,8 @@ use crate::{
 pub struct Table {
     pub(crate) terms: Vec<Term>,
     pub(crate) filters: Vec<Filter>,
-    pub(crate) id: Option<TypeKey>,
+    /// More than one is an error.
+    pub(crate) ids: Vec<TypeKey>,
     /// Each for the column of that name, in the order of the calls.
     pub(crate) settings: Vec<(String, Setting)>,
 }
@@ -78,7 +79,13 @@ pub(crate) enum TypeKey {
 impl TypeKey {
     fn of<T: Component>() -> Self {
         Self::Rust(type_name::<T>(), |world| {
-            Ok((world.erased_type::<T>()?, world.component_id::<T>()))
+            let unregistered = |_| {
+                Error::new(format!(
+                    "`{}` is not registered; register it with `.described()` or `.serde()`",
+                    type_name::<T>()
+                ))
+            };
+            Ok((world.erased_type::<T>().map_err(unregistered)?, world.component_id::<T>()))
         })
     }
 
@@ -186,8 +193,9 @@ impl Table {
     /// Makes the component `T` stand for an entity wherever a field or a link points at one. It must
     /// have one field, a whole number or text. An import refuses an id that is taken.
     #[must_use]
-    pub fn id<T: Component>(self) -> Self {
-        Self { id: Some(TypeKey::of::<T>()), ..self }
+    pub fn id<T: Component>(mut self) -> Self {
+        self.ids.push(TypeKey::of::<T>());
+        self
     }
 
     /// [`id`](Self::id) for one column, which points at another kind of entity than the rest.

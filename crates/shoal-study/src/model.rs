@@ -105,17 +105,16 @@ impl<P, M> Model<P, M> {
     /// One run, on the current rayon pool. It gives what a [`Study`](crate::Study) would.
     pub fn run(&self, parameters: &P, seed: u64) -> Outcome<Run<M>> {
         let mut progress = Progress { steps: 0, series: Vec::new() };
-        let world = self.follow(parameters, seed, &mut progress)?;
+        let world = self.follow((self.build)(parameters, seed)?, &mut progress)?;
         Ok(Run { world, series: progress.series })
     }
 
     pub(crate) fn follow(
         &self,
-        parameters: &P,
-        seed: u64,
+        start: (World, Schedule),
         progress: &mut Progress<M>,
     ) -> Outcome<World> {
-        let (mut world, mut schedule) = (self.build)(parameters, seed)?;
+        let (mut world, mut schedule) = start;
         loop {
             let is_last = progress.steps == self.steps;
             if is_last || progress.steps % self.measure_every == 0 {

@@ -75,7 +75,7 @@ impl<P: RowType + Clone> Points<P> {
             }
             if !data_type.is_numeric() || low > high || !(high - low).is_finite() {
                 Err(format!(
-                    "`{name}` must be a number, with a finite range that holds some value of it"
+                    "`{name}` must be a number, with a finite range, from low to high, that holds some value of it"
                 ))?;
             }
             let (parts, within) =

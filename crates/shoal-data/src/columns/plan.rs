@@ -122,7 +122,10 @@ impl Plan {
             return Err(Error::new(format!("a table holds at most {MOST_COLUMNS} columns")));
         }
         plan.lengthen_shared_names();
-        if let Some(key) = &table.id {
+        if table.ids.len() > 1 {
+            return Err(Error::new("a table has one `id`; give a column another with `id_in`"));
+        }
+        if let Some(key) = table.ids.first() {
             let id = plan.id_type(key, world)?;
             (0..plan.fields.len()).for_each(|field| _ = plan.set_id(field, id));
         }

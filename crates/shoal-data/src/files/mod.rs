@@ -112,7 +112,7 @@ impl DataFile {
             Some("csv" | "txt") => Ok(Format::Csv(b',')),
             Some("tsv") => Ok(Format::Csv(b'\t')),
             _ => Err(Error::new(
-                "the name must end in .parquet, .arrow, .feather, .ipc, .csv, .tsv or .txt",
+                "the name must end in .parquet, .arrow, .feather, .ipc, .csv, .tsv or .txt; save a spreadsheet as CSV",
             )),
         }
     }

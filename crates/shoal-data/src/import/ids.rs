@@ -108,6 +108,9 @@ impl Holders<'_> {
             (Some(_), Some(_), _) => {
                 Err(format!("several of the world's entities have the id {key}"))
             }
+            (None, _, Some(name)) if self.holders.is_empty() => {
+                Err(format!("no entity has a `{name}` yet; import those first"))
+            }
             (None, _, Some(name)) => Err(format!("no row or entity has the `{name}` {key}")),
             (None, _, None) if self.own_field.is_some() => {
                 Err(format!("no row has the `entity` {key}"))
@@ -133,11 +136,16 @@ impl<'p> Ids<'p> {
         Entity::from_bits(1 << 32 | number).expect("its generation is not zero")
     }
 
-    pub fn note_row(&mut self, row: u32, values: &[Option<Tree>]) {
+    pub fn note_row(&mut self, row: u32, values: &[Option<Tree>]) -> Result<(), Fault> {
         for Holders { own_field, holders, .. } in &mut self.holders {
-            let id = own_field.and_then(|field| values[field].as_ref());
-            holders.extend(id.map(|id| (Key::of(id), Holder::Row(row))));
+            let Some(field) = *own_field else { continue };
+            match &values[field] {
+                Some(id) => holders.push((Key::of(id), Holder::Row(row))),
+                None if self.plan.fields[field].is_optional => {}
+                None => return Err(Fault::empty(field)),
+            }
         }
+        Ok(())
     }
 
     pub fn resolve(mut self, world: &World, places: &Places) -> Result<Targets> {

@@ -1,9 +1,6 @@
 //! Which of a file's columns goes into which field.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fmt,
-};
+use std::collections::{HashMap, HashSet};
 
 use arrow_schema::Schema;
 
@@ -13,23 +10,6 @@ use crate::{
     error::{Result, listed, quoted},
     files::MOST_COLUMNS,
 };
-
-/// A column of a file that went into no field. It prints as a warning.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct UnusedColumn {
-    /// As the file spells it.
-    pub name: String,
-    /// A column of a like name that the file lacks, and that took its default value.
-    pub suggestion: Option<String>,
-}
-
-impl fmt::Display for UnusedColumn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the column {} is not used", quoted(&self.name))?;
-        self.suggestion.iter().try_for_each(|it| write!(f, "; did you mean {}?", quoted(it)))
-    }
-}
 
 /// Without letter case, spaces or punctuation.
 pub(super) fn loosely(name: &str) -> String {
@@ -64,7 +44,7 @@ pub(crate) struct Matched {
     pub names: Vec<String>,
     /// For each field, unless it takes its default.
     pub columns: Vec<Option<usize>>,
-    pub unused: Vec<UnusedColumn>,
+    pub unused: Vec<String>,
 }
 
 impl Matched {
@@ -85,6 +65,11 @@ impl Matched {
         let spare = Vec::from_iter(spare.map(|it| it.1));
         let absent = fields.iter().zip(&columns).filter(|it| it.1.is_none()).map(|it| it.0);
         let (defaulted, missing): (Vec<_>, Vec<_>) = absent.partition(|it| it.default.is_some());
+        if missing.len() > 1 && names.len() == 1 {
+            let cause =
+                "it has just one column; separate cells with commas, semicolons, tabs or `|`";
+            return Err(Error::new(cause).in_column(&names[0]));
+        }
         if !missing.is_empty() {
             let with_hint = |field: &&Field| match most_like(&field.name, spare.iter().copied()) {
                 Some(like) => format!("{} (is it {}?)", quoted(&field.name), quoted(like)),
@@ -94,13 +79,18 @@ impl Matched {
                 (listed(missing.iter().map(with_hint)), listed(names.iter().map(|it| quoted(it))));
             return Err(Error::new(format!("it has no column {missing}; its columns are {has}")));
         }
-        const MOST_SUGGESTIONS: usize = 100;
-        let unused = spare.iter().enumerate().map(|(index, &name)| {
-            let candidates =
-                defaulted.iter().map(|it| &it.name).take_while(|_| index < MOST_SUGGESTIONS);
-            UnusedColumn { name: name.clone(), suggestion: most_like(name, candidates).cloned() }
-        });
-        Ok(Self { unused: unused.collect(), names, columns })
+        // A misspelt column must not quietly give way to the default. The limit keeps wide tables quick.
+        const MOST_COMPARED: usize = 100;
+        for field in defaulted.iter().take(MOST_COMPARED) {
+            if let Some(like) = most_like(&field.name, spare.iter().copied()) {
+                let cause = format!(
+                    "it is not used; did you mean {}? If not, rename one of the two",
+                    quoted(&field.name)
+                );
+                return Err(Error::new(cause).in_column(like));
+            }
+        }
+        Ok(Self { unused: spare.into_iter().cloned().collect(), names, columns })
     }
 }
 

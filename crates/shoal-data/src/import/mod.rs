@@ -11,7 +11,6 @@ mod staging;
 
 use shoal_ecs::{Entity, Tree, World};
 
-pub use self::matching::UnusedColumn;
 use self::{convert::Converter, ids::Ids, links::Links, source::Places, staging::Staging};
 pub(crate) use self::{
     matching::{Matched, count_matches},
@@ -19,7 +18,7 @@ pub(crate) use self::{
 };
 use crate::{
     Error,
-    columns::{Cell, Cells, Content, Field, Plan, cells},
+    columns::{Cell, Cells, Content, Field, Kind, Plan, cells},
     error::Result,
 };
 
@@ -30,7 +29,7 @@ pub struct Imported<T> {
     /// One for each row, in the order of the file. For a table of links, each link's source.
     pub rows: Vec<T>,
     /// The file's columns that went into no field. Show them to whoever made the file.
-    pub unused_columns: Vec<UnusedColumn>,
+    pub unused_columns: Vec<String>,
 }
 
 /// What is wrong with one field of a row.
@@ -40,6 +39,19 @@ pub(crate) struct Fault {
 }
 
 impl Fault {
+    /// Where ids do not convert, the table may be at fault and not the file.
+    fn misfit(plan: &Plan, field: usize, mut cause: String) -> Self {
+        if let Kind::Entity(_) = plan.fields[field].kind {
+            cause += &match plan.fields[field].id.map(|id| plan.ids[id].stored.erased.name()) {
+                Some(id) => {
+                    format!("; the column holds the id `{id}`, unless `id_in` names another")
+                }
+                None => "; the column points at entities, so the table needs an `id`".into(),
+            };
+        }
+        Self { field, cause }
+    }
+
     fn empty(field: usize) -> Self {
         Self { field, cause: "it is empty or marked as missing, and a value is needed".into() }
     }
@@ -64,10 +76,10 @@ pub(crate) fn run(plan: &Plan, source: Source<'_>, world: &mut World) -> Result<
                 let mut refer = |id: Tree| ids.refer(id, row, number);
                 let converted =
                     Converter { rules, refer: &mut refer }.convert(&field.kind, cells(index));
-                values[number] =
-                    converted.map_err(|cause| places.blame(row, Fault { field: number, cause }))?;
+                values[number] = converted
+                    .map_err(|cause| places.blame(row, Fault::misfit(plan, number, cause)))?;
             }
-            ids.note_row(row, &values);
+            ids.note_row(row, &values).map_err(|fault| places.blame(row, fault))?;
             links.note_row(row, &values).map_err(|fault| places.blame(row, fault))?;
             if !is_edge_list(plan) {
                 staging

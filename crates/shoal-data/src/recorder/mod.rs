@@ -163,6 +163,15 @@ impl Recorder {
         schedule.add_stage("record").add(record.named("record").in_stage("record"));
     }
 
+    /// Call it before the first step of a run, new or resumed. At step 0 it records the world. At a
+    /// later one it only removes what came after, since that step was recorded before its checkpoint.
+    pub fn start_at(&self, world: &World, step: u64) -> Result<()> {
+        match step {
+            0 => self.record(world, 0),
+            _ => self.0.lock().writer.send(Message::CutFrom(step.saturating_add(1))),
+        }
+    }
+
     /// Records the world as it is, as this step. It costs the making of the rows, and waits only
     /// while 64 MiB of them are unwritten.
     ///

@@ -79,6 +79,7 @@ fn a_number_that_reads_two_ways_follows_the_rest_of_the_file_or_is_refused() {
         incomes(";value_1\n1;1.234\n2;0,5\n3;0.5\n"),
         "row 4, column `value_1`: `0.5` has the decimal mark `.`",
     );
+    assert_says(incomes(",value_1\n1,1.234\n2,\"3,4\"\n"), "could be 1.234 or 1234");
     assert_says(incomes(";value_1\n1;1.2.3\n"), "not a number");
 
     let folder = Folder::new();
@@ -107,8 +108,10 @@ fn a_broken_file_is_refused_at_its_line() {
         rows::<Person>([CLEAN.as_bytes(), b"3,Zo\xEB,1,\n"].concat()),
         "row 4, column `name`: it is not UTF-8",
     );
+    assert_says(rows::<Person>(CLEAN.replace(',', " ")), "just one column");
     assert_says(rows::<Person>(" \n"), "it is empty");
     assert_says(rows::<Person>(b"PK\x03\x04"), "it is not text");
+    assert_says(rows::<Person>(format!("{CLEAN}Source: census\n")), "delete it if it is a note");
     assert_says(rows::<Person>("1,Ann,2,3\n"), "it has no column `person_id`");
     assert_says(
         rows::<(String, String)>("value_0,value_1\na,b\n,\n"),

@@ -47,6 +47,16 @@ fn an_id_may_be_that_of_a_later_row_or_of_an_entity_in_the_world() {
         "row 3, column `parent`: the link would close a cycle",
     );
     assert_refused(&Table::of::<&Partner>(), &mut world, "partner\n1\n", "needs an `id`");
+    assert_refused(
+        &table,
+        &mut world,
+        "id,partner,parent\n20,F4,\n",
+        "holds the id `Id`, unless `id_in`",
+    );
+    let by_name = Table::of::<(&Name, &Id)>().id::<Name>();
+    assert_refused(&by_name, &mut world, "name,id\n,30\n", "column `name`: it is empty");
+    let to_names = Table::of::<&Partner>().id::<Name>();
+    assert_refused(&to_names, &mut world, "partner\nAnn\n", "no entity has a `Name` yet");
 }
 
 #[test]

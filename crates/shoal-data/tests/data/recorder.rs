@@ -104,7 +104,7 @@ fn it_records_what_happened_and_changes_no_result() {
         let (folder, (mut world, mut schedule)) = (Folder::new(), model(has_reader));
         let (mut plain, mut plain_schedule) = model(has_reader);
         let recorder = record(&folder.path(""), &mut world, &mut schedule);
-        recorder.record(&world, 0).unwrap();
+        recorder.start_at(&world, 0).unwrap();
         let mut paid = Vec::new();
         for step in 1..=9 {
             run(&mut world, &mut schedule, 1);
@@ -193,6 +193,8 @@ fn a_run_that_crashes_and_resumes_has_each_step_once() {
     let (mut world, mut schedule) = model(true);
     world.load_file(folder.path("checkpoint")).unwrap();
     let recorder = record(&folder.path("out"), &mut world, &mut schedule);
+    recorder.start_at(&world, 21).and_then(|()| recorder.flush()).unwrap();
+    assert_eq!(output(&folder.path("out")), unbroken(true, 21));
     run(&mut world, &mut schedule, 2);
     recorder.flush().unwrap();
     assert_eq!(output(&folder.path("out")), unbroken(true, 23));

@@ -166,13 +166,15 @@ fn columns_can_be_renamed_left_out_and_given_defaults() {
     let mut world = new_world();
     let table =
         Table::of::<&Body>().rename("mass", "kg").leave_out("awake").default_value("awake", true);
-    let imported = table
-        .import(&mut world, Folder::new().csv("age,kg,mood,awak,notes\n4,2.5,very angry,no,x\n"));
-    let unused = Vec::from_iter(imported.unwrap().unused_columns.iter().map(ToString::to_string));
-    assert_eq!(
-        unused,
-        ["the column `awak` is not used; did you mean `awake`?", "the column `notes` is not used"]
+    assert_refused(
+        &table,
+        &mut world,
+        "age,kg,mood,awak\n",
+        "column `awak`: it is not used; did you mean `awake`?",
     );
+    let imported =
+        table.import(&mut world, Folder::new().csv("age,kg,mood,notes\n4,2.5,very angry,x\n"));
+    assert_eq!(imported.unwrap().unused_columns, ["notes"]);
     assert!(world.query::<&Body>().single().unwrap().awake);
     assert_eq!(csv_of(&table, &world), "age,kg,mood\n4,2.5,VeryAngry\n");
 }
@@ -198,6 +200,7 @@ fn a_table_that_cannot_work_says_why() {
     check(Table::of::<&Body>().rename("mas", "kg"), "no column `mas`, only `age`, `mass`");
     check(Table::of::<&Body>().rename("mass", "age"), "two columns are named `age`");
     check(Table::of::<&Partner>().id::<Body>(), "`Body` cannot be an id");
+    check(Table::of::<&Partner>().id::<Id>().id::<Job>(), "has one `id`");
     check(Table::of::<&Job>().id_in::<Id>("job"), "does not point at entities");
 }
 

@@ -155,7 +155,10 @@ fn varied<P: RowType + Clone>(
     };
     let (grids, ranges) = (split("sweep", "rate=1,2,3")?, split("sample", "rate=1..3")?);
     for (name, values) in grids {
-        points = points.grid(&name, values.split(',').map(str::trim))?;
+        let hint = if values.contains("..") { "; a range goes with --sample" } else { "" };
+        points = points
+            .grid(&name, values.split(',').map(str::trim))
+            .map_err(|error| format!("{error}{hint}"))?;
     }
     let Some(samples) = whole(flags, "samples") else { return Ok(points) };
     let ranges = ranges.iter().map(|(name, range)| {

@@ -62,7 +62,8 @@ pub(super) fn plot(tables: &Tables<'_>, folder: &Folder, longest: u64) -> Outcom
             }
         }
         let spreads = drawn.iter().map(|&measure| spreads(&runs, measure, longest)).collect();
-        curves.push(Curve { label: label(point), spreads });
+        let note = if runs.is_empty() { " (every run failed)" } else { "" };
+        curves.push(Curve { label: label(point) + note, spreads });
     }
     let mut caption =
         format!("Median of {seeds} seeds, in a band from the 10th to the 90th percentile");

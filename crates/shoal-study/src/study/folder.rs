@@ -31,8 +31,6 @@ pub(super) struct Identity {
     steps: u64,
     measure_every: u64,
     measures: Vec<String>,
-    /// The hash of the first run's world before its first step, which covers the files that it read.
-    start: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +42,8 @@ pub(super) enum Ending {
 }
 
 pub(super) struct Record {
+    /// The hash of the world before the first step.
+    pub start: Option<u64>,
     pub steps: u64,
     pub ending: Ending,
     pub series: RecordBatch,
@@ -67,7 +67,6 @@ impl Identity {
         seeds: &[u64],
         model: &Model<P, M>,
         series: &RecordBatch,
-        start: Option<u64>,
     ) -> Outcome<Self> {
         let measures = series.schema_ref().fields().iter().skip(1);
         Ok(Self {
@@ -77,23 +76,23 @@ impl Identity {
             steps: model.steps,
             measure_every: model.measure_every.get(),
             measures: measures.map(|it| format!("{}: {}", it.name(), it.data_type())).collect(),
-            start,
         })
     }
 
     fn difference(&self, old: &Self) -> Option<String> {
         let unlike = self.points.iter().zip(&old.points).find(|(new, old)| new != old);
         Some(match unlike {
-            _ if old.format != FORMAT => format!("format {}, which this version cannot read", old.format),
+            _ if old.format != FORMAT => {
+                format!("format {}, which this version cannot read", old.format)
+            }
             Some((new, old)) => format!("the parameters {old} where this one has {new}"),
-            _ if old.points.len() != self.points.len() => format!("{} sets of parameters", old.points.len()),
+            _ if old.points.len() != self.points.len() => {
+                format!("{} sets of parameters", old.points.len())
+            }
             _ if old.seeds != self.seeds => "other seeds".into(),
             _ if old.steps != self.steps => "another limit on steps".into(),
             _ if old.measure_every != self.measure_every => "other steps measured".into(),
             _ if old.measures != self.measures => "other measures".into(),
-            _ if old.start != self.start => {
-                "another world at the start: an input file or the model has changed, or it does not repeat".into()
-            }
             _ => return None,
         })
     }
@@ -172,8 +171,9 @@ impl Folder {
         self.read(run).is_ok_and(|record| !matches!(record.ending, Ending::Failed(_)))
     }
 
-    pub fn write(&self, run: usize, Record { steps, ending, series }: &Record) -> Outcome {
-        let about = HashMap::from([("run".to_owned(), serde_json::to_string(&(steps, ending))?)]);
+    pub fn write(&self, run: usize, Record { start, steps, ending, series }: &Record) -> Outcome {
+        let about =
+            HashMap::from([("run".to_owned(), serde_json::to_string(&(start, steps, ending))?)]);
         let schema = Arc::new(series.schema_ref().as_ref().clone().with_metadata(about));
         let series = RecordBatch::try_new(schema, series.columns().into())?;
         Ok(DataFile::new(self.file(run)).write([Ok(series)])?)
@@ -184,7 +184,7 @@ impl Folder {
         let series = batches.next().ok_or("the run's file has no batch")??;
         let about =
             series.schema_ref().metadata().get("run").ok_or("the run's file has no outcome")?;
-        let (steps, ending) = serde_json::from_str(about)?;
-        Ok(Record { steps, ending, series })
+        let (start, steps, ending) = serde_json::from_str(about)?;
+        Ok(Record { start, steps, ending, series })
     }
 }

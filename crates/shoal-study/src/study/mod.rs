@@ -17,6 +17,7 @@ use arrow_array::RecordBatch;
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon_core::ThreadPoolBuilder;
 use shoal_data::{RowType, to_batch};
+use shoal_ecs::{Schedule, World};
 
 use self::{
     folder::{Ending, Folder, Identity, Record},
@@ -117,11 +118,13 @@ impl<P: RowType + Clone> Study<P> {
         }
         let no_series = values::series_table::<M>(Vec::new())?;
         let tables = Tables::new(to_batch(points.to_vec())?, &self.seeds, no_series.clone())?;
-        let start = guarded(|| Ok((model.build)(&points[0], self.seeds[0])?.0.state_hash()?));
-        let identity = Identity::new(points, &self.seeds, model, &no_series, start.ok())?;
+        let identity = Identity::new(points, &self.seeds, model, &no_series)?;
         let folder = Folder::open(folder.as_ref(), &identity)?;
+        let (mut finished, left): (Vec<_>, Vec<_>) =
+            (0..count).partition(|&run| folder.has_finished(run));
+        finished.dedup_by_key(|run| *run / self.seeds.len());
+        self.on_threads(&finished, &|run| self.check_start(model, run, &folder))?;
 
-        let left = Vec::from_iter((0..count).filter(|&run| !folder.has_finished(run)));
         let bar = ProgressBar::new(count as u64).with_position((count - left.len()) as u64);
         bar.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} runs, {eta} left")?);
         bar.reset_eta();
@@ -136,26 +139,44 @@ impl<P: RowType + Clone> Study<P> {
         Ok(Results { resumed: count - left.len(), ..tables.write(&folder)? })
     }
 
+    fn build<M>(&self, model: &Model<P, M>, run: usize) -> Outcome<(World, Schedule)> {
+        (model.build)(
+            &self.points.as_slice()[run / self.seeds.len()],
+            self.seeds[run % self.seeds.len()],
+        )
+    }
+
+    /// Builds a finished run's first world again, which shows whether a file that it read has changed.
+    fn check_start<M>(&self, model: &Model<P, M>, run: usize, folder: &Folder) -> Outcome {
+        let cause = match guarded(|| Ok(self.build(model, run)?.0.state_hash().ok())) {
+            Ok(start) if start == folder.read(run)?.start => return Ok(()),
+            Ok(_) => "an input file or the model has changed, or it does not repeat".into(),
+            Err(cause) => cause,
+        };
+        let path = folder.path.display();
+        Err(format!(
+            "{path}: its run {run} had another world at the start: {cause}; choose another folder, or delete this one"
+        ))?
+    }
+
     fn run_one<M: RowType>(
         &self,
         model: &Model<P, M>,
         run: usize,
         no_series: &RecordBatch,
     ) -> Record {
-        let (point, seed) = (run / self.seeds.len(), self.seeds[run % self.seeds.len()]);
-        let mut progress = Progress { steps: 0, series: Vec::new() };
+        let (mut progress, mut start) = (Progress { steps: 0, series: Vec::new() }, None);
         let ending = guarded(|| {
-            let hash =
-                model.follow(&self.points.as_slice()[point], seed, &mut progress)?.state_hash();
+            let built = self.build(model, run)?;
+            start = built.0.state_hash().ok();
+            let hash = model.follow(built, &mut progress)?.state_hash();
             Ok(hash.map_or_else(|error| Ending::Unhashed(error.to_string()), Ending::Hashed))
         });
-        let steps = progress.steps;
-        match guarded(|| values::series_table(progress.series)) {
-            Ok(series) => Record { steps, series, ending: ending.unwrap_or_else(Ending::Failed) },
-            Err(cause) => {
-                Record { steps, series: no_series.clone(), ending: Ending::Failed(cause) }
-            }
-        }
+        let (series, ending) = match guarded(|| values::series_table(progress.series)) {
+            Ok(series) => (series, ending.unwrap_or_else(Ending::Failed)),
+            Err(cause) => (no_series.clone(), Ending::Failed(cause)),
+        };
+        Record { start, steps: progress.steps, ending, series }
     }
 
     /// Each worker has a pool of its own. In a shared one, a run that waits for its own parallel loop

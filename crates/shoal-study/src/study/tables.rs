@@ -26,8 +26,12 @@ pub(super) struct Tables<'a> {
 impl<'a> Tables<'a> {
     /// Fails if two columns would share a name, before any run has cost time.
     pub fn new(points: RecordBatch, seeds: &'a [u64], no_series: RecordBatch) -> Outcome<Self> {
-        let record =
-            Record { steps: 0, ending: Ending::Failed(String::new()), series: no_series.clone() };
+        let record = Record {
+            start: None,
+            steps: 0,
+            ending: Ending::Failed(String::new()),
+            series: no_series.clone(),
+        };
         let tables = Self { points, seeds, no_series };
         tables.row_of(0, &record)?;
         tables.series_of(0, &record)?;
@@ -55,7 +59,7 @@ impl<'a> Tables<'a> {
     fn row_of(
         &self,
         run: usize,
-        Record { steps, ending, series }: &Record,
+        Record { steps, ending, series, .. }: &Record,
     ) -> Outcome<RecordBatch> {
         let (hash, error) = match ending {
             Ending::Hashed(hash) => (Some(format!("{hash:016x}")), None),

@@ -125,8 +125,8 @@ fn a_study_runs_only_what_is_missing_or_damaged() {
     fs::write(folder.path().join(".runs/4.arrow"), "ARROW1").unwrap();
     builds.store(0, SeqCst);
     assert_eq!(study(&[0.0, 1.0]).run(&model, &folder).unwrap().resumed, 4);
-    // One more world is built to see that the study starts as it did.
-    assert!(builds.load(SeqCst) == 3 && results(folder.path()) == whole);
+    // One more world is built for each point, to see that it starts as it did.
+    assert!(builds.load(SeqCst) == 4 && results(folder.path()) == whole);
 }
 
 #[test]
@@ -162,6 +162,18 @@ fn another_study_is_refused_and_nothing_is_lost() {
             .to_string()
             .contains("belongs to no study")
     );
+}
+
+#[test]
+fn a_change_in_what_only_a_later_point_reads_is_noticed() {
+    let folder = tempfile::tempdir().unwrap();
+    study(&[0.0, 1.0]).run(&model(), &folder).unwrap();
+    let changed = Model::new(
+        |it: &Parameters, seed| walk::build(it, seed + it.mean_drift as u64),
+        walk::measure,
+    );
+    let error = study(&[0.0, 1.0]).run(&changed.steps(10), &folder).unwrap_err();
+    assert!(error.to_string().contains("its run 3 had another world at the start"), "{error}");
 }
 
 #[test]

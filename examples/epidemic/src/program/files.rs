@@ -57,8 +57,8 @@ pub fn read_population(path: &Path, is_well_mixed: bool) -> Outcome<Vec<Person>>
     let mut world = World::new();
     model::register(&mut world);
     let imported = table.id::<Id>().import(&mut world, path)?;
-    for unused in imported.unused_columns.iter().filter(|unused| unused.name != "state") {
-        eprintln!("epidemic: {}: {unused}", path.display());
+    for unused in imported.unused_columns.iter().filter(|unused| *unused != "state") {
+        eprintln!("epidemic: {}: the column {unused:?} is not used", path.display());
     }
     let rows = world.query::<(&Id, &Age, &Region, Option<&Household>, Option<&Workplace>)>();
     let mut people =

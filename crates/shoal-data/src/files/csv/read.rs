@@ -98,6 +98,7 @@ impl<R: BufRead> Reading<'_, R> {
             let lacks_a_cell = has <= last_named;
             if lacks_a_cell || !self.records.is_blank_from(needs) {
                 let hint = match lacks_a_cell {
+                    true if has == 1 => "delete it if it is a note",
                     true => "an empty cell needs its separator too",
                     false => "a cell that holds the separator needs quotes",
                 };
@@ -187,7 +188,10 @@ impl<R: BufRead> Reading<'_, R> {
         // could still be a fraction, if the field holds one.
         let is_whole = !matches!(kind, NumberKind::F32 | NumberKind::F64);
         let usual = (self.header.separator == b',' && (has == '.' || is_whole)).then_some('.');
-        marks.shown.or(usual).filter(|_| !marks.is_mixed).ok_or_else(|| {
+        // There one stray `"3,4"` must not turn every `1.234` into a thousand.
+        let is_plausible =
+            |&mark: &char| !marks.is_mixed && (has == ',' || usual.is_none_or(|it| it == mark));
+        marks.shown.or(usual).filter(is_plausible).ok_or_else(|| {
             let [fraction, whole] =
                 [has, other_mark(has)].map(|mark| with_mark(text, mark).unwrap_or_default().0);
             self.refuse(format!(
