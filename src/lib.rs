@@ -72,6 +72,8 @@ pub use shoal_derive::{Bundle, Describe, QueryData, SystemParam};
 #[cfg(feature = "save")]
 pub use state::save::{LoadLimits, SaveError, SaveFormat};
 pub use state::snapshot::{Difference, DifferenceKind, Snapshot};
+pub use state::system_state::{SystemState, SystemStateKind};
+pub use state::types_in_use::TypeInUse;
 pub use state::watch::{ChangeKind, EntityChange, EntityWatch};
 pub use systems::{
     runner::{Inbox, Pacing, Runner, Time},

@@ -6,4 +6,6 @@ mod pod;
 #[cfg(feature = "save")]
 pub(crate) mod save;
 pub(crate) mod snapshot;
+pub(crate) mod system_state;
+pub(crate) mod types_in_use;
 pub(crate) mod watch;

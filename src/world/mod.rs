@@ -194,6 +194,11 @@ impl World {
         self.attachments.iter_mut().for_each(|one| one.abandon_step(&mut self.resources));
     }
 
+    /// The options that it was made with.
+    pub fn options(&self) -> WorldOptions {
+        self.options
+    }
+
     /// The number of live entities.
     #[inline]
     pub fn len(&self) -> usize {

@@ -162,6 +162,11 @@ impl Resources {
         })
     }
 
+    /// Each place, empty or not, but those of forgotten systems. They come in no particular order.
+    pub fn places_in_use(&self) -> impl Iterator<Item = &Place> {
+        self.resources.values().chain(self.others.values()).map(|&place| self.place_at(place))
+    }
+
     /// Empties the `wanted` places.
     pub fn take_all(&mut self, wanted: impl Fn(&Place) -> bool) -> Vec<BoxedValue> {
         self.places

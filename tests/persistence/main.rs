@@ -9,6 +9,7 @@ mod exact_values;
 mod files;
 mod game;
 mod hashes;
+mod inventories;
 mod limits;
 mod links;
 mod long_text;

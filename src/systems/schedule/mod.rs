@@ -131,6 +131,11 @@ impl Schedule {
         }
     }
 
+    /// The name under which its systems keep their state.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Adds a system. Faults in its parameters or ordering are reported by the next `run`.
     pub fn add<M>(&mut self, system: impl IntoSystem<M>) -> &mut Self {
         self.add_system(system.into_system());
