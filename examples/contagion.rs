@@ -1,6 +1,7 @@
 //! Contagion over a weighted network: a link's weight is the daily chance that its source infects
 //! its target. Run it with `cargo run --release --example contagion`.
 
+use bytemuck::{Pod, Zeroable};
 use shoal_ecs::{
     Error, Neighbour, Relation, Uid, WorldOptions,
     prelude::*,
@@ -20,9 +21,11 @@ impl Relation for Exposes {
     const MANY_TARGETS: bool = true;
 }
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Susceptible;
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 struct Infectious;
 
 /// Draws are keyed by `Uid`, so nothing depends on threads or on the order of rows.
@@ -56,10 +59,10 @@ fn recover(
 }
 
 /// Everyone is linked to their household, and both ways to a few people anywhere.
-fn town(people: usize, options: WorldOptions) -> Result<World, Error> {
+pub fn town(people: usize, options: WorldOptions) -> Result<(World, Schedule), Error> {
     let (mut world, random) = (World::with_options(options), Random::new(1));
-    world.register::<Susceptible>("Susceptible").copy().hash();
-    world.register::<Infectious>("Infectious").copy().hash();
+    world.register::<Susceptible>("Susceptible").pod();
+    world.register::<Infectious>("Infectious").pod();
     world.register_relation::<Exposes>("Exposes");
     world.insert_resource(random);
 
@@ -80,7 +83,9 @@ fn town(people: usize, options: WorldOptions) -> Result<World, Error> {
     for &person in all.iter().step_by(people.div_ceil(FIRST_CASES)) {
         world.exchange::<(Susceptible,)>(person, (Infectious,))?;
     }
-    Ok(world)
+    let mut schedule = Schedule::new();
+    schedule.add(infect).add(recover).add(random::advance);
+    Ok((world, schedule))
 }
 
 /// Runs until nobody is infectious. `report` gets each day's numbers of susceptible and infectious
@@ -90,8 +95,7 @@ pub fn outbreak(
     options: WorldOptions,
     mut report: impl FnMut([usize; 2]),
 ) -> Result<u64, Error> {
-    let (mut world, mut schedule) = (town(people, options)?, Schedule::new());
-    schedule.add(infect).add(recover).add(random::advance);
+    let (mut world, mut schedule) = town(people, options)?;
     while !world.query::<&Infectious>().is_empty() {
         schedule.run(&mut world)?;
         report([world.query::<&Susceptible>().count(), world.query::<&Infectious>().count()]);

@@ -2,16 +2,20 @@
 
 use std::{thread, time::Duration};
 
-use shoal_ecs::{ComponentConfig, Error, Inbox, Pacing, Runner, Time, prelude::*};
+use shoal_ecs::{ComponentConfig, Error, Inbox, Pacing, Runner, Time, WorldOptions, prelude::*};
 
+#[derive(Clone, Hash)]
 struct Name(&'static str);
+#[derive(Clone, Hash)]
 struct Health(i32);
 /// Comes and goes often, so it is sparse.
+#[derive(Clone)]
 struct Burning;
 /// An input: the engine removes it at the end of the step.
 #[derive(Clone)]
 struct Doused;
 
+#[derive(Clone, Hash)]
 struct Hit {
     target: Entity,
     damage: i32,
@@ -73,16 +77,25 @@ fn surrender(mut fallen: Removed<Health>, standing: Query<&Health>, inbox: Res<I
     }
 }
 
+pub fn douse(world: &mut World) {
+    world.insert_where::<With<Burning>>((Doused,));
+}
+
 /// Stands in for a player or a network connection. It ends when the runner does.
 fn fire_brigade(inbox: Inbox) {
-    let douse = |world: &mut World| _ = world.insert_where::<With<Burning>>((Doused,));
     while inbox.post(douse).is_ok() {
         thread::sleep(Duration::from_millis(50));
     }
 }
 
-fn main() -> Result<(), Error> {
-    let mut world = World::new();
+pub fn siege(options: WorldOptions) -> Result<Runner, Error> {
+    let mut world = World::with_options(options);
+    // Only snapshots and hashes need these lines.
+    world.register::<Name>("Name").clone().hash();
+    world.register::<Health>("Health").clone().hash();
+    world.register::<Burning>("Burning").clone();
+    world.register::<Doused>("Doused").clone();
+    world.register::<Hit>("Hit").clone().hash();
     world.configure(ComponentConfig::<Burning>::new().sparse())?;
     world.configure(ComponentConfig::<Doused>::new().sparse().one_frame())?;
     let farewell = |_, name: &Name, _: &mut CommandBuffer| println!("the {} falls", name.0);
@@ -99,7 +112,11 @@ fn main() -> Result<(), Error> {
         .add(collapse)
         .add(surrender);
     runner.shutdown().add(|time: Res<Time>| println!("the siege took {:.2?}", time.elapsed()));
+    Ok(runner)
+}
 
+fn main() -> Result<(), Error> {
+    let mut runner = siege(WorldOptions::new())?;
     let inbox = runner.inbox();
     thread::spawn(move || fire_brigade(inbox));
     runner.run(Pacing::RealTime)?;

@@ -43,7 +43,9 @@ pub fn run(mut arguments: Arguments, out: &mut impl Write) -> Outcome {
 
     let mut world = match load {
         Some(path) => resume(&path, birds, seed)?,
-        None => registered(birds.unwrap_or(1_000_000), seed.unwrap_or(1)),
+        None => {
+            systems::build_world(birds.unwrap_or(1_000_000), seed.unwrap_or(1), WorldOptions::new())
+        }
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build()?;
     let (birds, seed) = (world.len(), world.resource::<Random>()?.seed());
@@ -73,17 +75,8 @@ pub fn run(mut arguments: Arguments, out: &mut impl Write) -> Outcome {
     Ok(writeln!(out, "checksum {:016x}", world.state_hash()?)?)
 }
 
-fn registered(birds: u32, seed: u64) -> World {
-    let mut world = systems::build_world(birds, seed, WorldOptions::new());
-    world.register::<Bird>("Bird").pod();
-    // Each step fills these anew.
-    world.register_transient::<Sky>();
-    world.register_transient::<Sightings>();
-    world
-}
-
 fn resume(path: &str, birds: Option<u32>, seed: Option<u64>) -> Outcome<World> {
-    let mut world = registered(0, 0);
+    let mut world = systems::build_world(0, 0, WorldOptions::new());
     world.load_file(path)?;
     world.insert_resource(systems::sky_for(world.len() as u32));
     for (flag, given, saved) in [

@@ -28,6 +28,10 @@ pub struct Sightings(pub u64);
 
 pub fn build_world(birds: u32, seed: u64, options: WorldOptions) -> World {
     let (mut world, random) = (World::with_options(options), Random::new(seed));
+    world.register::<Bird>("Bird").pod();
+    // Each step fills these anew.
+    world.register_transient::<Sky>();
+    world.register_transient::<Sightings>();
     let (sky, side) = (sky_for(birds), rules::side(birds));
     world.spawn_batch((0..birds).map(|number| {
         let [x, y, dx, dy]: [f32; 4] = random.stream("start", number).random();

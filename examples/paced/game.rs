@@ -1,8 +1,11 @@
 //! A skirmish: 8,000 ships and 2,000 escorts that patrol, shoot, burn, die and come back.
 
-use std::time::Duration;
+use std::{
+    hash::{Hash, Hasher},
+    time::Duration,
+};
 
-use shoal_ecs::{ComponentConfig, Error, Inbox, Runner, Time, prelude::*};
+use shoal_ecs::{ComponentConfig, Error, Inbox, Runner, Time, WorldOptions, prelude::*};
 
 pub const STEP_RATE: u32 = 60;
 const SHIPS: u32 = 8000;
@@ -13,32 +16,48 @@ const SECTORS: usize = 32;
 const TOP_SPEED: f32 = 40.0;
 const FULL_HEALTH: f32 = 100.0;
 
+#[derive(Clone, Hash)]
 struct Serial(u32);
+#[derive(Clone)]
 struct Position([f32; 2]);
+#[derive(Clone)]
 struct Velocity([f32; 2]);
+#[derive(Clone)]
 struct Waypoint([f32; 2]);
+#[derive(Clone)]
 struct Health(f32);
+#[derive(Clone)]
 struct Energy(f32);
 /// Seconds until the gun is ready.
+#[derive(Clone)]
 struct Reload(f32);
 /// Absorbs half of each hit while it is switched on.
+#[derive(Clone, Hash)]
 struct Shield;
 /// Seconds left; sparse.
+#[derive(Clone)]
 struct Burning(f32);
 /// Lasts one step.
+#[derive(Clone, Hash)]
 struct Struck;
 /// The animation's progress, from 0 to 1.
+#[derive(Clone)]
 struct Phase(f32);
+#[derive(Clone, Hash)]
 struct Escort;
 
+#[derive(Clone)]
 struct Shot([f32; 2]);
+#[derive(Clone, Hash)]
 struct Hit(Entity);
+#[derive(Clone, Hash)]
 struct Sunk(u32);
 
 /// The last ship seen in each sector.
+#[derive(Clone, Hash)]
 struct Radar(Vec<Option<Entity>>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Score {
     struck: usize,
     sunk: usize,
@@ -46,16 +65,47 @@ pub struct Score {
     in_view: usize,
 }
 
+/// Floats have no `Hash`, and the laboratory builds this file without `bytemuck` or serde.
+macro_rules! hash_by_bits {
+    ($($name:ident($field:pat => $floats:expr))*) => {$(
+        impl Hash for $name {
+            fn hash<H: Hasher>(&self, hasher: &mut H) {
+                let Self($field) = *self;
+                $floats.map(f32::to_bits).hash(hasher);
+            }
+        }
+    )*};
+}
+hash_by_bits! {
+    Position(xy => xy) Velocity(xy => xy) Waypoint(xy => xy) Shot(xy => xy)
+    Health(x => [x]) Energy(x => [x]) Reload(x => [x]) Burning(x => [x]) Phase(x => [x])
+}
+
+/// Lets the world be hashed and rolled back.
+fn register(world: &mut World) {
+    macro_rules! register {
+        ($($name:ident)*) => {$( world.register::<$name>(stringify!($name)).clone().hash(); )*};
+    }
+    register!(Serial Position Velocity Waypoint Health Energy Reload Shield Burning Struck Phase);
+    register!(Escort Shot Hit Sunk Radar Score);
+}
+
 /// A runner that stops by itself after `steps` steps.
 pub fn runner(steps: u64) -> Result<Runner, Error> {
-    let mut world = World::new();
+    skirmish(SHIPS, steps, WorldOptions::new())
+}
+
+/// [`runner`] at any size.
+pub fn skirmish(ships: u32, steps: u64, options: WorldOptions) -> Result<Runner, Error> {
+    let mut world = World::with_options(options);
+    register(&mut world);
     world.configure(ComponentConfig::<Shield>::new().switchable())?;
     world.configure(ComponentConfig::<Burning>::new().sparse())?;
     world.configure(ComponentConfig::<Struck>::new().sparse().one_frame())?;
     world.insert_resource(Radar(vec![None; SECTORS * SECTORS]));
     world.insert_resource(Score::default());
     let mut commands = CommandBuffer::new();
-    (0..SHIPS).for_each(|serial| launch(&mut commands, serial));
+    (0..ships).for_each(|serial| launch(&mut commands, serial));
     commands.apply(&mut world);
 
     let mut runner = Runner::new(world, Duration::from_secs(1) / STEP_RATE);

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use shoal_ecs::{Error, World};
 
-use crate::{
+use super::{
     rules::{
         agent::{Adult, Age, Energy, Genes, Position, Scout, Sick, Velocity},
         dice::Clock,

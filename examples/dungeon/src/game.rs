@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use shoal_ecs::{Error, Runner, Snapshot, prelude::*, random::Random};
+use shoal_ecs::{Error, Runner, Snapshot, WorldOptions, prelude::*, random::Random};
 
 use crate::{
     map,
@@ -19,22 +19,27 @@ pub struct Game {
     drawing: Schedule,
 }
 
+/// The game without its drawing. Each step reads the resource [`Buttons`].
+pub fn runner(seed: u64, options: WorldOptions) -> Result<Runner, Error> {
+    let mut world = World::with_options(options);
+    state::register(&mut world)?;
+    world.insert_resource(Random::new(seed));
+    world.insert_resource(Input::default());
+    world.insert_resource(Score::default());
+    world.insert_resource(Screen::default());
+    let player = Player { facing: [1, 0], reload: 0 };
+    world.spawn((player, map::START, Velocity::default(), Health(PLAYER_HEALTH)));
+
+    let mut runner = Runner::new(world, FRAME);
+    systems::add_to(runner.update());
+    Ok(runner)
+}
+
 impl Game {
     pub fn new(seed: u64) -> Result<Self, Error> {
-        let mut world = World::new();
-        state::register(&mut world)?;
-        world.insert_resource(Random::new(seed));
-        world.insert_resource(Input::default());
-        world.insert_resource(Score::default());
-        world.insert_resource(Screen::default());
-        let player = Player { facing: [1, 0], reload: 0 };
-        world.spawn((player, map::START, Velocity::default(), Health(PLAYER_HEALTH)));
-
-        let mut runner = Runner::new(world, FRAME);
-        systems::add_to(runner.update());
         let mut drawing = Schedule::named("drawing");
         drawing.add(render);
-        Ok(Self { runner, drawing })
+        Ok(Self { runner: runner(seed, WorldOptions::new())?, drawing })
     }
 
     pub fn step(&mut self, buttons: Buttons) -> Result<(), Error> {
