@@ -1,20 +1,22 @@
 //! Birds steer one at a time, each seeing the moves of those before it.
 
 use glam::DVec2;
-use shoal_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 use shoal_ecs::random::{self, Random, RngExt};
 use shoal_ecs::space::{Space, SpaceError};
+use shoal_ecs::{WorldOptions, prelude::*};
 
 /// Holds each bird's velocity beside its position.
 pub type Sky = Space<f64, 2, DVec2>;
 
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Bird {
     pub position: DVec2,
     pub velocity: DVec2,
     pub habits: Habits,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Habits {
     pub sight: f64,
     pub speed: f64,
@@ -29,8 +31,11 @@ pub fn build(
     birds: u32,
     habits: Habits,
     seed: u64,
+    options: WorldOptions,
 ) -> Result<(World, Schedule), SpaceError> {
-    let (mut world, mut schedule, random) = (World::new(), Schedule::new(), Random::new(seed));
+    let (mut world, random) = (World::with_options(options), Random::new(seed));
+    world.register::<Bird>("Bird").copy().serde();
+    world.register::<Sky>("Sky").clone().serde();
     let (mut sky, mut dice) = (Sky::wrapping([side; 2], habits.sight), random.stream("start", ()));
     for _ in 0..birds {
         let position = DVec2::from_array(dice.random()) * side;
@@ -39,6 +44,7 @@ pub fn build(
     }
     world.insert_resource(sky);
     world.insert_resource(random);
+    let mut schedule = Schedule::new();
     schedule.add(fly).add(random::advance);
     Ok((world, schedule))
 }

@@ -1,13 +1,14 @@
 //! People with too few of their own group around them move, one at a time.
 
-use shoal_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 use shoal_ecs::random::{self, Random};
 use shoal_ecs::space::{Grid, Neighbourhood::Moore, SpaceError};
+use shoal_ecs::{WorldOptions, prelude::*};
 
 /// Holds each person's group.
 pub type Town = Grid<2, u8>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Person {
     pub group: u8,
     pub radius: u32,
@@ -15,8 +16,17 @@ pub struct Person {
     pub is_happy: bool,
 }
 
-pub fn build(side: i32, people: usize, radius: u32, wanted: usize, seed: u64) -> (World, Schedule) {
-    let (mut world, mut schedule, random) = (World::new(), Schedule::new(), Random::new(seed));
+pub fn build(
+    side: i32,
+    people: usize,
+    radius: u32,
+    wanted: usize,
+    seed: u64,
+    options: WorldOptions,
+) -> (World, Schedule) {
+    let (mut world, random) = (World::with_options(options), Random::new(seed));
+    world.register::<Person>("Person").copy().serde();
+    world.register::<Town>("Town").clone().serde();
     let mut town = Town::bounded([side; 2]).exclusive();
     let homes = random.stream("start", ()).shuffled(town.cells());
     for (&home, group) in homes[..people].iter().zip((0..2).cycle()) {
@@ -25,6 +35,7 @@ pub fn build(side: i32, people: usize, radius: u32, wanted: usize, seed: u64) ->
     }
     world.insert_resource(town);
     world.insert_resource(random);
+    let mut schedule = Schedule::new();
     schedule.add(settle).add(random::advance);
     (world, schedule)
 }

@@ -1,12 +1,14 @@
 //! Foragers on two hills of sugar. Each claims the best free cell in sight, and the winners move.
 
+use serde::{Deserialize, Serialize};
 use shoal_ecs::random::{self, Random};
-use shoal_ecs::{ClaimReader, ClaimWriter, ComponentConfig, Error, Groups, Uid, prelude::*};
+use shoal_ecs::{ClaimReader, ClaimWriter, ComponentConfig, Error, Groups, Uid};
+use shoal_ecs::{WorldOptions, prelude::*};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Cell(pub [i32; 2]);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Forager {
     pub vision: i32,
     pub hunger: i32,
@@ -14,6 +16,7 @@ pub struct Forager {
 }
 
 /// A square whose edges wrap.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Land {
     pub side: i32,
     pub sugar: Vec<i32>,
@@ -37,8 +40,16 @@ impl Land {
 }
 
 /// `numbers` are those from 0 to the number of foragers. Their order changes no result.
-pub fn build(side: i32, numbers: &[u64], seed: u64) -> Result<(World, Schedule), Error> {
-    let (mut world, mut schedule, random) = (World::new(), Schedule::new(), Random::new(seed));
+pub fn build(
+    side: i32,
+    numbers: &[u64],
+    seed: u64,
+    options: WorldOptions,
+) -> Result<(World, Schedule), Error> {
+    let (mut world, random) = (World::with_options(options), Random::new(seed));
+    world.register::<Cell>("Cell").copy().serde();
+    world.register::<Forager>("Forager").copy().serde();
+    world.register::<Land>("Land").clone().serde();
     let mut land = Land { side, sugar: Vec::new() };
     land.sugar = land.cells().map(|cell| land.capacity(cell)).collect();
     let homes = random.stream("homes", ()).shuffled(land.cells());
@@ -51,6 +62,7 @@ pub fn build(side: i32, numbers: &[u64], seed: u64) -> Result<(World, Schedule),
     }));
     world.insert_resource(land);
     world.insert_resource(random);
+    let mut schedule = Schedule::new();
     schedule.add(look).add(walk.after(look)).add_stage("meal").add(eat.in_stage("meal"));
     schedule.add(random::advance.in_stage("meal"));
     Ok((world, schedule))

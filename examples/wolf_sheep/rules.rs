@@ -1,15 +1,19 @@
 //! Each step runs the sheep, the wolves and then the grass. Animals act one at a time.
 
-use shoal_ecs::prelude::*;
+use serde::{Deserialize, Serialize};
 use shoal_ecs::random::{self, Random, RngExt, Stream, rand::seq::IndexedRandom};
 use shoal_ecs::space::{Grid, Neighbourhood::Moore, SpaceError};
+use shoal_ecs::{WorldOptions, prelude::*};
 
 /// Holds the sheep. Nothing looks for wolves.
 pub type Field = Grid<2>;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Sheep;
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Wolf;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Animal {
     pub cell: [i32; 2],
     pub energy: f64,
@@ -17,6 +21,7 @@ pub struct Animal {
     breeding: f64,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Grass {
     /// Steps until each cell is grown.
     pub waits: Vec<u32>,
@@ -42,8 +47,14 @@ pub fn build(
     breeding: [f64; 2],
     regrowth: u32,
     seed: u64,
+    options: WorldOptions,
 ) -> Result<(World, Schedule), SpaceError> {
-    let (mut world, mut schedule, random) = (World::new(), Schedule::new(), Random::new(seed));
+    let (mut world, random) = (World::with_options(options), Random::new(seed));
+    world.register::<Animal>("Animal").copy().serde();
+    world.register::<Sheep>("Sheep").copy().serde();
+    world.register::<Wolf>("Wolf").copy().serde();
+    world.register::<Field>("Field").clone().serde();
+    world.register::<Grass>("Grass").clone().serde();
     let (mut field, dice) = (Field::bounded([side; 2]), &mut random.stream("start", ()));
     for _ in 0..counts[0] {
         let sheep = Animal::new(&field, 5, breeding[0], dice);
@@ -54,6 +65,7 @@ pub fn build(
     world.insert_resource(Grass { waits: field.cells().map(wait).collect(), regrowth });
     world.insert_resource(field);
     world.insert_resource(random);
+    let mut schedule = Schedule::new();
     schedule.add(graze).add(hunt).add(grow).add(random::advance);
     Ok((world, schedule))
 }
