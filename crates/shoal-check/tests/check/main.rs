@@ -1,0 +1,8 @@
+//! The checker and the fuzzer, on models with planted faults.
+
+mod faults;
+mod fuzzing;
+mod orders;
+mod places;
+mod support;
+mod traps;
