@@ -32,6 +32,10 @@ pub struct Connection<P> {
 }
 
 impl<P: Packet> Connection<P> {
+    pub fn new(token: Token) -> Self {
+        Self { token, received: Vec::new(), unsent: Vec::new(), closing: None }
+    }
+
     pub fn receive(&mut self) -> impl Iterator<Item = Result<P, Reason>> + use<P> {
         std::mem::take(&mut self.received).into_iter()
     }
@@ -97,9 +101,7 @@ fn deliver<P: Packet>(world: &mut World, events: Vec<Event<P>>) {
         for event in events {
             match event {
                 Event::Opened(token) => {
-                    let (received, unsent) = (Vec::new(), Vec::new());
-                    let connection = Connection::<P> { token, received, unsent, closing: None };
-                    network.entities.insert(token, world.spawn((connection,)));
+                    network.entities.insert(token, world.spawn((Connection::<P>::new(token),)));
                 }
                 Event::Received(token, packet) => {
                     world.get_mut::<Connection<P>>(network.entities[&token])?.received.push(packet);

@@ -22,10 +22,11 @@ const REACH: f32 = 3.0;
 const STEPS_PER_BLOW: u64 = STEPS_PER_SECOND / 2;
 const STEPS_PER_STATUS: u64 = STEPS_PER_SECOND / 2;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Position(pub [f32; 2]);
 
 /// In metres a second.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Velocity([f32; 2]);
 
 /// Zero is dead.
@@ -33,13 +34,14 @@ pub struct Velocity([f32; 2]);
 pub struct Health(pub u32);
 
 /// What a client has asked for.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Player {
     pub intent: Intent,
     pub looks: u32,
     pub wants_respawn: bool,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Blow {
     attacker: Entity,
     victim: Entity,

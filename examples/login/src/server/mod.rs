@@ -4,6 +4,8 @@ mod console;
 mod database;
 mod game;
 mod monsters;
+#[cfg(test)]
+mod repeats;
 mod session;
 mod store;
 

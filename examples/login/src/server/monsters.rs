@@ -28,15 +28,18 @@ pub struct Monster {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Herd(u16);
 
+pub fn register(world: &mut World) {
+    world.register::<Monster>("Monster").prefab();
+    world.register::<Health>("Health").prefab();
+    world.register::<Herd>("Herd").prefab();
+}
+
 pub fn load(runner: &mut Runner, path: &Path) -> Result<(), Failure> {
     if !path.exists() {
         fs::write(path, FIRST_FILE)
             .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
-    let world = runner.world_mut();
-    world.register::<Monster>("Monster").prefab();
-    world.register::<Health>("Health").prefab();
-    world.register::<Herd>("Herd").prefab();
+    register(runner.world_mut());
     runner.watch_prefabs(&Source::path(path))?;
     warn_of_the_unfit(runner.world().resource()?);
     Ok(())
