@@ -132,7 +132,11 @@ fn in_the_build_function_and_in_the_inputs() {
     assert_eq!((built.step(), built.system(), &*field(&built)), (None, None, "resource u32"));
     assert!(built.to_string().contains("in the build function"), "{built}");
 
-    let late = |world: &mut World, step| (step == 4).then(|| disturb(world)).unwrap_or(());
+    let late = |world: &mut World, step| {
+        if step == 4 {
+            disturb(world);
+        }
+    };
     let given = check(|_, _| ()).inputs(late).run().unwrap_err();
     assert_eq!((given.step(), given.system()), (Some(4), None));
     assert!(given.to_string().contains("4, in its inputs"), "{given}");

@@ -33,8 +33,10 @@ mod swarm {
 #[path = "../../../../examples/wolf_sheep/rules.rs"]
 mod wolf_sheep;
 
+use std::collections::HashSet;
+
 use epidemic::rules::Scenario;
-use shoal_check::{Check, Report, Twin, Warning};
+use shoal_check::{Check, Fuzz, Report, Twin, Warning};
 use shoal_ecs::{
     Error,
     prefab::{Instance, Prefabs, Source},
@@ -115,6 +117,18 @@ fn sugarscape_also_with_shuffled_rows() {
     let numbers = Vec::from_iter(0..60);
     let check = Check::new(|options| sugarscape::build(20, &numbers, 1, options));
     assert!(passes(check.steps(10).with(Twin::Shuffled)).twins.contains(&Twin::Shuffled));
+}
+
+#[test]
+fn sugarscape_under_the_fuzzer() {
+    let fuzz = Fuzz::new(|options| sugarscape::build(8, &[0, 1, 2, 3, 4, 5, 6, 7], 1, options))
+        .despawn::<()>()
+        .rollbacks()
+        .reloads()
+        .invariant("nobody shares a cell", |world| {
+            HashSet::<_>::from_iter(world.query::<&sugarscape::Cell>()).len() == world.len()
+        });
+    assert_eq!(fuzz.cases(20).run().unwrap().cases, 20);
 }
 
 #[test]
