@@ -77,6 +77,7 @@ fn surrender(mut fallen: Removed<Health>, standing: Query<&Health>, inbox: Res<I
     }
 }
 
+/// Throws water on all that burns.
 pub fn douse(world: &mut World) {
     world.insert_where::<With<Burning>>((Doused,));
 }
@@ -88,6 +89,7 @@ fn fire_brigade(inbox: Inbox) {
     }
 }
 
+/// The world and its schedules, before the first step.
 pub fn siege(options: WorldOptions) -> Result<Runner, Error> {
     let mut world = World::with_options(options);
     // Only snapshots and hashes need these lines.
