@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 use serde::{Deserialize, Serialize};
-use shoal_ecs::{Schedule, World};
+use shoal_ecs::{Schedule, World, WorldOptions};
 use shoal_study::{Model, Outcome};
 
 use super::rules::{self, Bird, Habits, Sky};
@@ -29,7 +29,7 @@ pub fn build(&Parameters { size }: &Parameters, seed: u64) -> Outcome<(World, Sc
     };
     let habits =
         Habits { sight, speed: 1.0, spacing: 1.0, cohere: 0.03, align: 0.05, separate: 0.015 };
-    Ok(rules::build(side, birds, habits, seed)?)
+    Ok(rules::build(side, birds, habits, seed, WorldOptions::new())?)
 }
 
 /// Local alignment is the mean cosine between birds in sight of each other, and global alignment

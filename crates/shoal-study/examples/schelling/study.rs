@@ -1,7 +1,7 @@
 //! The published sizes, and what is measured and drawn.
 
 use serde::{Deserialize, Serialize};
-use shoal_ecs::{Schedule, World, space::Neighbourhood::Moore};
+use shoal_ecs::{Schedule, World, WorldOptions, space::Neighbourhood::Moore};
 use shoal_study::{Model, Outcome};
 
 use super::rules::{self, Person, Town};
@@ -22,8 +22,8 @@ pub fn model() -> Model<Parameters, Measures> {
 
 pub fn build(&Parameters { size }: &Parameters, seed: u64) -> Outcome<(World, Schedule)> {
     match size {
-        Size::Small => Ok(rules::build(40, 1000, 1, 3, seed)),
-        Size::Large => Ok(rules::build(100, 8000, 2, 8, seed)),
+        Size::Small => Ok(rules::build(40, 1000, 1, 3, seed, WorldOptions::new())),
+        Size::Large => Ok(rules::build(100, 8000, 2, 8, seed, WorldOptions::new())),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The sizes, and what is measured and drawn.
 
 use serde::{Deserialize, Serialize};
-use shoal_ecs::{Schedule, World};
+use shoal_ecs::{Schedule, World, WorldOptions};
 use shoal_study::{Model, Outcome};
 
 use super::rules::{self, Cell, Forager, Land};
@@ -23,7 +23,7 @@ pub fn build(&Parameters { size }: &Parameters, seed: u64) -> Outcome<(World, Sc
         Size::Small => (50, 400),
         Size::Large => (500, 40_000),
     };
-    Ok(rules::build(side, &Vec::from_iter(0..foragers), seed)?)
+    Ok(rules::build(side, &Vec::from_iter(0..foragers), seed, WorldOptions::new())?)
 }
 
 pub fn measure(world: &World) -> Outcome<Measures> {

@@ -1,7 +1,7 @@
 //! The published sizes, and what is measured and drawn.
 
 use serde::{Deserialize, Serialize};
-use shoal_ecs::prelude::*;
+use shoal_ecs::{WorldOptions, prelude::*};
 use shoal_study::{Model, Outcome};
 
 use super::rules::{self, Animal, Field, Grass, Sheep, Wolf};
@@ -20,8 +20,10 @@ pub fn model() -> Model<Parameters, Measures> {
 
 pub fn build(&Parameters { size }: &Parameters, seed: u64) -> Outcome<(World, Schedule)> {
     match size {
-        Size::Small => Ok(rules::build(25, [60, 40], [0.2, 0.1], 20, seed)?),
-        Size::Large => Ok(rules::build(100, [1000, 500], [0.4, 0.2], 10, seed)?),
+        Size::Small => Ok(rules::build(25, [60, 40], [0.2, 0.1], 20, seed, WorldOptions::new())?),
+        Size::Large => {
+            Ok(rules::build(100, [1000, 500], [0.4, 0.2], 10, seed, WorldOptions::new())?)
+        }
     }
 }
 

@@ -19,7 +19,7 @@ mod wolf_sheep {
 use std::fs;
 
 use glam::DVec2;
-use shoal_ecs::{prelude::*, random::Random};
+use shoal_ecs::{WorldOptions, prelude::*, random::Random};
 use shoal_study::{Model, Outcome};
 
 use self::{
@@ -112,7 +112,7 @@ fn segregation_rises() {
 #[test]
 fn people_who_want_nothing_or_have_nowhere_to_go_stay() {
     for (people, wanted) in [(50, 0), (100, 9)] {
-        let start = schelling::rules::build(10, people, 1, wanted, 1);
+        let start = schelling::rules::build(10, people, 1, wanted, 1, WorldOptions::new());
         let rows = series_from(start, schelling::study::measure, 3);
         assert_eq!(
             (rows[3].happy, rows[3].segregation),
@@ -123,7 +123,8 @@ fn people_who_want_nothing_or_have_nowhere_to_go_stay() {
 
 #[test]
 fn wolves_starve_without_sheep() {
-    let start = wolf_sheep::rules::build(25, [0, 40], [0.2, 0.1], 20, 1).unwrap();
+    let start =
+        wolf_sheep::rules::build(25, [0, 40], [0.2, 0.1], 20, 1, WorldOptions::new()).unwrap();
     let rows = series_from(start, wolf_sheep::study::measure, 27);
     assert!(rows[5].wolves > 0);
     // No wolf starts with more than 26 energy, and the grass has had time to grow.
@@ -132,7 +133,8 @@ fn wolves_starve_without_sheep() {
 
 #[test]
 fn wolves_live_on_sheep_and_keep_their_number_down() {
-    let start = wolf_sheep::rules::build(25, [60, 0], [0.2, 0.1], 20, 1).unwrap();
+    let start =
+        wolf_sheep::rules::build(25, [60, 0], [0.2, 0.1], 20, 1, WorldOptions::new()).unwrap();
     let alone = series_from(start, wolf_sheep::study::measure, 60);
     let hunted = series(wolf_sheep::study::model(), Size::Small, 60);
     let sheep =

@@ -3,12 +3,12 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-use shoal_ecs::{Uid, random::Random};
+use shoal_ecs::{Uid, WorldOptions, random::Random};
 
 use self::rules::{Cell, Forager};
 
 fn wealth(numbers: &[u64]) -> BTreeMap<Uid, (i32, Cell)> {
-    let (mut world, mut schedule) = rules::build(30, numbers, 1).unwrap();
+    let (mut world, mut schedule) = rules::build(30, numbers, 1, WorldOptions::new()).unwrap();
     for _ in 0..25 {
         schedule.run(&mut world).unwrap();
         assert!(world.groups::<Cell>().unwrap().iter().all(|(_, occupants)| occupants.len() == 1));
