@@ -2,14 +2,15 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Read, Seek, SeekFrom},
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
 };
 
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::{
-    reader::{FileReader, StreamReader},
+    reader::{FileReader, StreamReader, read_footer_length},
+    root_as_footer,
     writer::FileWriter,
 };
 use arrow_schema::{Schema, SchemaRef};
@@ -112,12 +113,30 @@ pub(super) fn open_parquet<'a>(path: &Path, fields: &[Field], rules: Rules) -> R
     Ok(guarded_source("Parquet", Source::of_matched(matched, batches), rules))
 }
 
+/// The decoder takes as much memory as the footer claims, before it finds that the file is shorter.
+fn check_footer(file: &mut (impl Read + Seek)) -> Result<()> {
+    let (mut tail, too_long) = ([0; 10], || Error::new("it claims more bytes than it has"));
+    let size = file.seek(SeekFrom::End(-10)).map_err(|_| too_long())?;
+    file.read_exact(&mut tail)?;
+    let length = Some(read_footer_length(tail)?).filter(|&it| it as u64 <= size);
+    let mut footer = vec![0; length.ok_or_else(too_long)?];
+    file.seek(SeekFrom::Start(size - footer.len() as u64))?;
+    file.read_exact(&mut footer)?;
+    let footer = root_as_footer(&footer).map_err(|_| Error::new("its footer is malformed"))?;
+    let blocks = [footer.dictionaries(), footer.recordBatches()].into_iter().flatten().flatten();
+    let mut lengths = blocks.flat_map(|block| [block.metaDataLength().into(), block.bodyLength()]);
+    if lengths.any(|length| length as u64 > size) { Err(too_long()) } else { Ok(()) }
+}
+
 pub(super) fn open_ipc<'a>(path: &Path, fields: &[Field], rules: Rules) -> Result<Source<'a>> {
     let mut file = BufReader::new(File::open(path)?);
     let is_stream = file.fill_buf()?.starts_with(&[0xFF; 4]);
     let batches = guarded::<Box<dyn RecordBatchReader>>("Arrow IPC", || match is_stream {
         true => Ok(Box::new(StreamReader::try_new(file, None)?)),
-        false => Ok(Box::new(FileReader::try_new(file, None)?)),
+        false => {
+            check_footer(&mut file)?;
+            Ok(Box::new(FileReader::try_new(file, None)?))
+        }
     })?;
     Ok(guarded_source("Arrow IPC", Source::of_batches(fields, batches)?, rules))
 }
