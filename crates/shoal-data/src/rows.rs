@@ -32,11 +32,19 @@ fn imported<T: RowType>(
     Ok(Imported { rows: rows.collect::<Result<_>>()?, unused_columns })
 }
 
+/// [`to_batch`], with the columns worked out once.
+pub(crate) fn batch_maker<T: RowType>() -> Result<impl Fn(Vec<T>) -> Result<RecordBatch> + Send> {
+    let (world, table) = world_of::<T>();
+    let plan = Plan::new(&table, &world)?;
+    Ok(move |rows: Vec<T>| {
+        let values = Column::from(Vec::from_iter(rows.into_iter().map(Row)));
+        batch_of_values(&plan, &world.view_column(&values)?, None)
+    })
+}
+
 /// One batch with a row for each value, and a column for each field. O(rows).
 pub fn to_batch<T: RowType>(rows: impl IntoIterator<Item = T>) -> Result<RecordBatch> {
-    let (world, table) = world_of::<T>();
-    let values = Column::from(Vec::from_iter(rows.into_iter().map(Row)));
-    batch_of_values(&Plan::new(&table, &world)?, &world.view_column(&values)?, None)
+    batch_maker()?(rows.into_iter().collect())
 }
 
 /// The way back from [`to_batch`], with the conversions of an import. Other columns are ignored.

@@ -1,34 +1,61 @@
 //! One field within the bytes of a described value.
 
-use shoal_ecs::{DescribedKind, Description, Entity, NumberKind, Tree};
+use shoal_ecs::{ColumnView, DescribedKind, Description, Entity, Error, NumberKind, Tree};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
-    pub offset: usize,
+    path: String, offset: usize,,
     pub size: usize,
     kind: DescribedKind,
 }
 
-/// Of up to 16 bytes, in this machine's order.
-fn unsigned(bytes: &[u8]) -> u128 {
-    let then = |number: u128, &byte: &u8| number << 8 | u128::from(byte);
-    match cfg!(target_endian = "little") {
-        true => bytes.iter().rev().fold(0, then),
-        false => bytes.iter().fold(0, then),
-    }
+/// Where a field of `len` bytes lies within those of a `u128`.
+fn low_bytes(len: usize) -> std::ops::Range<usize> {
+    if cfg!(target_endian = "little") { 0..len } else { 16 - len..16 }
 }
 
-/// As many of its low bytes as there is room for.
+#[inline(always)]
+fn unsigned(bytes: &[u8]) -> u128 {
+    let mut all = [0; 16];
+    all[low_bytes(bytes.len())].copy_from_slice(bytes);
+    u128::from_ne_bytes(all)
+}
+
 fn put(number: u128, bytes: &mut [u8]) {
-    let all = number.to_ne_bytes();
-    let start = if cfg!(target_endian = "little") { 0 } else { all.len() - bytes.len() };
-    bytes.copy_from_slice(&all[start..][..bytes.len()]);
+    bytes.copy_from_slice(&number.to_ne_bytes()[low_bytes(bytes.len())]);
 }
 
 impl Place {
     pub fn new(description: &Description, path: &str) -> Self {
         let (offset, field) = description.field(path).expect("the path came from the description");
-        Self { offset, size: field.layout().size(), kind: field.kind().clone() }
+        Self { path: path.into(), offset, size: field.layout().size(), kind: field.kind().clone() }
+    }
+
+    /// Calls `take` with the field's bytes in each row. It is inlined for each size, so that a copy is
+    /// one move and not a call.
+    #[inline]
+    pub fn each(&self, view: &ColumnView<'_>, mut take: impl FnMut(&[u8])) -> Result<(), Error> {
+        macro_rules! each {
+            ($type:ty) => {
+                view.numbers::<$type>(&self.path)?.for_each(|it| take(&it.to_ne_bytes()))
+            };
+        }
+        match (&self.kind, self.size) {
+            (DescribedKind::Number(NumberKind::I8), _) => each!(i8),
+            (DescribedKind::Number(NumberKind::I16), _) => each!(i16),
+            (DescribedKind::Number(NumberKind::I32), _) => each!(i32),
+            (DescribedKind::Number(NumberKind::I64), _) => each!(i64),
+            (DescribedKind::Number(NumberKind::I128), _) => each!(i128),
+            (DescribedKind::Number(NumberKind::F32), _) => each!(f32),
+            (DescribedKind::Number(NumberKind::F64), _) => each!(f64),
+            (_, 0) => (0..view.len()).for_each(|_| take(&[])),
+            (_, 1) => each!(u8),
+            (_, 2) => each!(u16),
+            (_, 4) => each!(u32),
+            (_, 8) => each!(u64),
+            _ => each!(u128),
+        }
+        Ok(())
     }
 
     /// The position of the variant that a field's bytes hold.
@@ -40,7 +67,8 @@ impl Place {
     }
 
     /// A whole number or a handle, from the bytes of its field.
-    pub fn read(&self, field: &[u8]) -> Tree {
+    #[inline]
+pub fn read(&self, field: &[u8]) -> Tree {
         use NumberKind::{I8, I16, I32, I64, I128};
         match self.kind {
             DescribedKind::Entity => {

@@ -94,11 +94,8 @@ impl IdType {
     /// The id in each row of a view of this component.
     pub fn read(&self, view: &ColumnView<'_>, mut take: impl FnMut(usize, Tree)) -> Result<()> {
         if let Some([(_, place)]) = self.stored.places.as_deref() {
-            let bytes = view.bytes()?;
-            for (row, value) in bytes.chunks_exact(self.stored.erased.layout().size()).enumerate() {
-                take(row, place.read(&value[place.offset..][..place.size]));
-            }
-            return Ok(());
+            let mut rows = 0..;
+            return Ok(place.each(view, |id| take(rows.next().unwrap_or_default(), place.read(id)))?);
         }
         for row in 0..view.len() {
             let mut id = [None];

@@ -58,12 +58,19 @@ pub(super) fn of_packed(
             Ok(Arc::new(BooleanArray::new(truths, nulls)))
         }
         Kind::Variant(names) => {
-            let key =
-                |row| field(row).map_or(Some(0), |it| place.variant(it).map(|key| key as i32));
-            let keys = Option::<Vec<i32>>::from_iter((0..rows).map(key));
-            let keys =
-                keys.ok_or_else(|| Error::new("its bytes are none of the enum's variants"))?;
+            // An invalid tag becomes a key that the dictionary refuses. A null row has zeros, which may
+            // be no variant, and some readers look at its key all the same.
+            let key = |tag: &[u8]| place.variant(tag).map_or(-1, |key| key as i32);
+            let keys: Vec<i32> = if place.size == 1 {
+                let by_tag: [i32; 256] = std::array::from_fn(|tag| key(&[tag as u8]));
+                let mut keys = Vec::from_iter(packed.iter().map(|&tag| by_tag[usize::from(tag)]));
+nulls.iter().flatten().zip(&mut keys).for_each(|(is_there, key)| *key *= i32::from(is_there));
+keys
+            } else {
+                (0..rows).map(|row| field(row).map_or(0, key)).collect()
+            };
             dictionary(names, Int32Array::new(keys.into(), nulls))
+                .map_err(|_| Error::new("its bytes are none of the enum's variants"))
         }
         _ => {
             of_trees(kind, (0..rows).map(|row| field(row).map(|it| place.read(it))).collect(), ids)

@@ -67,29 +67,22 @@ fn bytes_in(tree: &Tree) -> usize {
         }
 }
 
-/// Appends one field of some of `values`, which take `stride` bytes each.
-fn pack(place: &Place, values: &[u8], stride: usize, rows: &Rows, packed: &mut MutableBuffer) {
-    /// With the size known, each copy is one move and not a call.
-    fn of_size<const SIZE: usize>(fields: &[u8], stride: usize, rows: &Rows, to: &mut [u8]) {
-        for (to, row) in to.as_chunks_mut::<SIZE>().0.iter_mut().zip(rows.iter()) {
-            to.copy_from_slice(&fields[row * stride..][..SIZE]);
-        }
-    }
-    if place.size == stride && matches!(rows, Rows::All(_)) {
-        return packed.extend_from_slice(values);
-    }
-    let copy = match place.size {
-        _ if rows.len() == 0 => return,
-        0 => return,
-        1 => of_size::<1>,
-        2 => of_size::<2>,
-        4 => of_size::<4>,
-        8 => of_size::<8>,
-        _ => of_size::<16>,
-    };
+/// Appends one field of some of a view's rows.
+fn pack(place: &Place, view: &ColumnView<'_>, rows: &Rows, packed: &mut MutableBuffer) -> Result<()> {
     let start = packed.len();
-    packed.extend_zeros(rows.len() * place.size);
-    copy(&values[place.offset..], stride, rows, &mut packed[start..]);
+    packed.extend_zeros(view.len() * place.size);
+    let mut free = &mut packed[start..];
+    place.each(view, |field| {
+        let to;
+        (to, free) = std::mem::take(&mut free).split_at_mut(field.len());
+        to.copy_from_slice(field);
+    })?;
+    if let Rows::Some(rows) = rows {
+        let at = |row: usize| start + row * place.size;
+        rows.iter().enumerate().for_each(|(kept, &row)| packed.copy_within(at(row)..at(row + 1), at(kept)));
+        packed.truncate(at(rows.len()));
+    }
+    Ok(())
 }
 
 impl<'p> Filling<'p> {
@@ -126,10 +119,10 @@ impl<'p> Filling<'p> {
             rows.iter().for_each(|_| self.push(flag, Some(Tree::Bool(true))));
         }
         if stored.places.is_some() {
-            let (values, stride) = (view.bytes()?, stored.erased.layout().size());
+            
             for column in &mut self.columns[part.fields.clone()] {
                 if let Values::Packed(place, packed, nulls) = column {
-                    pack(place, &values, stride, rows, packed);
+                    pack(place, view, rows, packed)?;
                     nulls.append_n_non_nulls(rows.len());
                     self.bytes += rows.len() * place.size;
                 }

@@ -73,8 +73,14 @@ fn keeps_digits(nearest: f64, text: &str, always_kept: u32) -> bool {
     if text.len() <= always_kept as usize && !text.contains(['e', 'E']) {
         return true;
     }
-    let digits = significant_digits(text);
-    let shown = format!("{nearest:.*e}", digits.len().clamp(1, 1000) - 1);
+    // The usual case, with no printing: it is within half a unit of the last decimal place.
+    if let (Some((_, decimals)), Ok(exact), ..=15) = (text.split_once('.'), text.parse::<f64>(), text.len())
+        && !decimals.contains(['e', 'E'])
+        && (exact - nearest).abs() * 10_f64.powi(decimals.len() as i32) < 0.49
+    {
+        return true;
+    }
+    let digits = significant_digits(text); let shown = format!("{nearest:.*e}", digits.len().clamp(1, 1000) - 1);
     significant_digits(&shown) == digits
 }
 

@@ -24,8 +24,7 @@ use crate::{
     Error, RowType, Table,
     columns::{Content, Plan},
     error::{Result, quoted},
-    export::batch_of_values,
-    to_batch,
+    export::batch_of_values, rows::batch_maker,
 };
 
 type Emit<'a> = dyn FnMut(RecordBatch) -> Result<()> + 'a;
@@ -96,9 +95,8 @@ impl Recorder {
         + Send
         + 'static,
     ) -> Result<&Self> {
-        self.add(
-            name,
-            Box::new(move |world, _, emit| emit(to_batch([measure(world).map_err(Error::new)?])?)),
+        let to_batch = batch_maker()?;
+self.add(name, Box::new(move |world, _, emit| emit(to_batch(vec![measure(world).map_err(Error::new)?])?)),
         )
     }
 

@@ -1,13 +1,15 @@
 //! Numbers as a locale spells them: with a decimal comma, or with thousands set apart.
 
+use std::borrow::Cow;
+
 /// What people put between thousands, besides a point or a comma.
 const SPACERS: [char; 7] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '_'];
 
-pub(super) enum Spelling {
+pub(super) enum Spelling<'a> {
     /// It needs no change, or is no number in any locale. It has no decimal mark.
     AsItIs,
     /// As Rust spells it, and with the decimal mark that this shows the file to have, if any.
-    Clear(String, Option<char>),
+    Clear(Cow<'a, str>,, Option<char>),
     /// Such as `1.234`, whose one mark may be either kind.
     Ambiguous(char),
 }
@@ -56,15 +58,17 @@ pub(super) fn with_mark(text: &str, mark: char) -> Option<(String, bool)> {
 }
 
 /// `text` has no spaces around it.
-pub(super) fn spelling(text: &str) -> Spelling {
-    if is_digits(text.strip_prefix('-').unwrap_or(text)) {
-        return Spelling::AsItIs;
+pub(super) fn spelling(text: &str) -> Spelling<'_> {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    if is_digits(unsigned) { return Spelling::AsItIs; }
+    if let Some((whole, fraction)) = unsigned.split_once('.') && ![0, 3].contains(&fraction.len()) && is_digits(whole) && is_digits(fraction) {
+        return Spelling::Clear(text.into(), Some('.'));
     }
     match (with_mark(text, '.'), with_mark(text, ',')) {
         (None, None) => Spelling::AsItIs,
-        (Some((plain, false)), _) => Spelling::Clear(plain, None),
-        (Some((plain, _)), None) => Spelling::Clear(plain, Some('.')),
-        (None, Some((plain, _))) => Spelling::Clear(plain, Some(',')),
+        (Some((plain, false)), _) => Spelling::Clear(plain.into(), None),
+        (Some((plain, _)), None) => Spelling::Clear(plain.into(), Some('.')),
+        (None, Some((plain, _))) => Spelling::Clear(plain.into(), Some(',')),
         (Some(_), Some(_)) => Spelling::Ambiguous(if text.contains('.') { '.' } else { ',' }),
     }
 }

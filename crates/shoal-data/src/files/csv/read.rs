@@ -151,7 +151,7 @@ impl<R: BufRead> Reading<'_, R> {
         let text = text.trim();
         let (plain, mark) = match spelling(text) {
             Spelling::AsItIs => return Ok(text.into()),
-            Spelling::Clear(plain, None) => return Ok(plain.into()),
+            Spelling::Clear(plain, None) => return Ok(plain),
             Spelling::Clear(plain, Some(mark)) => (plain, mark),
             Spelling::Ambiguous(has) => {
                 let mark = self.mark_for(text, has, kind, marks)?;
@@ -168,7 +168,7 @@ impl<R: BufRead> Reading<'_, R> {
                 "{} has the decimal mark `{mark}`, so a number in row {row} is ambiguous; use one mark throughout",
                 quoted(text)
             ))),
-            _ => Ok(plain.into()),
+            _ => Ok(plain),
         }
     }
 
