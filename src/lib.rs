@@ -23,6 +23,7 @@
 //! | `watch` | reloading prefab files as they are edited |
 //! | `derive` | derive macros for [`Bundle`], [`QueryData`], [`SystemParam`] and [`Describe`] |
 //! | `tracing` | a span around each system |
+//! | `lab` | no API: the probe that the program `shoal-lab` switches on for its own builds |
 //!
 //! Items that the documentation hides are not part of the API, and neither is the text of an error.
 

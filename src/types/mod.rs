@@ -23,6 +23,8 @@ pub(crate) mod pieces;
 pub(crate) mod pod;
 pub(crate) mod pool;
 pub(crate) mod prefetch;
+#[cfg(feature = "lab")]
+pub(crate) mod probe;
 pub(crate) mod radix;
 pub(crate) mod registry;
 #[cfg(feature = "save")]

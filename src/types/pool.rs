@@ -42,6 +42,10 @@ fn spread(most: usize, work: &(dyn Fn() + Sync), run_on: fn(usize, &(dyn Fn() + 
         let _in_system = system.enter();
         work();
     };
+    #[cfg(feature = "lab")]
+    let account = super::probe::Account::current();
+    #[cfg(feature = "lab")]
+    let work = || account.charge(work);
     let _waiting = meter::is_on().then(Stopwatch::pause);
     run_on(rayon_core::current_num_threads().min(most), &work);
 }

@@ -24,6 +24,8 @@ impl World {
     #[inline(always)]
     #[track_caller]
     pub fn get<T: Component>(&self, entity: Entity) -> Result<&T, Error> {
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_handle(entity.index());
         let value = match self.value_by_shortcut::<T>(entity) {
             Some(value) => value,
             None => self.find_value::<T>(entity)?,
@@ -52,6 +54,8 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Result<&mut T, Error> {
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_handle(entity.index());
         let (id, cell) = self.typed_cell::<T>(entity)?;
         self.catalog[id].check_writable().or_raise();
         cell.note_write(self.storage.tick());

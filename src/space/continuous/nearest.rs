@@ -50,6 +50,8 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
     ) {
         found.clear();
         let Some(centre) = self.admit(centre.into()).filter(|_| radius >= S::ZERO) else { return };
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_position(self.axes[1].strip(centre[1]), self.len);
         let count = count.min(self.len);
         let all_sides = self.extent().into_iter().fold(S::ZERO, |sum, side| sum + side);
         let mut reach = self.first_reach(centre, radius, count);

@@ -46,6 +46,11 @@ impl<S: Scalar, const N: usize, T: Copy + Send, K: SpaceKey> Space<S, N, T, K> {
         radius: S,
     ) -> impl Iterator<Item = Neighbour<S, N, T, K>> {
         let mut search = Search::idle(self, centre.into(), radius);
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_position(
+            self.axes[1].strip(search.ruler.centre[1]),
+            self.len,
+        );
         if search.test_at_once(self, radius).is_none() {
             std::hint::cold_path();
             search.start(self, radius, (0, 0));

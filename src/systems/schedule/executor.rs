@@ -58,6 +58,11 @@ impl Segment {
         world: &mut World,
         options: RunOptions,
     ) -> Ending {
+        #[cfg(feature = "lab")]
+        if options.may_use_pool && !nodes[0].is_exclusive() && super::probe::wants_pool_thread() {
+            // SAFETY: passed on to the caller.
+            return rayon_core::scope(|_| unsafe { self.run(nodes, world, options) });
+        }
         let first_tick = take_ticks(world, nodes.len());
         let least_timing = if options.profiling { Timing::ForProfile } else { Timing::Off };
         if let [node] = nodes
@@ -209,6 +214,9 @@ unsafe fn run_chain(nodes: &mut [Node], world: WorldCell<'_>, tick: u64, timing:
     unsafe {
         match nodes.len() {
             0 | 1 => Node::guard(nodes, |node, _| node.run_shared(world, tick, timing)),
+            #[cfg(feature = "lab")]
+            _ => nodes[0].accounts.system.charge(|| fusing::run(nodes, world, tick, timing)),
+            #[cfg(not(feature = "lab"))]
             _ => fusing::run(nodes, world, tick, timing),
         }
     }

@@ -207,11 +207,15 @@ pub(super) unsafe fn run(
     let site = Site::at(&*nodes[0].detail);
     for (index, node) in nodes.iter_mut().enumerate().filter(|(index, _)| is_due[*index]) {
         node.runs += 1;
+        #[cfg(feature = "lab")]
+        let account = node.accounts.system;
         let system = node.row_system().expect("`check` saw that it is one");
         // SAFETY: passed on to the caller. Members write no resource but their sinks, which none reads.
         let open = || unsafe { { system }.open(world, first_tick + index as u64) };
         match catch_unwind(AssertUnwindSafe(open)) {
             Ok(Ok(member)) => {
+                #[cfg(feature = "lab")]
+                let member = super::probe::charged(member, account);
                 members.push(member);
                 positions.push(index);
             }

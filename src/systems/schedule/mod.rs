@@ -11,6 +11,8 @@ mod graph;
 mod node;
 mod order;
 mod plan;
+#[cfg(feature = "lab")]
+mod probe;
 mod profile;
 mod swap;
 mod turns;
@@ -273,6 +275,8 @@ impl Schedule {
         let ranges = graph::cut(&self.nodes, &self.places).into_iter();
         self.segments =
             ranges.map(|range| Segment::new(range, &self.nodes, &self.places)).collect();
+        #[cfg(feature = "lab")]
+        probe::open_accounts(&mut self.nodes, &self.segments);
     }
 
     fn run_with(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {

@@ -74,6 +74,8 @@ pub(super) struct Detail {
     pub span_in_runs: Duration,
     /// How the last run went wrong, until the schedule collects it.
     pub trouble: Option<Trouble>,
+    #[cfg(feature = "lab")]
+    pub accounts: super::probe::Accounts,
 }
 
 impl std::ops::Deref for Node {
@@ -118,6 +120,8 @@ impl Node {
             latest_span: Duration::ZERO,
             span_in_runs: Duration::ZERO,
             trouble: None,
+            #[cfg(feature = "lab")]
+            accounts: Default::default(),
         });
         let conditions = system.conditions.into_iter().map(Guarded::new).collect();
         Self { body: Guarded::new(system.body), conditions, runs: 0, detail }
@@ -129,6 +133,14 @@ impl Node {
 
     pub fn is_exclusive(&self) -> bool {
         matches!(*self.body, Body::Exclusive(_))
+    }
+
+    #[cfg(feature = "lab")]
+    pub fn parameters(&self) -> &'static str {
+        match &*self.body {
+            Body::Shared(function) => function.parameters(),
+            Body::Exclusive(_) => "",
+        }
     }
 
     pub fn row_system(&mut self) -> Option<&mut dyn RowSystem> {
@@ -216,6 +228,8 @@ impl Node {
         let _span =
             tracing::info_span!("system", name = self.name(), schedule = &*self.key.schedule)
                 .entered();
+        #[cfg(feature = "lab")]
+        let run = |node: &mut Self| super::probe::charge(node, run);
         let start = (timing != Timing::Off).then(Instant::now);
         let stopwatch = (timing == Timing::ForProfile).then(Stopwatch::start);
         let outcome = run(self);
@@ -287,8 +301,15 @@ impl Node {
         let _span = tracing::info_span!("system", name = self.name(), commands = true).entered();
         let stopwatch = profiling.then(Stopwatch::start);
         let (mut applied, mut skipped, mut refused) = (0, 0, None);
+        #[cfg(feature = "lab")]
+        let account = self.accounts.commands;
+        #[cfg(feature = "lab")]
+        account.count_run();
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             self.buffers(&mut |buffer| {
+                #[cfg(feature = "lab")]
+                let (counts, misuse) = account.charge(|| buffer.try_apply(world));
+                #[cfg(not(feature = "lab"))]
                 let (counts, misuse) = buffer.try_apply(world);
                 applied += counts.applied as u64;
                 skipped += counts.skipped as u64;

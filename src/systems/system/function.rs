@@ -64,6 +64,12 @@ pub trait Function: Send {
 
     fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer));
 
+    /// The name of the tuple of its parameters' types. It is empty for a row system.
+    #[cfg(feature = "lab")]
+    fn parameters(&self) -> &'static str {
+        ""
+    }
+
     fn as_row_system(&mut self) -> Option<&mut dyn RowSystem> {
         None
     }
@@ -149,5 +155,10 @@ where
 
     fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
         F::Params::buffers(&mut self.state, visit);
+    }
+
+    #[cfg(feature = "lab")]
+    fn parameters(&self) -> &'static str {
+        std::any::type_name::<F::Params>()
     }
 }

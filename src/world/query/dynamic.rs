@@ -124,6 +124,8 @@ impl DynamicQuery {
         let view = View { storage: &world.storage, plan, since: 0, tick: world.storage.tick() };
         let mut columns = Vec::with_capacity(self.columns.len());
         for span in Cursor::new(view) {
+            #[cfg(feature = "lab")]
+            view.note_rows(span.len);
             columns.clear();
             for (term, wanted) in self.columns.iter().enumerate() {
                 let bytes = span.len * plan.shape.terms[term].value.layout.size();

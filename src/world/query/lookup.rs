@@ -17,6 +17,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// One entity's read-only item. O(1).
     #[inline]
     pub fn get(&self, entity: Entity) -> Result<D::ReadOnlyItem<'w, '_>, Error> {
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_handle(entity.index());
         // SAFETY: the span matches, and the lifetimes are those of `iter`.
         self.with_span(
             entity,
@@ -78,6 +80,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// One entity's item. O(1).
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Result<D::Item<'_>, Error> {
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_handle(entity.index());
         // SAFETY: the query stays borrowed while the item lives.
         self.with_span(
             entity,
@@ -102,6 +106,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// ```
     #[inline]
     pub fn into_item(self, entity: Entity) -> Result<D::Item<'w>, Error> {
+        #[cfg(feature = "lab")]
+        crate::types::probe::lookups::by_handle(entity.index());
         // SAFETY: the query is used up, and the item inherits its access.
         self.with_span(entity, |span| unsafe { lend::<D>(span) })
     }
@@ -116,6 +122,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             if entities[..index].contains(&entity) {
                 return Err(Error::RepeatedEntity(entity));
             }
+            #[cfg(feature = "lab")]
+            crate::types::probe::lookups::by_handle(entity.index());
             spans[index] = Some(self.with_span(entity, |span| span)?);
         }
         // SAFETY: each was found, distinct live entities have distinct rows, and the query stays

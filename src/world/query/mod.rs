@@ -11,6 +11,8 @@ mod loops;
 #[cfg(feature = "random")]
 mod numbered;
 mod planning;
+#[cfg(feature = "lab")]
+mod probe;
 #[cfg(feature = "space")]
 mod reading;
 mod sort;
@@ -279,6 +281,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[inline(always)]
     fn items(&mut self) -> Items<'_, D> {
+        #[cfg(feature = "lab")]
+        self.view().note_loop();
         // SAFETY: the query stays borrowed while its items live.
         unsafe { Items::new(Sweep::whole(self.view()), self.world.instructions()) }
     }
@@ -293,6 +297,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         sink: S,
         work: W,
     ) {
+        #[cfg(feature = "lab")]
+        self.view().note_loop();
         let instructions = self.world.instructions();
         let pacing = (Site::of_caller::<W>(), self.world.inline_below());
         run_pieces(self.view(), (self.batch_size, cuts), pacing, sink, move |part, rows| {

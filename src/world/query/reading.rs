@@ -31,7 +31,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 impl<'w, 'q, D: QueryData> ReadPiece<'w, 'q, D> {
     #[inline]
     pub fn for_each(self, mut visit: impl FnMut(D::ReadOnlyItem<'w, 'q>)) {
+        #[cfg(feature = "lab")]
+        let view = *self.rows.view();
         for span in self.rows {
+            #[cfg(feature = "lab")]
+            view.note_rows(span.len);
             // SAFETY: a span matches its query.
             let fetch = unsafe { D::fetch(&span, 0) };
             for row in 0..span.len {

@@ -27,6 +27,8 @@ unsafe impl<D: QueryData> Sync for Walk<'_, D> {}
 impl<'w, D: QueryData> Walk<'w, D> {
     #[inline(always)]
     fn new(view: View<'w>) -> Self {
+        #[cfg(feature = "lab")]
+        view.note_loop();
         Self { cursor: Cursor::new(view), current: None, row: 0, len: 0 }
     }
 
@@ -36,6 +38,8 @@ impl<'w, D: QueryData> Walk<'w, D> {
         if self.row == self.len {
             std::hint::cold_path();
             let span = self.cursor.next_longest()?;
+            #[cfg(feature = "lab")]
+            self.cursor.view().note_rows(span.len);
             enter(&span);
             // SAFETY: a span matches its query.
             self.current = Some((span, unsafe { D::fetch(&span, 0) }));

@@ -273,6 +273,8 @@ macro_rules! sweep {
                             next.0
                         }
                     };
+                    #[cfg(feature = "lab")]
+                    view.note_rows(len);
                     // The compiled loop then has no test for an empty span.
                     std::hint::assert_unchecked(len > 0);
                     (fetch, len, written_arrays::<D>(fetch, len))

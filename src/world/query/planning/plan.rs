@@ -94,6 +94,9 @@ pub(crate) struct Plan {
     /// If every term names the driver's component, a walk need not look at archetypes. This is then
     /// which rows of the driver's own table match, and each term's source in that table.
     pub within_driver: Option<(Verdict, Vec<Source>)>,
+    /// Of all the world's components, by id.
+    #[cfg(feature = "lab")]
+    pub component_names: Vec<String>,
 }
 
 /// Each change shifts the lists of occupied archetypes, so past this many they are made anew.
@@ -117,6 +120,8 @@ impl Plan {
             version: 0,
             partly_matched: 0,
             within_driver: None,
+            #[cfg(feature = "lab")]
+            component_names: Vec::new(),
         }
     }
 
@@ -131,6 +136,8 @@ impl Plan {
     pub fn refresh(&mut self, world: WorldCell<'_>) -> Result<(), Misuse> {
         let (catalog, storage) = (world.catalog(), world.storage());
         self.resolve_components(catalog)?;
+        #[cfg(feature = "lab")]
+        self.learn_component_names(catalog);
         if self.version == 0 {
             self.find_sparse_terms(catalog);
         }

@@ -137,7 +137,11 @@ impl QueryData for Entity {
     type Fetch = NonNull<Entity>;
     const TERMS: usize = 0;
 
-    fn describe(_: &mut Terms) -> Predicate {
+    fn describe(_terms: &mut Terms) -> Predicate {
+        #[cfg(feature = "lab")]
+        {
+            _terms.1 = true;
+        }
         Predicate::always()
     }
 

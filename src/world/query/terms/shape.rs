@@ -35,7 +35,12 @@ pub(crate) struct Term {
 
 /// The terms of a query. The data's terms come first.
 #[derive(Clone, Debug, Default)]
-pub struct Terms(pub(crate) Vec<Term>);
+pub struct Terms(
+    pub(crate) Vec<Term>,
+    /// Whether the data has `Entity`, which is no term.
+    #[cfg(feature = "lab")]
+    pub(crate) bool,
+);
 
 impl Terms {
     pub(crate) fn test<T: Component>(&mut self, usage: Usage, test: Test) -> Predicate {
@@ -98,6 +103,8 @@ pub(crate) struct Shape {
     pub terms: Vec<Term>,
     pub data_terms: usize,
     pub predicate: Node,
+    #[cfg(feature = "lab")]
+    pub lends_entity: bool,
 }
 
 impl Shape {
@@ -122,7 +129,14 @@ impl Shape {
                 )));
             }
         }
-        Ok(Self { name, terms: terms.0, data_terms, predicate })
+        Ok(Self {
+            name,
+            terms: terms.0,
+            data_terms,
+            predicate,
+            #[cfg(feature = "lab")]
+            lends_entity: terms.1,
+        })
     }
 
     /// The tests that every match passes. Optional terms and `Or` promise nothing.

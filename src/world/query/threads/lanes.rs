@@ -46,6 +46,8 @@ impl Lane<'_> {
         mut visit: impl FnMut(OpenSpan<'_, D>),
     ) {
         for span in self.cursor(stretch).into_iter().flatten() {
+            #[cfg(feature = "lab")]
+            self.0.note_rows(span.len);
             // SAFETY: passed on to the caller. A cursor yields each row once.
             visit(unsafe { OpenSpan::new(span) });
         }
