@@ -5,12 +5,13 @@ use iai_callgrind::{
     Bench, BinaryBenchmark, BinaryBenchmarkConfig, Callgrind, Command, EntryPoint,
     binary_benchmark_group, main,
 };
-use shoal_lab::{GLIBC_TUNABLES, Suite, caches};
+use shoal_ecs_lab::Suite;
+use shoal_lab::valgrind::GLIBC_TUNABLES;
 
 fn every_case() -> BinaryBenchmark {
     let name = std::env::var("SHOAL_LAB_SUITE").unwrap_or_else(|_| Suite::Limits.name().into());
     let suite = Suite::named(&name).unwrap_or_else(|| panic!("there is no suite `{name}`"));
-    let mut callgrind = Callgrind::with_args(caches(suite.last_level_bytes()));
+    let mut callgrind = Callgrind::with_args(suite.caches().options());
     callgrind.entry_point(EntryPoint::Custom("*::counted".into()));
     let (variable, tunables) = GLIBC_TUNABLES;
     let mut benchmark = BinaryBenchmark::new("case");

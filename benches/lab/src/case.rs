@@ -2,20 +2,10 @@
 
 use std::hint::black_box;
 
-/// Keeps glibc's `memcpy` and `memset` off `rep` instructions, which valgrind counts once a byte.
-pub const GLIBC_TUNABLES: (&str, &str) = (
-    "GLIBC_TUNABLES",
-    "glibc.cpu.x86_rep_movsb_threshold=0x7fffffff:glibc.cpu.x86_rep_stosb_threshold=0x7fffffff",
-);
-const LINE_BYTES: usize = 64;
-/// Small, so that data can exceed it while simulations stay short.
-pub const LAST_LEVEL_BYTES: usize = 1 << 20;
+use shoal_lab::Caches;
 
-/// Valgrind's options for the simulated caches: bytes, ways, bytes in a line.
-pub fn caches(last_level_bytes: usize) -> [String; 3] {
-    [("I1", 32 << 10, 8), ("D1", 32 << 10, 8), ("LL", last_level_bytes, 16)]
-        .map(|(cache, bytes, ways)| format!("--{cache}={bytes},{ways},{LINE_BYTES}"))
-}
+const LINE_BYTES: usize = Caches::DEFAULT.line_bytes as usize;
+const LAST_LEVEL_BYTES: usize = Caches::DEFAULT.last_level_bytes as usize;
 
 /// How often a trial has run when it is verified: once to warm up, once to be counted.
 pub(crate) const RUNS: usize = 2;

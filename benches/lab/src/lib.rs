@@ -3,14 +3,13 @@
 
 mod bodies;
 mod case;
-mod cost;
 #[cfg(feature = "experiments")]
 pub mod experiments;
 pub mod limits;
 pub mod paced;
 
-pub use case::{Case, GLIBC_TUNABLES, LAST_LEVEL_BYTES, Trial, caches};
-pub use cost::Cost;
+pub use case::{Case, Trial};
+use shoal_lab::{Caches, Cost};
 
 /// The cases that one run of the benchmark simulates.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,8 +50,9 @@ impl Suite {
         Self::ALL.iter().copied().find(|suite| suite.name() == name)
     }
 
-    pub fn last_level_bytes(self) -> usize {
-        if self == Self::PacedSmallCache { LAST_LEVEL_BYTES / 4 } else { LAST_LEVEL_BYTES }
+    pub fn caches(self) -> Caches {
+        let divisor = if self == Self::PacedSmallCache { 4 } else { 1 };
+        Caches { last_level_bytes: Caches::DEFAULT.last_level_bytes / divisor, ..Caches::DEFAULT }
     }
 
     pub fn cases(self) -> Vec<Case> {

@@ -2,7 +2,7 @@
 
 use std::{error::Error, hint::black_box};
 
-use shoal_lab::{Suite, Trial};
+use shoal_ecs_lab::{Suite, Trial};
 
 #[inline(never)]
 fn counted(trial: &mut dyn Trial) {

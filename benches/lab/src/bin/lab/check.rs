@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
-use shoal_lab::{
-    Cost, Suite,
+use shoal_ecs_lab::{
+    Suite,
     limits::{self, Guard},
     paced::MISS_RATE_LIMIT,
+};
+use shoal_lab::{
+    Cost,
+    table::{figure, markdown},
 };
 
 use crate::{
     Result,
     callgrind::case_cost,
     miss_rates::{self, Step},
-    table::{figure, markdown},
 };
 
 pub fn run(counts: &Path) -> Result<()> {

@@ -2,16 +2,20 @@
 
 use std::{fs, path::Path};
 
-use shoal_lab::{Cost, Suite, experiments, limits};
+use shoal_ecs_lab::{Suite, experiments, limits};
+use shoal_lab::{
+    Cost,
+    callgrind::Profile,
+    chart::{self, Bar},
+    table::{figure, markdown},
+};
 
 use crate::{
     Result,
-    callgrind::{Profile, case_cost},
-    chart::{self, Bar},
+    callgrind::case_cost,
     check,
     miss_rates::{self, Step},
     systems,
-    table::{figure, markdown},
 };
 
 pub fn regenerate(counts: &Path, docs: &Path) -> Result<()> {
@@ -23,10 +27,18 @@ pub fn regenerate(counts: &Path, docs: &Path) -> Result<()> {
         let mut bars = Vec::new();
         for (case, index) in cases.into_iter().zip(&mut indices) {
             let cost = case_cost(counts, Suite::Experiments, index, &case)?;
-            bars.push(Bar { name: case.name, cost, is_shoal: !case.is_baseline });
+            bars.push(Bar {
+                name: case.name,
+                cost,
+                floor: Some(floor),
+                is_baseline: case.is_baseline,
+            });
         }
-        fs::write(docs.join(format!("charts/{id}.svg")), chart::svg(title, &bars, floor))?;
         fill(&mut page, id, &format!("![{title}](charts/{id}.svg)\n\n{}", table(&bars, floor)))?;
+        // A chart cannot show Markdown's marks for code.
+        bars.iter_mut().for_each(|bar| bar.name = bar.name.replace('`', ""));
+        let chart = chart::svg(&format!("{title}, per entity"), &bars);
+        fs::write(docs.join(format!("charts/{id}.svg")), chart)?;
     }
     let limits = check::measure(counts, Suite::Limits, limits::all())?;
     fill(&mut page, "limits", &check::table(&limits))?;

@@ -1,14 +1,11 @@
 //! Turns callgrind's counts into verdicts, tables and charts. `scripts/lab` calls it.
 
 mod callgrind;
-#[cfg(feature = "experiments")]
-mod chart;
 mod check;
 #[cfg(feature = "experiments")]
 mod docs;
 mod miss_rates;
 mod systems;
-mod table;
 
 use std::{path::Path, process::ExitCode};
 
@@ -32,7 +29,8 @@ fn main() -> ExitCode {
     match run(&args.iter().map(String::as_str).collect::<Vec<_>>()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("lab: {error}");
+            let causes = std::iter::successors(Some(&*error), |error| error.source());
+            eprintln!("lab: {}", Vec::from_iter(causes.map(ToString::to_string)).join(": "));
             ExitCode::FAILURE
         }
     }

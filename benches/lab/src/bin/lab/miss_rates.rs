@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use shoal_lab::{Cost, Suite, paced};
-
-use crate::{
-    Result,
-    callgrind::case_profile,
+use shoal_ecs_lab::{Suite, paced};
+use shoal_lab::{
+    Cost,
     table::{figure, markdown},
 };
 
+use crate::{Result, callgrind::case_profile};
+
 /// One step, under one size of cache.
 pub struct Step {
-    last_level_bytes: usize,
+    last_level_bytes: u64,
     references: f64,
     cost: Cost,
 }
@@ -22,9 +22,9 @@ impl Step {
         let case = paced::steady_steps();
         let profile = case_profile(counts, suite, 0, &case)?;
         Ok(Self {
-            last_level_bytes: suite.last_level_bytes(),
-            references: profile.references / case.units as f64,
-            cost: profile.total / case.units,
+            last_level_bytes: suite.caches().last_level_bytes,
+            references: profile.total.references as f64 / case.units as f64,
+            cost: profile.total.cost() / case.units,
         })
     }
 

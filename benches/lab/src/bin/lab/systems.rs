@@ -1,17 +1,20 @@
-//! Instructions and misses for each system of any program that uses Shoal.
+//! Instructions and misses for each system of a program that is already built, and so has no probe.
+//! It checks what `shoal-lab`, which builds a probe in, reports.
 //!
 //! A schedule calls each system through a function pointer, so that function is never inlined,
 //! and a v0 symbol spells out the system's type.
 
-use std::{collections::BTreeMap, path::Path, process::Command};
+use std::{collections::BTreeMap, path::Path};
 
-use shoal_lab::{Cost, GLIBC_TUNABLES, LAST_LEVEL_BYTES, caches};
-
-use crate::{
-    Result,
+use shoal_lab::{
+    Caches, Cost,
     callgrind::{Calls, Profile},
+    first_type,
     table::{grouped, markdown},
+    valgrind,
 };
+
+use crate::Result;
 
 const COMMANDS: &str = "(applying commands)";
 /// Where the engine hands work to other threads.
@@ -27,13 +30,10 @@ pub struct Systems {
 
 /// Runs `command` under callgrind, and leaves the full profile at `profile`.
 pub fn measure(profile: &Path, command: &[&str]) -> Result<Systems> {
-    let status = Command::new("valgrind")
-        .args(["--tool=callgrind", "--quiet", "--cache-sim=yes", "--demangle=no"])
-        .args(["--compress-strings=no", &format!("--callgrind-out-file={}", profile.display())])
-        .args(caches(LAST_LEVEL_BYTES))
+    let status = valgrind::callgrind(Caches::DEFAULT, profile)
         .args(std::env::var("SHOAL_LAB_CALLGRIND").unwrap_or_default().split_whitespace())
         .args(command)
-        .envs([GLIBC_TUNABLES, ("RAYON_NUM_THREADS", "1")])
+        .env("RAYON_NUM_THREADS", "1")
         .status()
         .map_err(|error| format!("cannot start valgrind: {error}"))?;
     if !status.success() {
@@ -65,7 +65,7 @@ pub fn attribute(profile: &Profile) -> Result<Systems> {
     }
     let mut rows: Vec<_> = by_name.into_iter().collect();
     rows.sort_by(|(_, a), (_, b)| b.cost.ll_misses.total_cmp(&a.cost.ll_misses));
-    Ok(Systems { rows, program: profile.total })
+    Ok(Systems { rows, program: profile.total.cost() })
 }
 
 fn system_name(function: &str) -> Option<&str> {
@@ -92,29 +92,12 @@ fn row_system_name(function: &str) -> Option<(&str, bool)> {
     (starts_run || rest.ends_with("::Member>::visit")).then_some((name, starts_run))
 }
 
-/// The type that `text` starts with.
-fn first_type(text: &str) -> Option<&str> {
-    let mut depth = 0;
-    for (at, character) in text.char_indices() {
-        match character {
-            '<' | '(' | '[' => depth += 1,
-            '>' if text[..at].ends_with('-') => {}
-            '>' | ')' | ']' => depth -= 1,
-            ',' if depth == 0 => return Some(&text[..at]),
-            ' ' if depth == 0 && text[at..].starts_with(" as ") => return Some(&text[..at]),
-            _ => {}
-        }
-    }
-    None
-}
-
 pub fn table(systems: &Systems) -> String {
     let row = |(name, calls): &(String, Calls)| {
-        let each =
-            (calls.cost / calls.count).figures().map(|value| grouped(value.round() as usize));
+        let each = (calls.cost / calls.count).figures().map(|value| grouped(value.round() as u64));
         let share = 100.0 * calls.cost.ll_misses / systems.program.ll_misses;
         let name = if name == COMMANDS { name.clone() } else { format!("`{name}`") };
-        [&[name, grouped(calls.count)], &each[..], &[format!("{share:.1}%")]].concat()
+        [&[name, grouped(calls.count as u64)], &each[..], &[format!("{share:.1}%")]].concat()
     };
     let header = [&["System (costs per run)", "Runs"], &Cost::NAMES[..], &["Share"]].concat();
     markdown(&header, systems.rows.iter().map(row))

@@ -5,8 +5,11 @@ use std::ops::{Add, Div};
 /// Instructions, and misses on reads and writes of data.
 #[derive(Clone, Copy, Default, Debug, PartialEq)]
 pub struct Cost {
+    /// Instructions executed.
     pub instructions: f64,
+    /// Misses of the first level.
     pub l1_misses: f64,
+    /// Misses of the last level.
     pub ll_misses: f64,
 }
 
@@ -14,6 +17,7 @@ impl Cost {
     /// What the numbers of [`Self::figures`] are.
     pub const NAMES: [&str; 3] = ["Instructions", "L1 misses", "Last-level misses"];
 
+    /// The three numbers, in the order of [`Self::NAMES`].
     pub fn figures(self) -> [f64; 3] {
         [self.instructions, self.l1_misses, self.ll_misses]
     }

@@ -1,0 +1,3 @@
+//! A program that does not use Shoal.
+
+fn main() {}
