@@ -209,6 +209,7 @@ fn each_form_of_system_is_charged_for_its_own_work_on_any_thread() {
             assert_eq!(shares.system(name)["runs"], 8);
             assert_eq!(shares.system(name)["entities"], 8 * 512);
         }
+        assert_eq!(shares.system("chain of light_member")["runs"], 8);
         assert_eq!(shares.system("<b>never</b> \"runs\"")["runs"], 0);
     }
 }

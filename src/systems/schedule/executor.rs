@@ -215,7 +215,11 @@ unsafe fn run_chain(nodes: &mut [Node], world: WorldCell<'_>, tick: u64, timing:
         match nodes.len() {
             0 | 1 => Node::guard(nodes, |node, _| node.run_shared(world, tick, timing)),
             #[cfg(feature = "lab")]
-            _ => nodes[0].accounts.system.charge(|| fusing::run(nodes, world, tick, timing)),
+            _ => {
+                let account = nodes[0].accounts.chain;
+                account.count_run();
+                account.charge(|| fusing::run(nodes, world, tick, timing))
+            }
             #[cfg(not(feature = "lab"))]
             _ => fusing::run(nodes, world, tick, timing),
         }

@@ -15,11 +15,13 @@ use crate::{
     world::query::threads::lanes::{Lane, Stretch},
 };
 
-/// A system's work, and that of applying its commands.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Accounts {
     pub system: Account,
+    /// For applying its commands.
     pub commands: Account,
+    /// For what the chain that it leads does apart from its members: conditions, and cutting up the rows.
+    pub chain: Account,
 }
 
 pub(super) fn open_accounts(nodes: &mut [Node], segments: &[Segment]) {
@@ -31,15 +33,22 @@ pub(super) fn open_accounts(nodes: &mut [Node], segments: &[Segment]) {
 fn describe(nodes: &mut [Node], segment: &Segment) {
     static SEGMENTS: AtomicUsize = AtomicUsize::new(0);
     let number = SEGMENTS.fetch_add(1, Relaxed);
-    for node in &mut *nodes {
+    for position in 0..nodes.len() {
+        let leads_chain = !nodes[position].placement.is_fused
+            && nodes.get(position + 1).is_some_and(|next| next.placement.is_fused);
+        let node = &mut *nodes[position].detail;
         let system = record::account(format!("{:?}", node.key));
-        node.detail.accounts.system = system;
-        if node.records_commands {
-            let commands = record::account(format!("commands of {:?}", node.key));
-            let owner = format!(r#"{{"commands":{}}}"#, system.number());
-            record::update(commands, |totals| totals.owner = Some(owner));
-            node.detail.accounts.commands = commands;
-        }
+        let open_if = |is_needed: bool, role: &str| {
+            let open = || {
+                let owner = format!(r#"{{"{role}":{}}}"#, system.number());
+                let account = record::account(owner.clone());
+                record::update(account, |totals| totals.owner = Some(owner));
+                account
+            };
+            is_needed.then(open).unwrap_or_default()
+        };
+        let commands = open_if(node.records_commands, "commands");
+        node.accounts = Accounts { system, commands, chain: open_if(leads_chain, "chain") };
     }
     let accounts = Vec::from_iter(nodes.iter().map(|node| node.accounts.system));
     for (position, node) in nodes.iter_mut().enumerate() {

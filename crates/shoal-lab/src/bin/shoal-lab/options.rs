@@ -45,7 +45,7 @@ pub struct Run {
     #[command(flatten)]
     pub caches: CacheSizes,
     /// The program's own arguments
-    #[arg(last = true, value_name = "ARGS")]
+    #[arg(last = true, value_name = "ARGS", help_heading = "Arguments")]
     pub arguments: Vec<OsString>,
 }
 

@@ -30,12 +30,12 @@ pub fn render(report: &Report) -> String {
                 p.aside { (tables::setting(report)) }
                 @for note in &report.notes { p { (note) } }
                 (advice(report))
-                (section(&tables::per_run(report), bar_chart(report, "Cost of a run", |it| Some((it.per_run(), None)))))
+                (section(&tables::per_run(report), run_chart(report)))
                 p.aside { (tables::outside_systems(report)) }
-                (section(&tables::per_entity(report), bar_chart(report, "Cost of an entity", |it| Some((it.per_entity()?, it.floor(report.caches))))))
+                (section(&tables::per_entity(report), entity_chart(report)))
                 p.aside {
                     "The floor is the misses of reading once all that a system's queries borrow. "
-                    "Bytes used is the share of the lines that it loaded into L1."
+                    "Bytes used is the share of the bytes that it loaded into L1 which were then read or written."
                 }
                 (section(&tables::lines(report), html! {}))
                 (section(&tables::counters(report), html! {}))
@@ -72,17 +72,25 @@ fn with_code(text: &str) -> Markup {
     }
 }
 
-/// `measure` gives a system's cost and its floor.
-fn bar_chart(
-    report: &Report,
-    title: &str,
-    measure: impl Fn(&System) -> Option<(Cost, Option<f64>)>,
-) -> Markup {
-    let bar = |system: &System| {
-        let (cost, floor) = measure(system)?;
-        Some(Bar { name: system.name.clone(), cost, floor, is_baseline: false })
-    };
-    let bars = Vec::from_iter(report.systems.iter().filter_map(bar).take(MOST_BARS));
+fn run_chart(report: &Report) -> Markup {
+    let bars = report.systems.iter().map(|system| bar(system, system.per_run(), None));
+    bar_chart("The systems that miss most", bars)
+}
+
+/// A system with few entities spreads its fixed costs over those, and its bars would dwarf the others.
+fn entity_chart(report: &Report) -> Markup {
+    let most = report.systems.iter().map(|system| system.entities).max().unwrap_or(0);
+    let busy = report.systems.iter().filter(|system| system.entities >= most / 20);
+    let bars = busy.filter_map(|it| Some(bar(it, it.per_entity()?, it.floor(report.caches))));
+    bar_chart("The systems that visit many entities", bars)
+}
+
+fn bar(system: &System, cost: Cost, floor: Option<f64>) -> Bar {
+    Bar { name: system.name.clone(), cost, floor, is_baseline: false }
+}
+
+fn bar_chart(title: &str, bars: impl Iterator<Item = Bar>) -> Markup {
+    let bars = Vec::from_iter(bars.take(MOST_BARS));
     // The chart escapes its own text.
     html! { figure { (PreEscaped(chart::svg(title, &bars))) } }
 }

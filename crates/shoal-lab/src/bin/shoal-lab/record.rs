@@ -15,7 +15,7 @@ pub struct Record {
     pub accounts: Vec<Account>,
 }
 
-/// The work of one system, or of applying its commands.
+/// The work of one system, of applying its commands, or of running a chain.
 #[derive(Default, Deserialize)]
 pub struct Account {
     pub owner: Option<Owner>,
@@ -31,6 +31,8 @@ pub enum Owner {
     System(System),
     /// Of the system that has this account.
     Commands(usize),
+    /// The work of a fused chain apart from its members. The first of those has this account.
+    Chain(usize),
 }
 
 #[derive(Default, Deserialize)]
@@ -114,7 +116,7 @@ impl Record {
         let record = Self::deserialize(json).context(damaged)?;
         ensure!(
             !record.overflowed,
-            "the program has more than {} systems, counting twice those that take `Commands`; \
+            "the program has more than {} systems, chains and users of `Commands` together; \
              measure a part of it",
             record.accounts.len() - 1
         );
@@ -134,6 +136,7 @@ impl Record {
             let plain = match &account.owner {
                 None => continue,
                 Some(Owner::Commands(system)) => format!("commands of {}", names[system]),
+                Some(Owner::Chain(first)) => format!("chain of {}", names[first]),
                 Some(Owner::System(System { name, schedule, .. })) => {
                     match systems().any(|it| it.name == *name && it.schedule != *schedule) {
                         true => format!("{schedule}/{name}"),

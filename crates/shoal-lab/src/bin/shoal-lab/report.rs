@@ -109,7 +109,7 @@ impl Report {
             serde_json::from_str(text).with_context(|| format!("it is not JSON; {fix}"))?;
         ensure!(json["format"] == FORMAT, "its `format` is not \"{FORMAT}\"; {fix}");
         ensure!(
-            json["version"] == VERSION,
+            json["version"].as_u64().is_none_or(|version| version == VERSION),
             "its `version` is {}, and this shoal-lab reads version {VERSION}; use the shoal-lab that \
              wrote it, or measure again",
             json["version"]
