@@ -4,7 +4,8 @@ use shoal_ecs::{ColumnView, DescribedKind, Description, Entity, Error, NumberKin
 
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
-    path: String, offset: usize,,
+    path: String,
+    offset: usize,
     pub size: usize,
     kind: DescribedKind,
 }
@@ -68,7 +69,7 @@ impl Place {
 
     /// A whole number or a handle, from the bytes of its field.
     #[inline]
-pub fn read(&self, field: &[u8]) -> Tree {
+    pub fn read(&self, field: &[u8]) -> Tree {
         use NumberKind::{I8, I16, I32, I64, I128};
         match self.kind {
             DescribedKind::Entity => {

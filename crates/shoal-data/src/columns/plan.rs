@@ -95,7 +95,9 @@ impl IdType {
     pub fn read(&self, view: &ColumnView<'_>, mut take: impl FnMut(usize, Tree)) -> Result<()> {
         if let Some([(_, place)]) = self.stored.places.as_deref() {
             let mut rows = 0..;
-            return Ok(place.each(view, |id| take(rows.next().unwrap_or_default(), place.read(id)))?);
+            return Ok(
+                place.each(view, |id| take(rows.next().unwrap_or_default(), place.read(id)))?
+            );
         }
         for row in 0..view.len() {
             let mut id = [None];

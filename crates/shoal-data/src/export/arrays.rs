@@ -64,8 +64,12 @@ pub(super) fn of_packed(
             let keys: Vec<i32> = if place.size == 1 {
                 let by_tag: [i32; 256] = std::array::from_fn(|tag| key(&[tag as u8]));
                 let mut keys = Vec::from_iter(packed.iter().map(|&tag| by_tag[usize::from(tag)]));
-nulls.iter().flatten().zip(&mut keys).for_each(|(is_there, key)| *key *= i32::from(is_there));
-keys
+                nulls
+                    .iter()
+                    .flatten()
+                    .zip(&mut keys)
+                    .for_each(|(is_there, key)| *key *= i32::from(is_there));
+                keys
             } else {
                 (0..rows).map(|row| field(row).map_or(0, key)).collect()
             };

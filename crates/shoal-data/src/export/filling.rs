@@ -68,7 +68,12 @@ fn bytes_in(tree: &Tree) -> usize {
 }
 
 /// Appends one field of some of a view's rows.
-fn pack(place: &Place, view: &ColumnView<'_>, rows: &Rows, packed: &mut MutableBuffer) -> Result<()> {
+fn pack(
+    place: &Place,
+    view: &ColumnView<'_>,
+    rows: &Rows,
+    packed: &mut MutableBuffer,
+) -> Result<()> {
     let start = packed.len();
     packed.extend_zeros(view.len() * place.size);
     let mut free = &mut packed[start..];
@@ -79,7 +84,9 @@ fn pack(place: &Place, view: &ColumnView<'_>, rows: &Rows, packed: &mut MutableB
     })?;
     if let Rows::Some(rows) = rows {
         let at = |row: usize| start + row * place.size;
-        rows.iter().enumerate().for_each(|(kept, &row)| packed.copy_within(at(row)..at(row + 1), at(kept)));
+        rows.iter()
+            .enumerate()
+            .for_each(|(kept, &row)| packed.copy_within(at(row)..at(row + 1), at(kept)));
         packed.truncate(at(rows.len()));
     }
     Ok(())
@@ -119,7 +126,6 @@ impl<'p> Filling<'p> {
             rows.iter().for_each(|_| self.push(flag, Some(Tree::Bool(true))));
         }
         if stored.places.is_some() {
-            
             for column in &mut self.columns[part.fields.clone()] {
                 if let Values::Packed(place, packed, nulls) = column {
                     pack(place, view, rows, packed)?;

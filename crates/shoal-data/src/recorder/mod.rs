@@ -24,7 +24,8 @@ use crate::{
     Error, RowType, Table,
     columns::{Content, Plan},
     error::{Result, quoted},
-    export::batch_of_values, rows::batch_maker,
+    export::batch_of_values,
+    rows::batch_maker,
 };
 
 type Emit<'a> = dyn FnMut(RecordBatch) -> Result<()> + 'a;
@@ -96,7 +97,11 @@ impl Recorder {
         + 'static,
     ) -> Result<&Self> {
         let to_batch = batch_maker()?;
-self.add(name, Box::new(move |world, _, emit| emit(to_batch(vec![measure(world).map_err(Error::new)?])?)),
+        self.add(
+            name,
+            Box::new(move |world, _, emit| {
+                emit(to_batch(vec![measure(world).map_err(Error::new)?])?)
+            }),
         )
     }
 

@@ -9,7 +9,7 @@ pub(super) enum Spelling<'a> {
     /// It needs no change, or is no number in any locale. It has no decimal mark.
     AsItIs,
     /// As Rust spells it, and with the decimal mark that this shows the file to have, if any.
-    Clear(Cow<'a, str>,, Option<char>),
+    Clear(Cow<'a, str>, Option<char>),
     /// Such as `1.234`, whose one mark may be either kind.
     Ambiguous(char),
 }
@@ -60,8 +60,14 @@ pub(super) fn with_mark(text: &str, mark: char) -> Option<(String, bool)> {
 /// `text` has no spaces around it.
 pub(super) fn spelling(text: &str) -> Spelling<'_> {
     let unsigned = text.strip_prefix('-').unwrap_or(text);
-    if is_digits(unsigned) { return Spelling::AsItIs; }
-    if let Some((whole, fraction)) = unsigned.split_once('.') && ![0, 3].contains(&fraction.len()) && is_digits(whole) && is_digits(fraction) {
+    if is_digits(unsigned) {
+        return Spelling::AsItIs;
+    }
+    if let Some((whole, fraction)) = unsigned.split_once('.')
+        && ![0, 3].contains(&fraction.len())
+        && is_digits(whole)
+        && is_digits(fraction)
+    {
         return Spelling::Clear(text.into(), Some('.'));
     }
     match (with_mark(text, '.'), with_mark(text, ',')) {
