@@ -16,7 +16,13 @@ mod swap;
 mod turns;
 mod watchers;
 
-use std::{any::TypeId, fmt, ops::Range, sync::Arc};
+use std::{
+    any::TypeId,
+    fmt,
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::Arc,
+};
 
 use rustc_hash::FxHashMap;
 
@@ -276,10 +282,15 @@ impl Schedule {
     }
 
     fn run_with(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
-        match self.profiling {
+        // User code runs outside systems too, such as the hooks of one-frame components.
+        let outcome = catch_unwind(AssertUnwindSafe(|| match self.profiling {
             true => self.run_profiled(world, may_use_pool),
             false => self.run_phases(world, may_use_pool),
-        }
+        }));
+        outcome.unwrap_or_else(|payload| {
+            world.abandon_step();
+            resume_unwind(payload)
+        })
     }
 
     fn run_profiled(&mut self, world: &mut World, may_use_pool: bool) -> Result<(), Error> {
@@ -337,7 +348,7 @@ impl Schedule {
         let nodes = &mut self.nodes[range];
         for index in 0..nodes.len() {
             if let Some(payload) = nodes[index].take_panic() {
-                abandon(nodes, index, payload, world);
+                abandon(nodes, index, payload);
             }
         }
         world.storage.admit_reserved();
@@ -363,7 +374,7 @@ fn collect(
     if node.records_commands {
         match node.apply_commands(world, profiling) {
             Ok(refused) => failures.extend(refused.map(|misuse| node.misuse(misuse))),
-            Err(payload) => abandon(nodes, index, payload, world),
+            Err(payload) => abandon(nodes, index, payload),
         }
     }
 }
@@ -377,9 +388,8 @@ impl World {
 }
 
 #[cold]
-fn abandon(nodes: &mut [Node], culprit: usize, payload: Payload, world: &mut World) -> ! {
+fn abandon(nodes: &mut [Node], culprit: usize, payload: Payload) -> ! {
     nodes.iter_mut().for_each(Node::abandon);
-    world.abandon_step();
     nodes[culprit].resume(payload)
 }
 

@@ -189,7 +189,7 @@ impl Turns<'_> {
             nodes[index].detail.span_in_runs += nodes[index].latest_span;
         }
         if let Some(payload) = nodes[index].take_panic() {
-            abandon(nodes, index, payload, world);
+            abandon(nodes, index, payload);
         }
         Next::System(position + 1)
     }
@@ -200,7 +200,7 @@ impl Iterator for Turns<'_> {
 
     fn next(&mut self) -> Option<Turn> {
         let turn = self.advance();
-        self.is_under_way = turn.is_some_and(|(kind, _)| kind != TurnKind::EndOfStep);
+        self.is_under_way = turn.is_some();
         let (kind, position) = turn?;
         let system = position.map(|position| self.schedule.nodes[position].name().into());
         let turn = Turn { kind, schedule: self.schedule.name.to_string(), system, position };
@@ -208,6 +208,10 @@ impl Iterator for Turns<'_> {
         // A panic ends the run, and watchers still see what was done before it.
         self.next = Next::Nothing;
         let outcome = catch_unwind(AssertUnwindSafe(|| self.take_turn(kind, position)));
+        if outcome.is_err() {
+            self.world.abandon_step();
+        }
+        self.is_under_way = kind != TurnKind::EndOfStep;
         self.world.end_turn(&turn, outer);
         self.next = outcome.unwrap_or_else(|payload| resume_unwind(payload));
         Some(turn)
