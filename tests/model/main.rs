@@ -15,7 +15,11 @@ use proptest::{
     test_runner::{RngAlgorithm, RngSeed},
 };
 
+use self::structural::Size;
+
 type Words = [u64; 16];
+
+const MOST_OPS: usize = 64;
 
 fn decode<T: for<'a> Arbitrary<'a>>(words: Words) -> T {
     Unstructured::new(words.map(u64::to_le_bytes).as_flattened()).arbitrary().unwrap()
@@ -29,8 +33,8 @@ fn decoded<T: for<'a> Arbitrary<'a> + Debug>() -> impl Strategy<Value = T> {
 
 /// Each case keeps to a few kinds of operation. That reaches deeper than an even mix, in which
 /// one operation keeps undoing what another has built up.
-fn operations() -> impl Strategy<Value = Vec<structural::Op>> {
-    let ops = vec(any::<Words>().no_shrink(), 0..=structural::MOST_OPS);
+fn operations(most: usize) -> impl Strategy<Value = Vec<structural::Op>> {
+    let ops = vec(any::<Words>().no_shrink(), 0..=most);
     (decoded::<[u32; 8]>(), ops).prop_map(|(mut kinds, ops)| {
         // The first four bytes pick the variant. Every case has batches of spawns, and queries.
         (kinds[0], kinds[1]) = (0, u32::MAX);
@@ -52,19 +56,22 @@ fn config() -> ProptestConfig {
     }
 }
 
-fn structural_cases() -> impl Strategy<Value = structural::Case> {
-    (decoded(), decoded(), operations()).prop_map(|(setups, ending, ops)| structural::Case {
-        setups,
-        ending,
-        ops,
+fn structural_cases(
+    size: Size,
+    most_ops: usize,
+    compare_every: usize,
+) -> impl Strategy<Value = structural::Case> {
+    (decoded(), decoded(), operations(most_ops)).prop_map(move |(setups, ending, ops)| {
+        structural::Case { size, setups, ending, compare_every, ops }
     })
 }
 
 /// Few structural cases have links at all, and fewer have many.
 fn link_cases() -> impl Strategy<Value = structural::Case> {
     let op = decoded().prop_filter("it has no bearing on links", structural::Op::bears_on_links);
-    (decoded(), vec(op, 0..=structural::MOST_OPS)).prop_map(|(setups, ops)| {
-        let mut case = structural::Case { setups, ending: None, ops };
+    (decoded(), vec(op, 0..=MOST_OPS)).prop_map(|(setups, ops)| {
+        let mut case =
+            structural::Case { size: Size::Medium, setups, ending: None, compare_every: 1, ops };
         case.setups[0].links = true;
         case
     })
@@ -81,7 +88,7 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn structural_changes_match_the_model(case in structural_cases()) {
+    fn structural_changes_match_the_model(case in structural_cases(Size::Medium, MOST_OPS, 1)) {
         case.check();
     }
 
@@ -105,6 +112,24 @@ proptest! {
 
     #[test]
     fn links_match_the_model(case in link_cases()) {
+        case.check();
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: config().cases.div_ceil(8), ..config() })]
+
+    #[test]
+    fn long_histories_of_small_worlds_match_the_model(case in structural_cases(Size::Small, 256, 8)) {
+        case.check();
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: config().cases.div_ceil(128), ..config() })]
+
+    #[test]
+    fn large_worlds_match_the_model(case in structural_cases(Size::Large, 8, 8)) {
         case.check();
     }
 }

@@ -9,7 +9,7 @@ use super::{
     components::{Kind, Numbered, Word},
     driver::Driver,
     ops::{Count, Targets},
-    reference::{Parts, Reference, Test},
+    reference::Reference,
     side::{Side, refusal},
 };
 
@@ -59,24 +59,33 @@ pub enum AgentOp {
 
 impl Reference {
     fn number_of(&self, entity: Entity, kind: Kind) -> Option<u32> {
-        Some(self.entities.get(&entity)?.get(&kind)?.number)
+        self.entities.get(entity)?.number(kind)
     }
 
     pub fn uid_of(&self, entity: Entity) -> Option<Uid> {
         self.number_of(entity, Kind::Uid).map(uid)
     }
 
+    /// Sorted, so that the holders of a duplicate are neighbours.
+    fn uids(&self) -> Vec<(Uid, Entity)> {
+        let holders = self.holders(Kind::Uid).into_iter();
+        let mut uids = Vec::from_iter(holders.map(|it| (self.uid_of(it).unwrap(), it)));
+        uids.sort_unstable();
+        uids
+    }
+
     /// In the order of their first members.
     fn groups(&self) -> Vec<(Team, Vec<Entity>)> {
-        let mut members = self.select(&[Test::With(Kind::Team)], 0);
-        members.sort_by_key(|&it| (self.uid_of(it).is_none(), self.uid_of(it), it));
-        let mut groups = Vec::<(_, Vec<_>)>::new();
+        let mut members = self.holders(Kind::Team);
+        members.sort_by_cached_key(|&it| (self.uid_of(it).is_none(), self.uid_of(it), it));
+        let (mut groups, mut places) = (Vec::new(), BTreeMap::new());
         for member in members {
-            let team = Team(self.number_of(member, Kind::Team).unwrap());
-            match groups.iter_mut().find(|group| group.0 == team) {
-                Some(group) => group.1.push(member),
-                None => groups.push((team, vec![member])),
+            let team = self.number_of(member, Kind::Team).unwrap();
+            let place = *places.entry(team).or_insert(groups.len());
+            if place == groups.len() {
+                groups.push((Team(team), Vec::new()));
             }
+            groups[place].1.push(member);
         }
         groups
     }
@@ -89,21 +98,40 @@ fn listed(groups: Groups<Team>) -> Vec<(Team, Vec<Entity>)> {
 impl Side {
     /// `validate` has seen that the index holds nothing more.
     pub fn compare_uids(&self) {
-        let mut holders = BTreeMap::<_, Vec<_>>::new();
-        for &entity in self.model.entities.keys() {
-            let uid = self.model.uid_of(entity);
-            assert_eq!(self.world.get::<Uid>(entity).ok().copied(), uid, "the Uid of {entity}");
-            uid.into_iter().for_each(|uid| holders.entry(uid).or_default().push(entity));
+        for record in self.model.entities.records() {
+            let (entity, expected) = (record.entity, record.number(Kind::Uid).map(uid));
+            assert_eq!(
+                self.world.get::<Uid>(entity).ok().copied(),
+                expected,
+                "the Uid of {entity}"
+            );
         }
-        match (self.world.uids(), holders.iter().find(|(_, holders)| holders.len() > 1)) {
+        let expected = self.model.uids();
+        match (self.world.uids(), expected.windows(2).find(|pair| pair[0].0 == pair[1].0)) {
             (Ok(uids), None) => {
-                assert!(holders.iter().all(|(&uid, all)| uids.get(uid) == Some(all[0])))
+                assert!(expected.iter().all(|&(uid, holder)| uids.get(uid) == Some(holder)))
             }
-            (Err(Error::DuplicateUid { uid, holders, .. }), Some((expected, all))) => {
-                assert_eq!((uid, &holders[..]), (*expected, &all[..2]));
+            (Err(Error::DuplicateUid { uid, holders, .. }), Some(pair)) => {
+                assert_eq!(holders.map(|holder| (uid, holder)), pair);
             }
             (found, duplicate) => panic!("{found:?} with the duplicate {duplicate:?}"),
         }
+    }
+
+    /// Entities from a scene or from the other world may bring `Uid`s that are in use. Every
+    /// schedule would fail while they are.
+    pub fn remove_duplicate_uids(&mut self) {
+        let uids = self.model.uids();
+        let mut duplicates = uids.windows(2).filter(|pair| pair[0].0 == pair[1].0).peekable();
+        if duplicates.peek().is_some() {
+            self.compare_uids();
+        }
+        duplicates.for_each(|pair| self.remove_uid(pair[1].1));
+    }
+
+    fn remove_uid(&mut self, entity: Entity) {
+        let result = self.model.exchange(entity, &[Kind::Uid], &[]).map(drop);
+        self.expect(result, |world| world.remove_one::<Uid>(entity).map(drop).map_err(refusal));
     }
 
     fn read_groups(&mut self, in_system: bool) {
@@ -124,7 +152,7 @@ impl Driver {
             return;
         }
         match op {
-            AgentOp::Spawn(way, count) => self.spawn_agents(way, count.0),
+            AgentOp::Spawn(way, count) => self.spawn_agents(way, self.here.scale(count)),
             AgentOp::Rename(deferred, targets) => {
                 self.give(Kind::Uid, deferred, targets, |it| (it, uid(it)))
             }
@@ -139,23 +167,22 @@ impl Driver {
             }
             AgentOp::JoinWhere => {
                 let team = team(self.number());
-                let joiners = self.here.model.select(&[Test::With(Kind::Word)], 0);
+                let joiners = self.here.model.holders(Kind::Word);
                 joiners
                     .iter()
-                    .for_each(|&it| _ = self.here.model.edit(it, &[], &vec![(Kind::Team, team)]));
+                    .for_each(|&it| _ = self.here.model.edit(it, &[], &[(Kind::Team, team)]));
                 self.here
                     .expect(joiners.len(), |world| world.insert_where::<With<Word>>((Team(team),)));
             }
             AgentOp::Duplicate(targets) => {
                 let (number, entities) = (self.number(), self.here.handles(targets));
                 self.give(Kind::Uid, false, targets, |_| (number, uid(number)));
-                for entity in entities {
-                    self.here.compare_uids();
-                    let result =
-                        self.here.model.exchange(entity, &[Kind::Uid], &Parts::new()).map(drop);
-                    self.here.expect(result, |it| {
-                        it.remove_one::<Uid>(entity).map(drop).map_err(refusal)
-                    });
+                for (nth, &entity) in entities.iter().enumerate() {
+                    // What the index holds changes most at the start and at the end.
+                    if self.compare_every == 1 || nth == 0 || nth + 2 >= entities.len() {
+                        self.here.compare_uids();
+                    }
+                    self.here.remove_uid(entity);
                 }
             }
             AgentOp::ReadGroups { in_system } => self.here.read_groups(in_system),
@@ -165,7 +192,7 @@ impl Driver {
     fn spawn_agents(&mut self, way: Way, count: usize) {
         let numbers = Vec::from_iter((0..count.max(1)).map(|_| self.number()));
         for &number in &numbers {
-            let parts = vec![(Kind::Uid, number), (Kind::Team, team(number)), (Kind::Word, number)];
+            let parts = [(Kind::Uid, number), (Kind::Team, team(number)), (Kind::Word, number)];
             self.here.model.spawn(&parts);
             self.here.model.settle();
             if let Way::Direct = way {
@@ -198,7 +225,7 @@ impl Driver {
     ) {
         for entity in self.here.handles(targets) {
             let (number, value) = value(self.number());
-            let is_alive = self.here.model.edit_and_drop(entity, &[], &vec![(kind, number)]);
+            let is_alive = self.here.model.edit_and_drop(entity, &[], &[(kind, number)]);
             match deferred {
                 true => self.buffer.insert_one(entity, value),
                 false => {
@@ -212,10 +239,10 @@ impl Driver {
     fn take_away<T: shoal_ecs::Component>(&mut self, kind: Kind, deferred: bool, targets: Targets) {
         for entity in self.here.handles(targets) {
             if deferred {
-                self.here.model.edit_and_drop(entity, &[kind], &Parts::new());
+                self.here.model.edit_and_drop(entity, &[kind], &[]);
                 self.buffer.remove_one::<T>(entity);
             } else {
-                let result = self.here.model.exchange(entity, &[kind], &Parts::new()).map(drop);
+                let result = self.here.model.exchange(entity, &[kind], &[]).map(drop);
                 self.here
                     .expect(result, |it| it.remove_one::<T>(entity).map(drop).map_err(refusal));
             }

@@ -12,7 +12,9 @@ use super::{
     links::with_relation,
     menu::parts,
     ops::{Among, Command, Fate, Targets},
-    reference::{Parts, Reference},
+    parts::Parts,
+    reference::Reference,
+    side::MOST_LINKS_AT_ONCE,
 };
 
 #[derive(Clone, Copy)]
@@ -45,8 +47,9 @@ impl Step {
 
 impl Driver {
     pub fn run_buffer(&mut self, commands: &[(Command, Targets)], fate: Fate) {
-        let reserve = if let Fate::ApplyInSystem { reserve } = fate { reserve.0 } else { 0 };
-        let reserved: Vec<_> = (0..reserve).map(|_| self.here.model.spawn(&Parts::new())).collect();
+        let reserve =
+            if let Fate::ApplyInSystem { reserve } = fate { self.here.scale(reserve) } else { 0 };
+        let reserved: Vec<_> = (0..reserve).map(|_| self.here.model.spawn(&[])).collect();
         let steps = self.plan(commands);
         let Self { here, buffer, .. } = self;
         match fate {
@@ -79,19 +82,23 @@ impl Driver {
     fn plan(&mut self, commands: &[(Command, Targets)]) -> Vec<Step> {
         let (mut steps, mut pending) = (Vec::new(), vec![Aim::Foreign]);
         for &(command, targets) in commands {
-            let aims = match (command, targets.among) {
+            let count = self.here.scale(targets.count);
+            let mut aims = match (command, targets.among) {
                 (Command::SetEnabled(kind, _), _) if !self.here.model.setup.of(kind).switchable => {
                     continue;
                 }
                 (Command::Link(_), _) if !self.here.model.setup.links => continue,
                 (Command::Spawn(_), _) => {
                     let spawns = pending.len() - 1;
-                    pending.extend((spawns..spawns + targets.count.0).map(Aim::Pending));
+                    pending.extend((spawns..spawns + count).map(Aim::Pending));
                     pending[spawns + 1..].to_vec()
                 }
-                (_, Among::Pending) => targets.pick(&pending),
+                (_, Among::Pending) => targets.pick(&pending, count),
                 _ => self.here.handles(targets).into_iter().map(Aim::Handle).collect(),
             };
+            if let Command::Link(_) = command {
+                aims.truncate(MOST_LINKS_AT_ONCE);
+            }
             for aim in aims {
                 let previous_aim = steps.last().map_or(aim, |step: &Step| step.aim);
                 steps.push(Step { command, aim, previous_aim, number: self.number() });

@@ -8,8 +8,10 @@ use shoal_ecs::{ComponentId, DynamicColumn, DynamicQuery, prelude::*};
 use super::{
     components::{Kind, Tag, Word, with_type},
     driver::Driver,
+    filters::Test,
     ops::{Count, Targets},
-    reference::{Parts, Refusal, Test},
+    parts::Parts,
+    reference::Refusal,
     side::{Side, refusal},
 };
 
@@ -34,8 +36,13 @@ pub enum BytesOp {
     Query,
 }
 
-fn encode(kind: Kind, number: u32) -> Vec<u8> {
-    number.to_ne_bytes().repeat(if kind == Kind::Script { 2 } else { 1 })
+/// The bytes of a `Script`. The first half are those of a `Word`.
+fn encode(number: u32) -> [u8; SCRIPT_LAYOUT.size()] {
+    bytemuck::cast([number; 2])
+}
+
+fn size_of_kind(kind: Kind) -> usize {
+    if kind == Kind::Script { SCRIPT_LAYOUT.size() } else { size_of::<Word>() }
 }
 
 fn id_of(world: &World, kind: Kind) -> Option<ComponentId> {
@@ -50,8 +57,10 @@ fn with_bytes<T>(
     parts: &Parts,
     call: impl FnOnce(&mut World, &[(ComponentId, &[u8])]) -> Result<T, shoal_ecs::Error>,
 ) -> Result<T, Refusal> {
-    let owned: Vec<_> = parts.iter().map(|&(kind, number)| (kind, encode(kind, number))).collect();
-    let values = owned.iter().map(|(kind, bytes)| (id_of(world, *kind).unwrap(), &bytes[..]));
+    let owned: Vec<_> = parts.iter().map(|&(kind, number)| (kind, encode(number))).collect();
+    let values = owned
+        .iter()
+        .map(|(kind, bytes)| (id_of(world, *kind).unwrap(), &bytes[..size_of_kind(*kind)]));
     let values: Vec<_> = values.collect();
     call(world, &values).map_err(refusal)
 }
@@ -64,10 +73,10 @@ impl Side {
 
     pub fn compare_scripts(&self) {
         let id = id_of(&self.world, Kind::Script).unwrap();
-        for (&entity, values) in &self.model.entities {
-            let expected = values.get(&Kind::Script).map(|it| encode(Kind::Script, it.number));
+        for record in self.model.entities.records() {
+            let (entity, expected) = (record.entity, record.number(Kind::Script).map(encode));
             let found = self.world.get_bytes(entity, id).ok();
-            assert_eq!(found, expected.as_deref(), "the Script of {entity}");
+            assert_eq!(found, expected.as_ref().map(|it| &it[..]), "the Script of {entity}");
         }
     }
 
@@ -93,8 +102,11 @@ impl Side {
                 visited.extend(entities);
                 for (column, &kind) in columns.iter_mut().zip(&written) {
                     let DynamicColumn::Write(bytes) = column else { continue };
-                    let values = entities.iter().flat_map(|it| encode(kind, number + it.index()));
-                    bytes.copy_from_slice(&values.collect::<Vec<_>>());
+                    let size = size_of_kind(kind);
+                    assert_eq!(bytes.len(), entities.len() * size, "the bytes of a column");
+                    for (value, entity) in bytes.chunks_mut(size).zip(entities) {
+                        value.copy_from_slice(&encode(number + entity.index())[..size]);
+                    }
                 }
             });
             outcome.map(|()| visited).unwrap()
@@ -111,7 +123,7 @@ impl Driver {
     pub fn use_bytes(&mut self, op: BytesOp) {
         match op {
             BytesOp::Spawn { with_word, count } => {
-                for _ in 0..count.0 {
+                for _ in 0..self.here.scale(count) {
                     let parts = self.plain_parts(with_word);
                     let entity = Ok(self.here.model.spawn(&parts));
                     self.here.expect(entity, |world| with_bytes(world, &parts, World::spawn_bytes));
@@ -130,18 +142,18 @@ impl Driver {
                 let kind = kind.unwrap_or(Kind::Script);
                 let Some(id) = id_of(&self.here.world, kind) else { return };
                 for entity in self.here.handles(targets) {
-                    let result = self.here.model.exchange(entity, &[kind], &Parts::new()).map(drop);
+                    let result = self.here.model.exchange(entity, &[kind], &[]).map(drop);
                     self.here.expect(result, |it| it.remove_by_id(entity, id).map_err(refusal));
                 }
             }
             BytesOp::Write(targets) => {
                 for entity in self.here.handles(targets) {
-                    for (kind, number) in self.plain_parts(true) {
+                    for &(kind, number) in &*self.plain_parts(true) {
                         let result = self.here.model.write(entity, kind, number);
                         self.here.expect(result, |world| {
                             let bytes = world.get_bytes_mut(entity, id_of(world, kind).unwrap());
                             bytes
-                                .map(|it| it.copy_from_slice(&encode(kind, number)))
+                                .map(|it| it.copy_from_slice(&encode(number)[..size_of_kind(kind)]))
                                 .map_err(refusal)
                         });
                     }

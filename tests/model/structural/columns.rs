@@ -1,5 +1,7 @@
 //! Rows whose types are chosen at run time: builders, batches, clones and trees.
 
+use std::collections::BTreeSet;
+
 use arbitrary::Arbitrary;
 use shoal_ecs::{Batch, Column, EntityBuilder, Tree, prelude::*};
 
@@ -8,7 +10,8 @@ use super::{
     driver::Driver,
     menu::parts,
     ops::{Count, Targets},
-    reference::{Parts, Reference, Refusal},
+    parts::{KindSet, Parts},
+    reference::{Reference, Refusal},
     side::refusal,
 };
 
@@ -54,7 +57,7 @@ pub enum ColumnOp {
 
 fn builder(parts: &Parts) -> EntityBuilder {
     let mut builder = EntityBuilder::new();
-    for &(kind, number) in parts {
+    for &(kind, number) in &**parts {
         with_type!(kind, T => builder.add(T::new(number)));
     }
     builder
@@ -71,17 +74,17 @@ fn batch(kinds: &[Kind], rows: &[Parts], is_off: impl Fn(Kind, usize) -> bool) -
     batch
 }
 
+/// The values of an entity in the order of their names, and the kinds that are off.
+type Row = (Parts, KindSet);
+
 impl Reference {
-    /// The values of a live entity in the order of their names, and the kinds that are off.
-    fn row_of(&self, entity: Entity) -> (Parts, Vec<Kind>) {
-        let values = &self.entities[&entity];
-        let off = values.iter().filter(|(_, value)| !value.enabled).map(|(&kind, _)| kind);
-        (values.iter().map(|(&kind, value)| (kind, value.number)).collect(), off.collect())
+    fn row_of(&self, entity: Entity) -> Row {
+        (self.entities[entity].parts(), self.entities[entity].switched_off())
     }
 
-    fn spawn_row(&mut self, (parts, off): &(Parts, Vec<Kind>)) -> Entity {
+    fn spawn_row(&mut self, (parts, off): &Row) -> Entity {
         let entity = self.spawn(parts);
-        off.iter().for_each(|&kind| self.value(entity, kind).unwrap().enabled = false);
+        self.switch_off(entity, *off);
         self.settle();
         entity
     }
@@ -90,7 +93,9 @@ impl Reference {
 impl Driver {
     pub fn use_columns(&mut self, op: ColumnOp) {
         match op {
-            ColumnOp::Spawn(kinds, count) => self.spawn_columns(&kinds.list(), count.0),
+            ColumnOp::Spawn(kinds, count) => {
+                self.spawn_columns(&kinds.list(), self.here.scale(count))
+            }
             ColumnOp::Insert(kinds, targets) => self.insert_columns(&kinds.list(), targets),
             ColumnOp::TakeAndSpawn(targets) => self.take_and_spawn(targets),
             ColumnOp::SpawnBuilt { kinds, deferred } => {
@@ -121,9 +126,9 @@ impl Driver {
                 for entity in self.here.handles(Targets { whole_list: false, ..targets }) {
                     let model = &mut self.here.model;
                     let row = model.is_alive(entity).then(|| model.row_of(entity));
-                    let clone = row.map(|(mut parts, off)| {
-                        parts.retain(|&(kind, _)| kind != Kind::Uid);
-                        model.spawn_row(&(parts, off))
+                    let clone = row.map(|(parts, off)| {
+                        let left_out = model.transient_kinds().chain([Kind::Uid]).collect();
+                        model.spawn_row(&(parts.without(left_out), off.without(left_out)))
                     });
                     let clone = clone.ok_or(Refusal::Dead);
                     self.here.expect(clone, |world| world.clone_entity(entity).map_err(refusal));
@@ -143,26 +148,28 @@ impl Driver {
                 }
             }
             ColumnOp::Reserve { wide: false, count } => {
-                self.here.model.archetype([Kind::Word].into_iter());
-                self.here.world.reserve::<(Word,)>(count.0 * 20);
+                let rows = self.here.scale(count) * 20;
+                self.here.model.entities.archetype(KindSet::from_iter([Kind::Word]));
+                self.here.expect((), |world| world.reserve::<(Word,)>(rows));
             }
             ColumnOp::Reserve { wide: true, count } => {
-                self.here.model.archetype([Kind::Wide, Kind::Heap, Kind::Ghost].into_iter());
-                self.here.world.reserve::<(Wide, Heap, Ghost)>(count.0);
+                let (rows, kinds) = (self.here.scale(count), [Kind::Wide, Kind::Heap, Kind::Ghost]);
+                self.here.model.entities.archetype(KindSet::from_iter(kinds));
+                self.here.expect((), |world| world.reserve::<(Wide, Heap, Ghost)>(rows));
             }
-            ColumnOp::ShrinkToFit => self.here.world.shrink_to_fit(),
+            ColumnOp::ShrinkToFit => self.here.expect((), World::shrink_to_fit),
         }
     }
 
     fn spawn_columns(&mut self, kinds: &[Kind], count: usize) {
         let rows: Vec<_> = (0..count).map(|_| parts(kinds, self.number())).collect();
-        let setup = self.here.model.setup.clone();
+        let setup = self.here.model.setup;
         let is_off = |kind, row: usize| setup.of(kind).switchable && row.is_multiple_of(3);
         let model = &mut self.here.model;
-        model.archetype(kinds.iter().copied());
+        model.entities.archetype(kinds.iter().copied().collect());
         let spawned = Vec::from_iter(rows.iter().enumerate().map(|(row, parts)| {
             let off = kinds.iter().copied().filter(|&kind| is_off(kind, row));
-            model.spawn_row(&(parts.clone(), off.collect()))
+            model.spawn_row(&(*parts, off.collect()))
         }));
         self.here.expect(spawned, |world| {
             world.spawn_columns(&mut batch(kinds, &rows, is_off)).unwrap().collect()
@@ -186,21 +193,21 @@ impl Driver {
     fn take_and_spawn(&mut self, targets: Targets) {
         let entities = self.here.handles(targets);
         let model = &mut self.here.model;
-        let fault = entities.iter().enumerate().find_map(|(index, entity)| match () {
-            () if !model.is_alive(*entity) => Some(Refusal::Dead),
-            () => entities[..index].contains(entity).then_some(Refusal::Repeated),
+        let mut seen = BTreeSet::new();
+        let fault = entities.iter().find_map(|&entity| match model.is_alive(entity) {
+            false => Some(Refusal::Dead),
+            true => (!seen.insert(entity)).then_some(Refusal::Repeated),
         });
         if fault.is_some() {
             return self
                 .here
                 .expect(fault, |world| world.take_batches(&entities).err().map(refusal));
         }
-        let mut groups: Vec<Vec<(Entity, (Parts, Vec<Kind>))>> = Vec::new();
-        let kinds = |parts: &Parts| Vec::from_iter(parts.iter().map(|part| part.0));
+        let mut groups: Vec<Vec<(Entity, Row)>> = Vec::new();
         for &entity in &entities {
             let row = model.row_of(entity);
             model.take(entity);
-            match groups.iter_mut().find(|group| kinds(&group[0].1.0) == kinds(&row.0)) {
+            match groups.iter_mut().find(|group| group[0].1.0.kinds() == row.0.kinds()) {
                 Some(group) => group.push((entity, row)),
                 None => groups.push(vec![(entity, row)]),
             }

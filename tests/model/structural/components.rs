@@ -64,6 +64,27 @@ impl Kind {
         use Kind::*;
         [Aligned, Bomb, Byte, Ghost, Heap, Tag, Wide, Word]
     };
+    /// Also those that are not in `ALL`.
+    pub const EVERY: &[Self] = {
+        use Kind::*;
+        &[
+            Aligned,
+            Bomb,
+            Byte,
+            Ghost,
+            Heap,
+            Tag,
+            Wide,
+            Word,
+            Script,
+            Uid,
+            Team,
+            #[cfg(feature = "prefab")]
+            Follower,
+        ]
+    };
+    pub const COUNT: usize = Self::EVERY.len();
+    /// Those with a destructor.
     pub const COUNTED: [Self; 3] = [Self::Bomb, Self::Ghost, Self::Heap];
 
     /// What a value made from `number` reads back as.
@@ -90,7 +111,7 @@ impl Kind {
 }
 
 thread_local! {
-    static LIVE: [Cell<isize>; Kind::ALL.len()] = Default::default();
+    static LIVE: [Cell<isize>; Kind::ALL.len()] = const { [const { Cell::new(0) }; _] };
     /// How many more clones of a `Heap` succeed before one panics. The panic clears it.
     pub static CLONES_LEFT: Cell<Option<u8>> = const { Cell::new(None) };
 }
@@ -98,6 +119,13 @@ thread_local! {
 pub fn reset_counts() {
     LIVE.with(|live| live.iter().for_each(|count| count.set(0)));
     CLONES_LEFT.set(None);
+}
+
+/// Moves the counts of all the pool's threads to this one. No other case may share the pool.
+pub fn gather_counts() {
+    for theirs in rayon::broadcast(|_| LIVE.with(|live| live.each_ref().map(Cell::take))) {
+        Kind::ALL.into_iter().zip(theirs).for_each(|(kind, count)| kind.count(count));
+    }
 }
 
 pub trait Numbered: Component + Clone {
@@ -145,7 +173,7 @@ macro_rules! numbered {
             const KIND: Kind = Kind::$name;
 
             fn new($number: u32) -> Self {
-                if Kind::COUNTED.contains(&Self::KIND) {
+                if std::mem::needs_drop::<Self>() {
                     Self::KIND.count(1);
                 }
                 $new

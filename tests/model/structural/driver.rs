@@ -6,32 +6,52 @@ use shoal_ecs::prelude::*;
 
 use super::{
     agents::AgentOp,
-    components::{CLONES_LEFT, Kind, Numbered, planned_panic, reset_counts, with_type},
+    components::{
+        CLONES_LEFT, Kind, Numbered, gather_counts, planned_panic, reset_counts, with_type,
+    },
     links::with_relation,
     menu::{Edit, Filter, Spawn, parts},
-    ops::{FailingClone, Op, RareOp, Targets},
-    reference::Test,
+    ops::{Count, FailingClone, Op, RareOp, Targets},
     rollback::RollbackOp,
     setup::Setup,
     side::{Side, catch_planned, refusal},
+    size::Size,
 };
-
-/// A world with more entities is cleared, so that no case is slow.
-const MOST_ENTITIES: usize = 700;
 
 pub struct Driver {
     pub here: Side,
-    there: Side,
+    pub there: Side,
     /// Shared by both worlds, and empty between operations.
     pub buffer: CommandBuffer,
+    /// One in so many checks is a full comparison.
+    pub compare_every: usize,
+    checks: usize,
+    /// Whether the other world may have changed since the last full comparison.
+    there_is_due: bool,
     last_number: u32,
 }
 
 impl Driver {
-    pub fn new([here, there]: &[Setup; 2]) -> Self {
+    pub fn new(size: Size, setups: &[Setup; 2], compare_every: usize) -> Self {
         reset_counts();
-        let (here, there) = (Side::new(here), Side::new(there));
-        Self { here, there, buffer: CommandBuffer::new(), last_number: 0 }
+        let [here, there] = setups.map(|setup| Side::new(&setup.resized(size)));
+        let buffer = CommandBuffer::new();
+        let mut driver = Self {
+            here,
+            there,
+            buffer,
+            compare_every,
+            checks: 0,
+            there_is_due: false,
+            last_number: 0,
+        };
+        if size == Size::Large {
+            // The second batch gets a slab of its own, and together they pass 20,000 rows.
+            let batch = Op::SpawnBatch(Spawn::with_kinds(&[Kind::Word, Kind::Byte]), Count(41));
+            (0..2).for_each(|_| driver.perform(&batch));
+            driver.check();
+        }
+        driver
     }
 
     /// A number for a new value.
@@ -40,12 +60,17 @@ impl Driver {
         self.last_number
     }
 
-    pub fn step(&mut self, op: &Op) {
-        if let Op::Toggle(kind, targets) = *op {
+    /// Returns whether the operation called the engine. The settings may rule it out, or it may find
+    /// no entity to work on.
+    pub fn step(&mut self, op: &Op) -> bool {
+        if let Op::Toggle(kind, lists) = *op {
+            let mut has_called = false;
             for edit in Edit::toggling(kind).repeat(2) {
-                targets.into_iter().for_each(|targets| self.step(&Op::Edit(edit, targets)));
+                lists
+                    .into_iter()
+                    .for_each(|targets| has_called |= self.step(&Op::Edit(edit, targets)));
             }
-            return;
+            return has_called;
         }
         if self.here.model.setup.watchful {
             self.here.checkpoint();
@@ -55,34 +80,57 @@ impl Driver {
         {
             self.here.roll(RollbackOp::Snapshot);
             self.perform(op);
-            self.here.compare();
+            self.check();
             self.here.roll(RollbackOp::RestoreOnce(self.here.saved.len() as u8 - 1));
-            self.here.compare();
+            self.check();
         }
+        let calls_before = self.here.calls + self.there.calls;
         self.perform(op);
-        self.here.compare();
-        self.compare_drops();
-        if self.last_number.is_multiple_of(3) {
+        let has_called = self.here.calls + self.there.calls > calls_before;
+        self.check();
+        if self.last_number.is_multiple_of(3) && self.checks.is_multiple_of(self.compare_every) {
             self.use_agents(AgentOp::ReadGroups { in_system: false });
         }
-        if self.here.model.entities.len() > MOST_ENTITIES {
+        if self.here.model.entities.len() > self.here.model.setup.size.most_entities() {
             self.step(&Op::Rare(RareOp::Clear));
+        }
+        has_called
+    }
+
+    /// A wrong value or a broken invariant nearly always lasts, so a case may look for those only
+    /// now and then. That also lets the engine's caches fall several operations behind.
+    pub fn check(&mut self) {
+        self.here.compare_briefly();
+        if self.there_is_due {
+            self.there.compare_briefly();
+        }
+        self.compare_drops();
+        self.checks += 1;
+        if self.checks.is_multiple_of(self.compare_every) {
+            self.compare_fully();
         }
     }
 
-    fn perform(&mut self, op: &Op) {
+    pub fn compare_fully(&mut self) {
+        self.here.compare_fully();
+        if take(&mut self.there_is_due) {
+            self.there.compare_fully();
+        }
+    }
+
+    pub fn perform(&mut self, op: &Op) {
         match *op {
             Op::Spawn(bundle) => {
                 let number = self.number();
                 let entity = self.here.model.spawn(&parts(bundle.kinds, number));
                 self.here.expect(entity, |world| (bundle.direct)(world, number));
             }
-            Op::SpawnBatch(bundle, count) => self.spawn_batch(&bundle, count.0, None, false),
+            Op::SpawnBatch(bundle, count) => self.spawn_batch(&bundle, count, None, false),
             Op::SpawnBadBatch { bundle, count, hint, panics } => {
-                self.spawn_batch(&bundle, count.0, Some(hint.0), panics);
+                self.spawn_batch(&bundle, count, Some(self.here.scale(hint)), panics);
             }
             Op::ParSpawnBatch { bundle, count, panics } => {
-                self.par_spawn_batch(&bundle, count.0, panics);
+                self.par_spawn_batch(&bundle, count, panics);
             }
             Op::Despawn(targets) => {
                 for entity in self.here.handles(targets) {
@@ -109,7 +157,7 @@ impl Driver {
             Op::SetEnabled(..) => {}
             Op::EditWhere(edit, filter) => self.edit_where(&edit, filter),
             Op::DespawnWhere(filter) => {
-                let count = self.despawn_in_model(filter);
+                let count = self.here.despawn_in_model(filter);
                 self.here.expect(count, |world| filter.despawn(world));
             }
             Op::Transfer(targets) => {
@@ -118,7 +166,7 @@ impl Driver {
                     let (here, other) = self.settle_there();
                     here.expect(result, |world| world.transfer(entity, other).map_err(refusal));
                 }
-                self.there.compare();
+                self.end_arrivals();
             }
             Op::TransferWhere(filter) => {
                 let (here, there) = (&mut self.here.model, &mut self.there.model);
@@ -130,18 +178,18 @@ impl Driver {
                 }
                 let (here, other) = self.settle_there();
                 here.expect(moved, |world| filter.transfer(world, other));
-                self.there.compare();
+                self.end_arrivals();
             }
             Op::Sort(kind, modulus) => {
                 let key = |number: u32| number % (u32::from(modulus) + 1);
-                self.here.model.sort(kind, key);
+                self.here.model.entities.sort(kind, &key);
                 self.here.expect((), |world| {
- with_type!(kind, T => world.sort_by_key::<&T, _>(|value| key(value.number())))
- });
+                    with_type!(kind, T => world.sort_by_key::<&T, _>(|it| key(it.number())))
+                });
             }
             Op::ParSort(kind, modulus) => {
                 let key = |number: u32| number % (u32::from(modulus) + 1);
-                self.here.model.sort(kind, key);
+                self.here.model.entities.sort(kind, &key);
                 self.here.expect((), |world| {
                     with_type!(kind, T => world.par_sort_by_key::<&T, _>(|it| key(it.number())))
                 });
@@ -160,11 +208,14 @@ impl Driver {
             Op::Watch(_) | Op::Track(_) if self.here.model.setup.unmarked => {}
             Op::Watch(kind) => with_type!(kind, T => self.here.watch::<T>()),
             Op::Track(kind) => self.here.track(kind),
-            Op::Checkpoint => self.here.checkpoint(),
+            Op::Checkpoint => {
+                self.here.calls += 1;
+                self.here.checkpoint();
+            }
             Op::Link(link, sources, targets) if self.here.model.setup.links => {
                 for (source, target) in self
                     .here
-                    .handles(sources)
+                    .handles_to_link(sources)
                     .into_iter()
                     .zip(self.here.handles(targets).into_iter().cycle())
                 {
@@ -178,7 +229,7 @@ impl Driver {
             Op::Unlink(link, sources) => {
                 for source in self.here.handles(sources) {
                     let links = &mut self.here.model.links;
-                    let target = links.targets(link, source).first().copied().unwrap_or(source);
+                    let target = links.targets(link, source).next().unwrap_or(source);
                     let result = links.unlink(link, source, target);
                     self.here.expect(
                         result,
@@ -205,11 +256,17 @@ impl Driver {
             Op::Bytes(op) => self.use_bytes(op),
             #[cfg(feature = "prefab")]
             Op::Prefab(op) => self.use_prefabs(op),
-            Op::Rare(RareOp::Clear) => {
-                self.despawn_in_model(Filter::All);
-                self.here.expect((), World::clear);
+            Op::Rare(RareOp::Clear) => self.here.clear(),
+            Op::Rare(RareOp::SwapWorlds) => {
+                std::mem::swap(&mut self.here, &mut self.there);
+                self.there_is_due = true;
             }
-            Op::Rare(RareOp::SwapWorlds) => std::mem::swap(&mut self.here, &mut self.there),
+            #[cfg(feature = "save")]
+            Op::Scene(op) => {
+                self.merge_scene(op);
+                self.end_arrivals();
+            }
+            Op::Runner(op) => self.use_runner(op),
         }
     }
 
@@ -217,13 +274,13 @@ impl Driver {
     fn model_batch(
         &mut self,
         bundle: &Spawn,
-        count: usize,
+        count: Count,
         panics: bool,
     ) -> (Vec<u32>, Vec<Entity>) {
-        let numbers: Vec<_> = (0..count).map(|_| self.number()).collect();
+        let numbers: Vec<_> = (0..self.here.scale(count)).map(|_| self.number()).collect();
         let model = &mut self.here.model;
         // Even an empty batch fixes its archetype's place in the iteration order.
-        model.archetype(bundle.kinds.iter().copied());
+        model.entities.archetype(bundle.kinds.iter().copied().collect());
         let mut spawned = Vec::new();
         for &number in &numbers {
             spawned.push(model.spawn(&parts(bundle.kinds, number)));
@@ -233,14 +290,14 @@ impl Driver {
         (numbers, spawned)
     }
 
-    fn par_spawn_batch(&mut self, bundle: &Spawn, count: usize, panics: bool) {
+    fn par_spawn_batch(&mut self, bundle: &Spawn, count: Count, panics: bool) {
         let (numbers, spawned) = self.model_batch(bundle, count, panics);
         let number = |index: usize| numbers.get(index).copied().unwrap_or_else(|| planned_panic());
-        let asked = if panics { 2 * count + 1 } else { count };
+        let asked = if panics { 2 * numbers.len() + 1 } else { numbers.len() };
         self.here.expect(spawned, |world| (bundle.par_batch)(world, asked, &number));
     }
 
-    fn spawn_batch(&mut self, bundle: &Spawn, count: usize, hint: Option<usize>, panics: bool) {
+    fn spawn_batch(&mut self, bundle: &Spawn, count: Count, hint: Option<usize>, panics: bool) {
         let (numbers, spawned) = self.model_batch(bundle, count, panics);
         let mut batch = Batch { numbers: numbers.into_iter(), hint, panics };
         self.here.expect(spawned, |world| (bundle.batch)(world, &mut batch));
@@ -263,7 +320,7 @@ impl Driver {
 
     fn write_all(&mut self, kind: Kind) {
         let (number, model) = (kind.fit(self.number()), &mut self.here.model);
-        for entity in model.select(&[Test::With(kind)], 0) {
+        for entity in model.holders(kind) {
             model.write(entity, kind, number).unwrap();
         }
         self.here.expect((), |world| with_type!(kind, T => world.query_mut::<&mut T>().for_each(|value| value.set(number))));
@@ -281,15 +338,6 @@ impl Driver {
         self.here.expect(matches.len(), |world| (edit.bulk)(world, filter, number));
     }
 
-    fn despawn_in_model(&mut self, filter: Filter) -> usize {
-        let matches = self.here.model.select(&[filter.test()], 0);
-        for &entity in &matches {
-            _ = self.here.model.despawn(entity);
-            self.here.model.settle();
-        }
-        matches.len()
-    }
-
     /// Ends a transfer in the model of the receiving world, whose panic the caller gets too.
     fn settle_there(&mut self) -> (&mut Side, &mut World) {
         self.there.model.settle();
@@ -297,9 +345,29 @@ impl Driver {
         (&mut self.here, &mut self.there.world)
     }
 
+    /// Ends an operation that may have given the other world entities.
+    fn end_arrivals(&mut self) {
+        self.there.remove_duplicate_uids();
+        self.there_is_due = true;
+        let model = &mut self.there.model;
+        if model.entities.len() > model.setup.size.most_entities() {
+            self.there.compare_briefly();
+            self.there.compare_fully();
+            self.there.clear();
+        }
+    }
+
+    fn gather_drop_counts(&self) {
+        // Only in a large world are values made on the pool.
+        if self.here.model.setup.size == Size::Large {
+            gather_counts();
+        }
+    }
+
     fn compare_drops(&self) {
+        self.gather_drop_counts();
         for kind in Kind::COUNTED {
-            let held = |side: &Side| side.model.select(&[Test::With(kind)], 0).len() as isize;
+            let held = |side: &Side| side.model.entities.holder_count(kind) as isize;
             let (live, held) = (kind.live(), held(&self.here) + held(&self.there));
             #[cfg(feature = "prefab")]
             let held = held + self.here.model.in_prefabs(kind) + self.there.model.in_prefabs(kind);
@@ -320,7 +388,7 @@ impl Driver {
         catch_planned(|| (edit.bulk)(world, filter, number));
         CLONES_LEFT.set(None);
         world.validate().unwrap();
-        if model.setup.configured.values().any(|config| config.hooks.is_some()) {
+        if Kind::ALL.into_iter().any(|kind| model.setup.of(kind).hooks.is_some()) {
             return;
         }
         for entity in model.select(&[], 0) {
@@ -334,6 +402,7 @@ impl Driver {
     }
 
     pub fn finish(self) {
+        self.gather_drop_counts();
         for side in [self.here, self.there] {
             catch_planned(|| drop(side));
         }

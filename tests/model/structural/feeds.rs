@@ -48,8 +48,11 @@ fn number_of(change: LinkChange) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(change)
 }
 
+const UNSPECIFIED: u64 = u64::MAX;
+
 #[derive(Clone, Default)]
 pub struct Feed {
+    /// An entry is `UNSPECIFIED` if only its presence is promised.
     sent: Vec<u64>,
     capacity: Option<usize>,
     pushed_out: usize,
@@ -107,10 +110,11 @@ impl Side {
 impl Driver {
     pub fn use_feed(&mut self, op: FeedOp) {
         let model = &mut self.here.model;
+        let size = model.setup.size;
         // Only this function starts a feed, so the feeds are still those of when each happened.
         for (link, change) in model.links.changes.drain(..) {
             if let Some(feed) = model.feeds.get_mut(&Topic::LinkChanges(link)) {
-                feed.send(number_of(change));
+                feed.send(change.map_or(UNSPECIFIED, number_of));
             }
         }
         let topic = match op.topic() {
@@ -120,9 +124,10 @@ impl Driver {
         };
         let feed = self.here.model.feeds.entry(topic).or_default();
         let world = &mut self.here.world;
+        self.here.calls += 1;
         match op {
             FeedOp::Send(count) => {
-                for _ in 0..count.0 {
+                for _ in 0..size.scale(count) {
                     let number = feed.sent.len() as u64;
                     feed.send(number);
                     world.send(Event(Box::new(number)));
@@ -139,7 +144,13 @@ impl Driver {
                         with_relation!(link, R => read!(world.link_changes::<R>(name), most, number_of))
                     }
                 };
-                assert_eq!(found, feed.read(name, most), "missed, unread and read {topic:?}");
+                let mut expected = feed.read(name, most);
+                for (expected, &found) in expected.2.iter_mut().zip(&found.2) {
+                    if *expected == UNSPECIFIED {
+                        *expected = found;
+                    }
+                }
+                assert_eq!(found, expected, "missed, unread and read {topic:?}");
             }
             FeedOp::SetCapacity(_, Count(capacity)) => {
                 feed.capacity = Some(capacity);

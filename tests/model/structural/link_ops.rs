@@ -36,7 +36,7 @@ impl Weight {
 }
 
 fn inherit(parent: u32, child: u32) -> u32 {
-    child.wrapping_mul(31).wrapping_add(parent)
+    (child * 31 + parent) % 1_000_003
 }
 
 impl Driver {
@@ -46,7 +46,7 @@ impl Driver {
             LinkOp::Batch(..) if !here.model.setup.links => {}
             LinkOp::Batch(link, sources, targets, weight) => {
                 let targets = here.handles(targets).into_iter().cycle();
-                let pairs = here.handles(sources).into_iter().zip(targets).enumerate();
+                let pairs = here.handles_to_link(sources).into_iter().zip(targets).enumerate();
                 let links = Vec::from_iter(pairs.map(|(nth, (source, target))| {
                     (source, target, weight.map_or(1.0, |weight| weight.nth(nth)))
                 }));
@@ -65,7 +65,7 @@ impl Driver {
             LinkOp::Reweigh(link, sources, weight) => {
                 for (nth, source) in here.handles(sources).into_iter().enumerate() {
                     let (links, weight) = (&mut here.model.links, weight.nth(nth));
-                    let target = links.targets(link, source).pop().unwrap_or(source);
+                    let target = links.targets(link, source).last().unwrap_or(source);
                     let result = links.reweigh(link, source, target, weight);
                     here.expect(result, |world| {
                         with_relation!(link, R => world.set_link_weight::<R>(source, target, weight)).is_ok()

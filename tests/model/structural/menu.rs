@@ -7,7 +7,8 @@ use shoal_ecs::{CommandTarget, Error, QueryFilter, prelude::*};
 
 use super::{
     components::{Aligned, Bomb, Byte, Ghost, Heap, Kind, Numbered, Tag, Wide, Word},
-    reference::{Parts, Test},
+    filters::Test,
+    parts::Parts,
 };
 
 /// An entry of a fixed list, which prints as its name.
@@ -67,7 +68,11 @@ fn field_number(kind: Kind, number: u32) -> u32 {
 }
 
 pub fn parts(kinds: &[Kind], number: u32) -> Parts {
-    kinds.iter().map(|&kind| (kind, field_number(kind, number))).collect()
+    let mut parts = Parts::new();
+    for &kind in kinds {
+        parts.push((kind, field_number(kind, number)));
+    }
+    parts
 }
 
 /// Rust leaks a return value if a local's destructor panics after it is set, so this drops first.
@@ -101,7 +106,7 @@ macro_rules! tuples {
             }
 
             fn parts(&self) -> Parts {
-                vec![$(($T::KIND, self.$index.number())),*]
+                Parts::from_iter([$(($T::KIND, self.$index.number())),*])
             }
         }
     )*};
@@ -121,6 +126,10 @@ pub struct Spawn {
 }
 
 impl Spawn {
+    pub fn with_kinds(kinds: &[Kind]) -> Choice<Self> {
+        Choice(Self::ENTRIES.iter().find(|(_, spawn)| spawn.kinds == kinds).unwrap())
+    }
+
     const fn of<B: Tuple>() -> Self {
         Self {
             kinds: B::KINDS,

@@ -14,6 +14,7 @@ use super::{
     menu::{Choice, Edit, Filter, Spawn},
     queries::{Form, Shape},
     rollback::RollbackOp,
+    runner::RunnerOp,
 };
 
 #[derive(Arbitrary, Clone, Debug)]
@@ -72,6 +73,9 @@ pub enum Op {
     Prefab(super::prefabs::PrefabOp),
     Rollback(RollbackOp),
     Rare(RareOp),
+    #[cfg(feature = "save")]
+    Scene(super::scenes::SceneOp),
+    Runner(RunnerOp),
     /// Last, so that bytes of all ones decode to it.
     Query {
         /// First switches these entities' `Word` off, so that filters cut chunks short.
@@ -143,7 +147,8 @@ pub enum Fate {
     },
 }
 
-/// Mostly small, but now and then past a word of row marks or a run of commands.
+/// Mostly small, but now and then past a word of row marks or a run of commands. A case's
+/// `Size` scales it.
 #[derive(Clone, Copy, Debug)]
 pub struct Count(pub usize);
 
@@ -185,9 +190,10 @@ pub enum Among {
 }
 
 impl Targets {
-    pub fn pick<T: Copy>(self, list: &[T]) -> Vec<T> {
+    /// `count` is `self.count`, scaled for the world.
+    pub fn pick<T: Copy>(self, list: &[T], count: usize) -> Vec<T> {
         let least = if self.whole_list { list.len() } else { 0 };
-        let count = if list.is_empty() { 0 } else { self.count.0.max(least) as isize };
+        let count = if list.is_empty() { 0 } else { count.max(least) as isize };
         let place = |nth: isize| {
             (isize::from(self.first) + nth * self.step).rem_euclid(list.len() as isize)
         };

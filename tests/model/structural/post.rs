@@ -13,8 +13,8 @@ use shoal_ecs::{
 
 use super::{
     components::{Kind, Numbered, Tag, Word},
+    filters::Test,
     ops::Targets,
-    reference::Test,
     side::Side,
 };
 
@@ -137,13 +137,13 @@ impl Side {
 
     fn post_in_model(&mut self, habits: &Habits, despawned: &[Entity]) -> Results {
         let model = &mut self.model;
-        let senders = model.select(&[Test::With(Kind::Word)], 0);
+        let senders = model.holders(Kind::Word);
         let chosen = roll(habits).pick(&senders).copied();
         let mut results = Results { sums: vec![Sum(0.0); BINS], chosen, ..Results::default() };
         let (mut letters, mut prizes) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
         let mut winners = BTreeMap::new();
         for me in senders {
-            let (number, uid) = (model.entities[&me][&Kind::Word].number, model.uid_of(me));
+            let (number, uid) = (model.entities[me].number(Kind::Word).unwrap(), model.uid_of(me));
             for ((to, _), letter) in habits.letters(number) {
                 letters.entry(to).or_default().push((uid, letter));
             }
@@ -160,21 +160,22 @@ impl Side {
         if model.panics {
             return results;
         }
-        let readers = model.select(&[Test::With(Kind::Word), Test::Without(Kind::Tag)], 0);
+        let mut readers = model.select(&[Test::With(Kind::Word), Test::Without(Kind::Tag)], 0);
+        readers.sort_unstable();
         for (to, mut letters) in letters {
             letters.sort_by_key(|&(sender, _)| sender);
             let letters = Vec::from_iter(letters.into_iter().map(|(_, letter)| letter));
-            if readers.contains(&to) {
-                let number = mixed(model.entities[&to][&Kind::Word].number, &letters);
+            if readers.binary_search(&to).is_ok() {
+                let number = mixed(model.entities[to].number(Kind::Word).unwrap(), &letters);
                 model.write(to, Kind::Word, number).unwrap();
                 results.letters.push((to, letters));
             } else {
                 results.unreached += letters.len();
             }
         }
-        for (me, prize) in prizes.into_iter().filter(|(me, _)| readers.contains(me)) {
+        for (me, prize) in prizes.into_iter().filter(|(me, _)| readers.binary_search(me).is_ok()) {
             // Lending a value counts as a change.
-            model.write(me, Kind::Word, model.entities[&me][&Kind::Word].number).unwrap();
+            model.write(me, Kind::Word, model.entities[me].number(Kind::Word).unwrap()).unwrap();
             results.outcomes.push((me, prize, winners[&prize].3 == me));
         }
         results

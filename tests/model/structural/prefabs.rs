@@ -13,7 +13,8 @@ use super::{
     links::Link,
     menu::{Choice, Spawn, parts},
     ops::Count,
-    reference::{Parts, Reference, Test},
+    parts::{KindSet, Parts},
+    reference::Reference,
 };
 
 /// A follower's number is its place here: each prefab, then its child.
@@ -132,29 +133,29 @@ enum Update {
 
 impl Reference {
     pub fn in_prefabs(&self, kind: Kind) -> isize {
-        self.prefabs.iter().flatten().flatten().filter(|part| part.0 == kind).count() as isize
+        self.prefabs.iter().flatten().filter(|parts| parts.kinds().contains(kind)).count() as isize
     }
 
     fn spawn_child(&mut self, path: usize, following: bool, parent: Entity) {
-        let Some(mut parts) = self.prefabs[path].clone() else { return };
+        let Some(mut parts) = self.prefabs[path] else { return };
         parts.extend(following.then_some((Kind::Follower, path as u32)));
         let child = self.spawn(&parts);
         self.link(Link::ChildOf, child, parent).unwrap();
     }
 
     fn followed(&self, entity: Entity) -> Option<usize> {
-        Some(self.entities[&entity].get(&Kind::Follower)?.number as usize)
+        Some(self.entities[entity].number(Kind::Follower)? as usize)
     }
 
     fn updates(&self, entity: Entity, next: &Library) -> Vec<Update> {
-        let (path, held) = (self.followed(entity).unwrap(), &self.entities[&entity]);
+        let (path, held) = (self.followed(entity).unwrap(), &self.entities[entity]);
         let (Some(old), Some(new)) = (&self.prefabs[path], &next[path]) else { return Vec::new() };
         let number_in = |parts: &Parts, kind| Some(parts.iter().find(|part| part.0 == kind)?.1);
         let lost = old
             .iter()
-            .filter(|part| number_in(new, part.0).is_none() && held.contains_key(&part.0));
+            .filter(|part| number_in(new, part.0).is_none() && held.kinds.contains(part.0));
         let arrives = |&&(kind, number): &&(Kind, u32)| {
-            let differs_here = held.get(&kind).is_some_and(|value| value.number != number);
+            let differs_here = held.get(kind).is_some_and(|value| value.number != number);
             number_in(old, kind).is_none_or(|old| old != number && differs_here)
         };
         let mut updates: Vec<_> = lost.map(|part| Update::Remove(part.0)).collect();
@@ -163,7 +164,7 @@ impl Reference {
         match (path % 2, &self.prefabs[path | 1], &next[path | 1]) {
             (0, None, Some(_)) => updates.push(Update::SpawnChild(path + 1)),
             (0, Some(_), None) => {
-                let children = self.links.sources(Link::ChildOf, entity).into_iter();
+                let children = self.links.sources(Link::ChildOf, entity);
                 let pets = children.filter(|&child| self.followed(child) == Some(path + 1));
                 updates.extend(pets.map(Update::Despawn));
             }
@@ -174,7 +175,7 @@ impl Reference {
 
     /// Returns how many followers it changes.
     fn reload(&mut self, next: Library) -> usize {
-        let followers = self.select(&[Test::With(Kind::Follower)], 0).into_iter();
+        let followers = self.holders(Kind::Follower).into_iter();
         let mut planned: Vec<_> =
             followers.map(|entity| (entity, self.updates(entity, &next))).collect();
         planned.retain(|(_, updates)| !updates.is_empty());
@@ -183,10 +184,8 @@ impl Reference {
             for update in updates {
                 match *update {
                     _ if !self.is_alive(entity) => {}
-                    Update::Remove(kind) => _ = self.exchange(entity, &[kind], &Parts::new()),
-                    Update::Insert(kind, number) => {
-                        _ = self.edit(entity, &[], &vec![(kind, number)])
-                    }
+                    Update::Remove(kind) => _ = self.exchange(entity, &[kind], &[]),
+                    Update::Insert(kind, number) => _ = self.edit(entity, &[], &[(kind, number)]),
                     Update::Despawn(child) => _ = self.despawn(child),
                     Update::SpawnChild(path) => self.spawn_child(path, true, entity),
                 }
@@ -203,7 +202,7 @@ impl Driver {
         if self.here.model.prefabs[path].is_none() {
             self.load_prefabs(op.next);
         }
-        let numbers: Vec<_> = (0..op.count.0).map(|_| self.number()).collect();
+        let numbers: Vec<_> = (0..self.here.scale(op.count)).map(|_| self.number()).collect();
         match (&self.here.model.prefabs[path], op.way) {
             (None, _) => {
                 self.here.expect(false, |world| world.spawn_prefab(PATHS[path], ()).is_ok())
@@ -216,7 +215,7 @@ impl Driver {
         if op.reloads {
             self.load_prefabs(op.next);
         }
-        for &entity in self.here.model.entities.keys() {
+        for entity in self.here.model.entities.records().map(|record| record.entity) {
             let found = self.here.world.get::<Follows>(entity).ok().map(Follows::prefab);
             assert_eq!(found, self.here.model.followed(entity).map(|path| PATHS[path]));
         }
@@ -231,24 +230,22 @@ impl Driver {
 
     fn spawn_prefab(&mut self, op: PrefabOp, path: usize, numbers: &[u32]) {
         let model = &mut self.here.model;
-        let (mut cloned, mut instance) =
-            (model.prefabs[path].clone().unwrap(), Instance::of(PATHS[path]));
+        let (mut cloned, mut instance) = (model.prefabs[path].unwrap(), Instance::of(PATHS[path]));
         if let Some(kind) = op.text_override {
             instance = instance.set(format!("{kind:?}"), 5);
-            match cloned.iter_mut().find(|part| part.0 == kind) {
-                Some(part) => part.1 = kind.fit(5),
-                None => cloned.push((kind, kind.fit(5))),
-            }
+            let overridden = |&(own, number)| (own, if own == kind { kind.fit(5) } else { number });
+            cloned = cloned.iter().map(overridden).collect();
+            cloned.extend((!cloned.kinds().contains(kind)).then(|| (kind, kind.fit(5))));
         }
         if op.following {
             instance = instance.following();
             cloned.push((Kind::Follower, path as u32));
         }
-        cloned.retain(|part| !op.bundle.kinds.contains(&part.0));
+        let own_kinds = KindSet::from_iter(op.bundle.kinds.iter().copied());
+        let cloned = cloned.without(own_kinds);
         let is_alone = model.prefabs[path + 1].is_none();
         if is_alone && !matches!(op.way, Way::Direct | Way::Deferred) {
-            model
-                .archetype(cloned.iter().map(|part| part.0).chain(op.bundle.kinds.iter().copied()));
+            model.entities.archetype(cloned.kinds().chain(own_kinds).collect());
         }
         let fuse = match op.way {
             Way::FailingBatch(after)
@@ -260,7 +257,9 @@ impl Driver {
         };
         let mut spawned = Vec::new();
         for &number in numbers.iter().take(fuse.map_or(usize::MAX, usize::from)) {
-            let root = model.spawn(&[cloned.clone(), parts(op.bundle.kinds, number)].concat());
+            let mut all = cloned;
+            all.extend(parts(op.bundle.kinds, number).iter().copied());
+            let root = model.spawn(&all);
             model.spawn_child(path + 1, op.following, root);
             model.settle();
             spawned.push(root);

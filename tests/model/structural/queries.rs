@@ -7,9 +7,10 @@ use shoal_ecs::{Error, QueryData, Tick, prelude::*};
 
 use super::{
     components::{Aligned, Bomb, Byte, Ghost, Heap, Kind, Numbered, Tag, Wide, Word},
+    filters::Test,
     menu::{Described, Menu, menu},
     ops::{Count, Targets},
-    reference::{Reference, Refusal, Test},
+    reference::{Reference, Refusal},
     side::{Side, refusal},
     terms::{Access, Lent, Term, TermSpec},
 };
@@ -75,28 +76,33 @@ impl Shape {
         let refused = |term: &TermSpec| {
             term.access == Access::Switch && !side.model.setup.of(term.kind).switchable
         };
-        let would_mark = side.model.setup.unmarked && !self.filter.tracked().is_empty();
-        if would_mark || self.terms.iter().any(refused) {
+        let tracked = self.filter.tracked();
+        let would_mark = side.model.setup.unmarked && !tracked.is_empty();
+        let is_predictable = tracked.iter().all(|&kind| side.model.knows_ticks_of(kind));
+        if would_mark || !is_predictable || self.terms.iter().any(refused) {
             return;
         }
-        self.filter.tracked().into_iter().for_each(|kind| side.track(kind));
+        tracked.into_iter().for_each(|kind| side.track(kind));
         let since = side.checkpoints.get(usize::from(knobs[0] % 4)).copied();
         let handles = match form {
             Form::Get(targets) => side.handles(targets),
             // One lookup, since a write may change what the filter lets the next one find.
-            Form::GetMut(targets) => {
-                side.handles(Targets { count: Count(1), whole_list: false, ..targets })
-            }
-            Form::GetManyMut(targets) => {
-                side.handles(Targets { count: Count(2), whole_list: false, ..targets })
-            }
+            Form::GetMut(targets) => side.first_handles(targets, 1),
+            Form::GetManyMut(targets) => side.first_handles(targets, 2),
             _ => Vec::new(),
         };
         let required = self.terms.iter().filter(|term| term.required);
         let tests: Vec<_> =
             required.map(|term| Test::With(term.kind)).chain([self.filter]).collect();
-        let matches = side.model.select(&tests, since.map_or(0, |(_, time)| time));
-        let rows = self.predict(&mut side.model, form, &matches, &handles);
+        let moment = since.map_or(0, |(_, moment)| moment);
+        let matches = side.model.select(&tests, moment);
+        let look_up = |&entity: &Entity| {
+            let record = side.model.entities.get(entity).ok_or(Refusal::Dead)?;
+            let passes = tests.iter().all(|test| test.passes(record, moment));
+            passes.then_some(entity).ok_or(Refusal::NoMatch)
+        };
+        let lookups = handles.iter().map(look_up).collect();
+        let rows = self.predict(&mut side.model, form, &matches, lookups);
         let (since, batch_size) = (since.map(|(tick, _)| tick), usize::from(knobs[1] % 8).pow(2));
         let request = Request { form, since, batch_size, handles: &handles, buffer };
         side.expect((matches.len(), matches.is_empty(), rows), |world| (self.run)(world, request));
@@ -111,21 +117,16 @@ impl Shape {
         model: &mut Reference,
         form: Form,
         all: &[Entity],
-        handles: &[Entity],
+        lookups: Vec<Result<Entity, Refusal>>,
     ) -> Rows {
-        let find = |entity: &Entity| match (model.is_alive(*entity), all.contains(entity)) {
-            (false, _) => Err(Refusal::Dead),
-            (true, false) => Err(Refusal::NoMatch),
-            (true, true) => Ok(*entity),
-        };
-        let find_pair = |pair: &[Entity]| match (find(&pair[0]), find(&pair[1])) {
+        let find_pair = |pair: &[Result<Entity, Refusal>]| match (pair[0], pair[1]) {
             (Ok(first), Ok(second)) if first == second => vec![Err(Refusal::Repeated)],
             (Err(refusal), _) | (_, Err(refusal)) => vec![Err(refusal)],
             (first, second) => vec![first, second],
         };
         let visited: Vec<_> = match form {
-            Form::Get(_) | Form::GetMut(_) => handles.iter().map(find).collect(),
-            Form::GetManyMut(_) => handles.chunks_exact(2).flat_map(find_pair).collect(),
+            Form::Get(_) | Form::GetMut(_) => lookups,
+            Form::GetManyMut(_) => lookups.chunks_exact(2).flat_map(find_pair).collect(),
             Form::Single | Form::SingleMut if all.len() != 1 => vec![Err(Refusal::NotSingle)],
             Form::IterMutPartly(count) => all.iter().copied().take(count.0).map(Ok).collect(),
             _ => all.iter().copied().map(Ok).collect(),
@@ -162,10 +163,10 @@ fn predict_commands(model: &mut Reference, entity: Entity) {
     match entity.index() % 8 {
         0 | 1 => _ = model.despawn(entity),
         2 => {
-            let child = model.spawn(&vec![]);
-            model.edit_and_drop(child, &[], &vec![(Kind::Word, entity.index())]);
+            let child = model.spawn(&[]);
+            model.edit_and_drop(child, &[], &[(Kind::Word, entity.index())]);
         }
-        _ => _ = model.edit_and_drop(entity, &[], &vec![(Kind::Tag, 0)]),
+        _ => _ = model.edit_and_drop(entity, &[], &[(Kind::Tag, 0)]),
     }
     model.settle();
 }

@@ -10,6 +10,7 @@ use super::{
     components::{Aligned, Bomb, Byte, CLONES_LEFT, Ghost, Heap, Kind, Tag, Wide, Word},
     feeds::Event,
     links::{Follows, Needs, Owes},
+    population::Moment,
     reference::Reference,
     side::{Side, catch_planned},
 };
@@ -40,8 +41,8 @@ pub struct Saved {
     pub file: Option<Vec<u8>>,
     hash: u64,
     model: Reference,
-    checkpoints: Vec<(Tick, u64)>,
-    watched: BTreeMap<Kind, u64>,
+    checkpoints: Vec<(Tick, Moment)>,
+    watched: BTreeMap<Kind, Moment>,
 }
 
 /// Uses every way of copying.
@@ -77,6 +78,7 @@ impl Side {
             #[cfg(feature = "save")]
             RollbackOp::Save(op) => self.save_and_load(op),
             RollbackOp::Fork => {
+                self.calls += 1;
                 // It drops a snapshot of its own, and a `Bomb` in that may go off.
                 let Some(fork) = catch_planned(|| self.world.fork().unwrap()) else {
                     return assert!(self.holds_a_live_bomb(), "the fork panicked");
@@ -86,6 +88,8 @@ impl Side {
                 assert_eq!(fork.diff(&self.world, 1).unwrap(), []);
                 let original = std::mem::replace(&mut self.world, fork);
                 catch_planned(|| drop(original));
+                self.model.forget_transient_values();
+                self.socket = None;
             }
             RollbackOp::FailingClone { restore: None, after } => self.snapshot(Some(after % 16)),
             RollbackOp::FailingClone { restore: Some(pick), after } => {
@@ -99,11 +103,12 @@ impl Side {
     }
 
     pub fn holds_a_live_bomb(&self) -> bool {
-        let mut values = self.model.entities.values().flatten();
-        values.any(|(kind, value)| kind.explodes(value.number))
+        let mut bombs = self.model.entities.records().filter_map(|it| it.number(Kind::Bomb));
+        bombs.any(|number| Kind::Bomb.explodes(number))
     }
 
     fn snapshot(&mut self, clones_left: Option<u8>) {
+        self.calls += 1;
         CLONES_LEFT.set(clones_left);
         let snapshot = catch_planned(|| self.world.snapshot().unwrap());
         let clone_failed = clones_left.is_some() && CLONES_LEFT.take().is_none();
@@ -118,6 +123,7 @@ impl Side {
             checkpoints: self.checkpoints.clone(),
             watched: self.watched.clone(),
         });
+        self.renew_transient_resource();
         if self.saved.len() > MOST_SNAPSHOTS {
             catch_planned(|| drop(self.saved.remove(0)));
         }
@@ -125,6 +131,7 @@ impl Side {
 
     fn restore(&mut self, pick: u8, clones_left: Option<u8>) {
         let Some(index) = usize::from(pick).checked_rem(self.saved.len()) else { return };
+        self.calls += 1;
         let (saved, hash_before) = (&self.saved[index], self.hash());
         if saved.model.select(&[], 0) != self.model.select(&[], 0) {
             assert_ne!(hash_before, saved.hash, "worlds with different rows have one hash");
@@ -143,10 +150,11 @@ impl Side {
     pub fn return_to(&mut self, index: usize) {
         let saved = &self.saved[index];
         assert_eq!(self.hash(), saved.hash, "the hash after a restore or a load");
+        let mut future = std::mem::replace(&mut self.model, saved.model.clone());
+        self.model.keep_transient_values(&mut future);
         // Handles from the discarded future stay in use as stale ones.
-        let future = std::mem::replace(&mut self.model, saved.model.clone());
-        let gone = future.entities.into_keys().filter(|it| !saved.model.is_alive(*it));
-        self.model.dead.extend(gone);
+        let gone = future.entities.records().filter(|it| !saved.model.is_alive(it.entity));
+        gone.for_each(|record| self.model.remember_dead(record.entity));
         (self.checkpoints, self.watched) = (saved.checkpoints.clone(), saved.watched.clone());
     }
 }

@@ -6,7 +6,7 @@ use shoal_ecs::{SaveFormat, World};
 
 use super::{
     components::{Aligned, Bomb, Byte, Ghost, Heap, Numbered, Tag, Wide, Word},
-    feeds::Event,
+    feeds::{Event, Topic},
     rollback::RollbackOp,
     side::{Side, catch_planned},
 };
@@ -61,14 +61,21 @@ impl Side {
         if into_fresh_world {
             let old = std::mem::replace(&mut self.world, self.model.setup.build(&self.hook_calls));
             catch_planned(|| drop(old));
+            self.socket = None;
         }
+        self.calls += 1;
         let panicked = catch_planned(|| self.world.load(file).unwrap()).is_none();
         assert_eq!(
             panicked,
             !into_fresh_world && self.holds_a_live_bomb(),
             "whether the load panicked"
         );
+        self.model.forget_transient_values();
         self.return_to(index);
+        // A snapshot holds the feed of a transient component's removals, but a save does not.
+        if let Some(kind) = self.model.setup.transient {
+            self.model.feeds.remove(&Topic::Removals(kind));
+        }
         // The fresh world has met its components in another order, so snapshots do not fit it.
         while into_fresh_world && let Some(saved) = self.saved.pop() {
             catch_planned(|| drop(saved));

@@ -1,7 +1,6 @@
 //! How a world under test is configured.
 
 use std::{
-    collections::BTreeMap,
     fmt,
     sync::{Arc, Mutex},
     time::Duration,
@@ -13,10 +12,14 @@ use shoal_ecs::{CommandBuffer, ComponentConfig, Entity, World, WorldOptions};
 use super::{
     bytes::{SCRIPT, SCRIPT_LAYOUT},
     components::{Kind, Numbered, Tag, Word, planned_panic, with_type},
+    parts::KindSet,
+    size::Size,
+    transient::Socket,
 };
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Setup {
+    pub size: Size,
     pub chunk_rows: usize,
     pub portable: bool,
     pub use_pool: bool,
@@ -33,8 +36,12 @@ pub struct Setup {
     pub removal_feeds: bool,
     /// Whether operations may give `Uid`s and teams.
     pub agents: bool,
+    /// The engine makes it sparse without being asked to.
+    pub transient: Option<Kind>,
     /// The other kinds are never configured.
-    pub configured: BTreeMap<Kind, Config>,
+    configured: KindSet,
+    /// By kind.
+    configs: [Config; Kind::COUNT],
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,7 +87,9 @@ impl Arbitrary<'_> for Setup {
         // Ticks and enable bits turn off the short paths, each of which sets dirty flags by itself.
         let unmarked = !watchful && rare >> 6 != 0;
         let (rehearses, worn) = (rare % if unmarked { 2 } else { 8 } == 1, rare / 8 % 8 == 7);
-        let mut configured = BTreeMap::from([(Kind::Script, script)]);
+        let mut configured = KindSet::from_iter([Kind::Script]);
+        let mut configs = [Config::default(); Kind::COUNT];
+        configs[Kind::Script as usize] = script;
         for kind in Kind::ALL {
             let bits = input.arbitrary::<u8>()? & if unmarked { !0b1100 } else { !0 };
             let hooked = any_hooks && bits & 0b11_0000 == 0b11_0000;
@@ -92,10 +101,16 @@ impl Arbitrary<'_> for Setup {
                 hooks: if hooked { Some(input.arbitrary()?) } else { None },
             };
             if bits & 0b1100_0000 != 0 {
-                configured.insert(kind, config);
+                configured.insert(kind);
+                configs[kind as usize] = config;
             }
         }
+        let (agents, transient): (bool, u8) = input.arbitrary()?;
+        // It is a sparse set too, so only one world in four has one.
+        let transient = (transient % 4 == 3).then(|| Kind::ALL[usize::from(transient / 4 % 8)]);
+        transient.inspect(|&kind| configs[kind as usize].sparse = true);
         Ok(Self {
+            size: Size::Medium,
             chunk_rows,
             portable,
             use_pool,
@@ -105,22 +120,40 @@ impl Arbitrary<'_> for Setup {
             unmarked,
             links,
             removal_feeds,
-            agents: input.arbitrary()?,
+            agents,
+            transient,
             configured,
+            configs,
         })
     }
 }
 
 impl Setup {
-    pub fn of(&self, kind: Kind) -> Config {
-        self.configured.get(&kind).copied().unwrap_or_default()
+    pub fn of(&self, kind: Kind) -> &Config {
+        &self.configs[kind as usize]
+    }
+
+    /// Large worlds get chunks of 64 to 1,024 rows.
+    pub fn resized(self, size: Size) -> Self {
+        let factor = if size == Size::Large { 64 } else { 1 };
+        Self { size, chunk_rows: (self.chunk_rows * factor).min(1024), ..self }
     }
 
     pub fn build(&self, log: &HookLog) -> World {
-        let inline_below = Duration::from_secs(if self.use_pool { 0 } else { 3600 });
         let options = WorldOptions::new().chunk_rows(self.chunk_rows).portable(self.portable);
-        let mut world = World::with_options(options.inline_below(inline_below));
-        for (&kind, &config) in &self.configured {
+        let mut world = World::with_options(match (self.use_pool, self.size) {
+            (true, _) => options.inline_below(Duration::ZERO),
+            // The engine decides, as it does for users.
+            (false, Size::Large) => options,
+            (false, _) => options.inline_below(Duration::from_secs(3600)),
+        });
+        if let Some(kind) = self.transient {
+            with_type!(kind, T => world.register_transient::<T>());
+            world.register_transient::<Socket>();
+        }
+        for kind in self.configured {
+            let sparse = self.of(kind).sparse && self.transient != Some(kind);
+            let config = Config { sparse, ..*self.of(kind) };
             match kind {
                 Kind::Script => {
                     let settings = ComponentConfig::run_time(SCRIPT, SCRIPT_LAYOUT);
@@ -156,7 +189,9 @@ impl fmt::Debug for Setup {
         write!(f, "{}{}", word(self.watchful, ", watchful"), word(self.rehearses, ", rehearses"))?;
         write!(f, "{}", word(self.agents, ", agents"))?;
         write!(f, "{}{}", word(self.worn, ", worn"), word(self.unmarked, ", unmarked"))?;
-        for (kind, config) in &self.configured {
+        self.transient.iter().try_for_each(|kind| write!(f, ", transient {kind:?}"))?;
+        for kind in self.configured {
+            let config = self.of(kind);
             write!(f, "; {kind:?}{}", word(config.sparse, " sparse"))?;
             write!(f, "{}", word(config.switchable, " switchable"))?;
             write!(f, "{}", word(config.tracked, " tracked"))?;

@@ -1,4 +1,4 @@
-//! A world beside its model, and the comparison of the two.
+//! A world beside its model.
 
 use std::{
     collections::BTreeMap,
@@ -11,22 +11,33 @@ use shoal_ecs::{Error, Tick, prelude::*};
 
 use super::{
     components::{Kind, Numbered, PlannedPanic, with_type},
-    menu::Described,
-    ops::{Among, Targets},
-    reference::{Reference, Refusal, Test},
+    filters::Test,
+    menu::Filter,
+    ops::{Among, Count, Targets},
+    population::{Moment, successor_of},
+    reference::{Reference, Refusal},
     rollback::Saved,
+    runner::ModelledRunner,
     setup::{HookLog, Setup},
 };
+
+/// Each may take a search for a cycle through all the others. It is more than a medium world holds.
+pub const MOST_LINKS_AT_ONCE: usize = 1000;
 
 pub struct Side {
     pub world: World,
     pub model: Reference,
     pub hook_calls: HookLog,
     /// The latest few, as the world and the model name them.
-    pub checkpoints: Vec<(Tick, u64)>,
+    pub checkpoints: Vec<(Tick, Moment)>,
     /// When each watching system last ran.
-    pub watched: BTreeMap<Kind, u64>,
+    pub watched: BTreeMap<Kind, Moment>,
     pub saved: Vec<Saved>,
+    pub runner: Option<Box<ModelledRunner>>,
+    /// What the transient resource holds.
+    pub socket: Option<u64>,
+    /// How often operations have called the world.
+    pub calls: u64,
 }
 
 /// `None` if `work` ended in a planned panic. Any other panic goes on.
@@ -59,6 +70,9 @@ impl Side {
             checkpoints: Vec::new(),
             watched: BTreeMap::new(),
             saved: Vec::new(),
+            runner: None,
+            socket: None,
+            calls: 0,
         };
         if setup.worn {
             side.wear_slots();
@@ -68,8 +82,7 @@ impl Side {
 
     fn wear_slots(&mut self) {
         for _ in 0..254 {
-            let entities = [(); 4].map(|()| self.model.spawn(&Vec::new()));
-            self.model.dead.clear();
+            let entities = [(); 4].map(|()| self.model.spawn(&[]));
             entities.into_iter().for_each(|entity| _ = self.model.take(entity));
             self.world.spawn_batch([(); 4]);
             self.world.clear();
@@ -79,29 +92,68 @@ impl Side {
     /// Does to the world what the model has just done, and expects the same result or panic.
     #[track_caller]
     pub fn expect<T: Debug + PartialEq>(&mut self, result: T, work: impl FnOnce(&mut World) -> T) {
+        self.calls += 1;
         self.model.settle();
         let expected = (!take(&mut self.model.panics)).then_some(result);
         let found = catch_planned(|| work(&mut self.world));
         assert_eq!(found, expected, "the result (left; `None` is a panic) is not the model's");
     }
 
+    pub fn scale(&self, count: Count) -> usize {
+        self.model.setup.size.scale(count)
+    }
+
     pub fn handles(&self, targets: Targets) -> Vec<Entity> {
-        let live = self.model.entities.keys().copied();
-        targets.pick(&match targets.among {
+        targets.pick(&self.list(targets.among), self.scale(targets.count))
+    }
+
+    /// Exactly `count`, unless there is none to pick.
+    pub fn first_handles(&self, targets: Targets, count: usize) -> Vec<Entity> {
+        Targets { whole_list: false, ..targets }.pick(&self.list(targets.among), count)
+    }
+
+    pub fn handles_to_link(&self, targets: Targets) -> Vec<Entity> {
+        let mut handles = self.handles(targets);
+        handles.truncate(MOST_LINKS_AT_ONCE);
+        handles
+    }
+
+    fn list(&self, among: Among) -> Vec<Entity> {
+        let entities = &self.model.entities;
+        match among {
             Among::Rows | Among::Pending => self.model.select(&[], 0),
-            Among::Ids => live.collect(),
+            Among::Ids => entities.records().map(|record| record.entity).collect(),
             Among::Anything => {
                 let made_up = |bits| Entity::from_bits(bits).unwrap();
+                let mut stale = self.model.dead.iter().rev();
                 let mut all = vec![Entity::DEAD, made_up(3 << 32 | 1), made_up(1 << 32 | 90)];
-                // Handles of a later generation, in slots that are in use.
-                all.extend(
-                    live.clone().step_by(3).map(|entity| made_up(entity.to_bits() + (1 << 32))),
-                );
-                all.extend(live.chain(self.model.dead.iter().copied()));
-                all.sort();
+                for handle in entities.latest_handles() {
+                    all.push(handle);
+                    match handle.index() % 3 {
+                        0 => all.push(successor_of(handle)),
+                        _ => all.extend(stale.next()),
+                    }
+                }
+                // These may be from a future that was rolled back, and had more slots.
+                all.extend(stale.take(4));
                 all
             }
-        })
+        }
+    }
+
+    /// Returns how many passed the filter.
+    pub fn despawn_in_model(&mut self, filter: Filter) -> usize {
+        let matches = self.model.select(&[filter.test()], 0);
+        for &entity in &matches {
+            _ = self.model.despawn(entity);
+            self.model.settle();
+        }
+        matches.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.despawn_in_model(Filter::All);
+        self.expect((), World::clear);
     }
 
     pub fn checkpoint(&mut self) {
@@ -111,7 +163,7 @@ impl Side {
 
     pub fn track(&mut self, kind: Kind) {
         self.model.track(kind);
-        with_type!(kind, T => self.world.track_changes::<T>());
+        self.expect((), |world| with_type!(kind, T => world.track_changes::<T>()));
     }
 
     pub fn watch<T: Numbered>(&mut self) {
@@ -124,6 +176,9 @@ impl Side {
             seen.0 = [changed.iter().collect(), added.iter().collect()];
         }
 
+        if !self.model.knows_ticks_of(T::KIND) {
+            return;
+        }
         self.model.track(T::KIND);
         let since = self.watched.insert(T::KIND, self.model.checkpoint()).unwrap_or(0);
         let tests = [Test::Changed(T::KIND), Test::Added(T::KIND)];
@@ -133,56 +188,5 @@ impl Side {
         let watcher = watcher::<T>.named(format!("watch {:?}", T::KIND));
         self.expect((), |world| Schedule::new().add(watcher).run(world).unwrap());
         assert_eq!(self.world.remove_resource::<Seen>().unwrap().0, expected, "changed and added");
-    }
-
-    /// Compares everything that can be read without changing it.
-    pub fn compare(&mut self) {
-        if let Err(broken) = self.world.validate() {
-            panic!("{broken}");
-        }
-        let hook_calls = take(&mut *self.hook_calls.lock().unwrap());
-        assert_eq!(hook_calls, take(&mut self.model.hook_calls), "hook calls");
-        assert_eq!(self.world.len(), self.model.entities.len(), "number of entities");
-        self.compare_filter::<()>(None);
-        for &entity in self.model.dead.iter().rev().take(32) {
-            assert_eq!(
-                self.world.contains(entity),
-                self.model.is_alive(entity),
-                "is {entity} alive"
-            );
-        }
-        self.model.links.compare(&self.world);
-        self.compare_scripts();
-        self.compare_uids();
-        self.compare_waiting_events();
-        for kind in Kind::ALL {
-            with_type!(kind, T => self.compare_kind::<T>());
-        }
-    }
-
-    fn compare_kind<T: Numbered>(&self) {
-        let kind = T::KIND;
-        for (&entity, values) in &self.model.entities {
-            let read = |value: &T| (value.number(), self.world.is_enabled::<T>(entity).unwrap());
-            let found = self.world.get::<T>(entity).map(read).map_err(refusal);
-            let expected = values.get(&kind).map(|value| (value.number, value.enabled));
-            assert_eq!(found, expected.ok_or(Refusal::Missing), "the {kind:?} of {entity}");
-        }
-        self.compare_filter::<Disabled<T>>(None);
-        if self.model.tracked.contains(&kind) {
-            for &checkpoint in &self.checkpoints {
-                self.compare_filter::<Changed<T>>(Some(checkpoint));
-                self.compare_filter::<Added<T>>(Some(checkpoint));
-            }
-        }
-    }
-
-    fn compare_filter<F: Described>(&self, since: Option<(Tick, u64)>) {
-        let mut query = self.world.query::<Entity>().filtered::<F>();
-        if let Some((tick, _)) = since {
-            query = query.since(tick);
-        }
-        let expected = self.model.select(&[F::TEST], since.map_or(0, |(_, time)| time));
-        assert_eq!(query.iter().collect::<Vec<_>>(), expected, "{:?} since {since:?}", F::TEST);
     }
 }
