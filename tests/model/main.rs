@@ -15,7 +15,7 @@ use proptest::{
     test_runner::{RngAlgorithm, RngSeed},
 };
 
-use self::structural::Size;
+use self::structural::{Intervals, Size};
 
 type Words = [u64; 16];
 
@@ -59,10 +59,10 @@ fn config() -> ProptestConfig {
 fn structural_cases(
     size: Size,
     most_ops: usize,
-    compare_every: usize,
+    intervals: Intervals,
 ) -> impl Strategy<Value = structural::Case> {
     (decoded(), decoded(), operations(most_ops)).prop_map(move |(setups, ending, ops)| {
-        structural::Case { size, setups, ending, compare_every, ops }
+        structural::Case { size, setups, ending, intervals, ops }
     })
 }
 
@@ -70,8 +70,13 @@ fn structural_cases(
 fn link_cases() -> impl Strategy<Value = structural::Case> {
     let op = decoded().prop_filter("it has no bearing on links", structural::Op::bears_on_links);
     (decoded(), vec(op, 0..=MOST_OPS)).prop_map(|(setups, ops)| {
-        let mut case =
-            structural::Case { size: Size::Medium, setups, ending: None, compare_every: 1, ops };
+        let mut case = structural::Case {
+            size: Size::Medium,
+            setups,
+            ending: None,
+            intervals: Intervals::EVERY_OP,
+            ops,
+        };
         case.setups[0].links = true;
         case
     })
@@ -88,7 +93,7 @@ proptest! {
     #![proptest_config(config())]
 
     #[test]
-    fn structural_changes_match_the_model(case in structural_cases(Size::Medium, MOST_OPS, 1)) {
+    fn structural_changes_match_the_model(case in structural_cases(Size::Medium, MOST_OPS, Intervals::EVERY_OP)) {
         case.check();
     }
 
@@ -120,7 +125,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: config().cases.div_ceil(8), ..config() })]
 
     #[test]
-    fn long_histories_of_small_worlds_match_the_model(case in structural_cases(Size::Small, 256, 8)) {
+    fn long_histories_of_small_worlds_match_the_model(case in structural_cases(Size::Small, 512, Intervals::SAMPLED)) {
         case.check();
     }
 }
@@ -129,7 +134,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: config().cases.div_ceil(128), ..config() })]
 
     #[test]
-    fn large_worlds_match_the_model(case in structural_cases(Size::Large, 8, 8)) {
+    fn large_worlds_match_the_model(case in structural_cases(Size::Large, 8, Intervals::SAMPLED)) {
         case.check();
     }
 }

@@ -21,7 +21,10 @@ static WANTS_LARGE: LazyLock<bool> =
 /// Rewrites the case in `bytes[..len]`, and gives its new length, which is at most `most`.
 pub fn mutate(bytes: &mut [u8], len: usize, most: usize, seed: u32) -> usize {
     let mut random = Pcg64Mcg::seed_from_u64(seed.into());
-    // There is little room when libFuzzer is shortening a failing case.
+    // Only while it shortens a failing case does libFuzzer allow less than there is.
+    if most < len {
+        return remove_ops(&mut bytes[..len], &mut random).min(most);
+    }
     if most < 4 * LONGEST_ITEM || random.random_ratio(1, 4) {
         let len = libfuzzer_sys::fuzzer_mutate(bytes, len, most);
         let is_large = Unstructured::new(&bytes[..len]).arbitrary() == Ok(Size::Large);
@@ -31,10 +34,12 @@ pub fn mutate(bytes: &mut [u8], len: usize, most: usize, seed: u32) -> usize {
         return len;
     }
     let size = pick_size(&mut random);
-    let (mut end, mut ops) = match random.random() {
-        true => leading_ops(&bytes[..len.min(most)], random.random_range(0..=len), size),
-        false => (0, 0),
-    };
+    let (mut end, mut ops) = (0, 0);
+    if random.random() {
+        let starts = starts_of_ops(&bytes[..len]);
+        ops = random.random_range(0..starts.len().min(size.most_ops() / 2));
+        end = starts[ops];
+    }
     if end == 0 {
         random.fill_bytes(&mut bytes[..LONGEST_ITEM]);
         end = LONGEST_ITEM - decode(&bytes[..LONGEST_ITEM], Case::without_ops).1.len();
@@ -47,7 +52,7 @@ pub fn mutate(bytes: &mut [u8], len: usize, most: usize, seed: u32) -> usize {
         // An operation's first four bytes pick its variant.
         room[..4].copy_from_slice(&variants.choose(&mut random).unwrap().to_le_bytes());
         let (op, rest) = decode(room, Op::arbitrary);
-        if !goes_through_a_file(&op) || random.random_ratio(1, 8) {
+        if random.random_ratio(1, rarity(&op)) {
             end += LONGEST_ITEM - rest.len();
             ops += 1;
         }
@@ -70,20 +75,39 @@ fn pick_variants(random: &mut impl Rng) -> Vec<u32> {
     (0..count).map(|nth| if nth % 8 == 0 { 0 } else { random.random() }).collect()
 }
 
-/// Writing and parsing a file costs as much as dozens of other operations.
-fn goes_through_a_file(op: &Op) -> bool {
-    matches!(op, Op::Prefab(_) | Op::Scene(_) | Op::Rollback(RollbackOp::Save(_)))
+/// One in so many of an operation is kept, so that the costly ones do not take all the time.
+fn rarity(op: &Op) -> u32 {
+    match op {
+        // These write or parse a file.
+        Op::Scene(_) => 24,
+        Op::Prefab(_) | Op::Rollback(RollbackOp::Save(_)) => 8,
+        // These build a schedule or copy the world.
+        Op::Post(_) => 4,
+        Op::Runner(_) | Op::Watch(_) | Op::Rollback(_) => 2,
+        _ => 1,
+    }
 }
 
-/// The bytes and the number of the operations that start before `cut`, with what precedes them.
-/// They leave at least half of a case of this size for new ones.
-fn leading_ops(bytes: &[u8], cut: usize, size: Size) -> (usize, usize) {
-    let (mut rest, mut ops) = (decode(bytes, Case::without_ops).1, 0);
-    while !rest.is_empty() && bytes.len() - rest.len() < cut && ops < size.most_ops() / 2 {
+/// Removes some neighbouring operations, and gives the new length. Removing bytes at random would
+/// change the meaning of all that follow.
+fn remove_ops(bytes: &mut [u8], random: &mut impl Rng) -> usize {
+    let starts = starts_of_ops(bytes);
+    let first = random.random_range(0..starts.len());
+    let longest = 1 << random.random_range(0..=starts.len().ilog2());
+    let end = *starts.get(first + random.random_range(1..=longest)).unwrap_or(&bytes.len());
+    bytes.copy_within(end.., starts[first]);
+    bytes.len() - (end - starts[first])
+}
+
+/// Where each operation starts, and then where another would.
+fn starts_of_ops(bytes: &[u8]) -> Vec<usize> {
+    let mut rest = decode(bytes, Case::without_ops).1;
+    let mut starts = vec![bytes.len() - rest.len()];
+    while !rest.is_empty() {
         rest = decode(rest, Op::arbitrary).1;
-        ops += 1;
+        starts.push(bytes.len() - rest.len());
     }
-    (bytes.len() - rest.len(), ops)
+    starts
 }
 
 /// Gives the value and the bytes after it.

@@ -8,6 +8,7 @@ use shoal_ecs::{Batch, ComponentConfig, Error, Groups, Uid, prelude::*};
 use super::{
     components::{Kind, Numbered, Word},
     driver::Driver,
+    intervals::Intervals,
     ops::{Count, Targets},
     reference::Reference,
     side::{Side, refusal},
@@ -179,7 +180,10 @@ impl Driver {
                 self.give(Kind::Uid, false, targets, |_| (number, uid(number)));
                 for (nth, &entity) in entities.iter().enumerate() {
                     // What the index holds changes most at the start and at the end.
-                    if self.compare_every == 1 || nth == 0 || nth + 2 >= entities.len() {
+                    if self.intervals == Intervals::EVERY_OP
+                        || nth == 0
+                        || nth + 2 >= entities.len()
+                    {
                         self.here.compare_uids();
                     }
                     self.here.remove_uid(entity);

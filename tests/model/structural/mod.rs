@@ -1,6 +1,7 @@
 //! Random structural changes and queries, checked against a reference model.
 
 mod agents;
+mod batches;
 mod buffer;
 mod bytes;
 mod columns;
@@ -9,11 +10,13 @@ mod components;
 mod driver;
 mod feeds;
 mod filters;
+mod intervals;
 mod link_ops;
 mod links;
 mod menu;
 mod ops;
 mod parts;
+mod perform;
 mod population;
 #[cfg(feature = "random")]
 mod post;
@@ -40,20 +43,14 @@ use std::{fmt, mem::ManuallyDrop};
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use self::{driver::Driver, ops::FailingClone, setup::Setup};
-pub use self::{ops::Op, size::Size};
-
-/// How seldom a fuzzer's case compares whole worlds. A rehearsed operation makes three checks, and
-/// this is no multiple of three, so that each of them gets its turn.
-const FUZZER_COMPARES_EVERY: usize = 16;
+pub use self::{intervals::Intervals, ops::Op, size::Size};
 
 #[derive(Clone)]
 pub struct Case {
     pub size: Size,
     pub setups: [Setup; 2],
     pub ending: Option<FailingClone>,
-    /// Results, hook calls and drop counts are compared after each operation, and whole worlds
-    /// after this many.
-    pub compare_every: usize,
+    pub intervals: Intervals,
     pub ops: Vec<Op>,
 }
 
@@ -69,8 +66,7 @@ impl Case {
 
     fn check_on_this_thread(&self) -> usize {
         // After a failure the worlds are leaked: their destructors could hide the report.
-        let mut driver =
-            ManuallyDrop::new(Driver::new(self.size, &self.setups, self.compare_every));
+        let mut driver = ManuallyDrop::new(Driver::new(self.size, &self.setups, self.intervals));
         let done = self.ops.iter().filter(|op| driver.step(op)).count();
         driver.compare_fully();
         driver.drain_feeds();
@@ -84,7 +80,7 @@ impl Case {
     /// Decodes all that comes before the operations.
     pub fn without_ops(input: &mut Unstructured) -> Result<Self> {
         let (size, setups, ending) = input.arbitrary()?;
-        Ok(Self { size, setups, ending, compare_every: FUZZER_COMPARES_EVERY, ops: Vec::new() })
+        Ok(Self { size, setups, ending, intervals: Intervals::SAMPLED, ops: Vec::new() })
     }
 }
 
@@ -100,7 +96,7 @@ impl Arbitrary<'_> for Case {
 
 impl fmt::Debug for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:?}, compared fully every {}", self.size, self.compare_every)?;
+        writeln!(f, "{:?} worlds, {:?}", self.size, self.intervals)?;
         self.setups.iter().try_for_each(|setup| writeln!(f, "{:?}", setup.resized(self.size)))?;
         self.ops.iter().try_for_each(|op| writeln!(f, "{op:?}"))?;
         self.ending.iter().try_for_each(|ending| writeln!(f, "{ending:?}"))

@@ -1,5 +1,5 @@
 //! The operation language. To add an operation, give it a variant here, a meaning in
-//! `reference`, and an arm in `driver` that does it to both.
+//! `reference`, and an arm in `perform` that does it to both.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 

@@ -7,6 +7,7 @@ use arbitrary::Unstructured;
 use super::{
     components::{Kind, Word},
     driver::Driver,
+    intervals::Intervals,
     menu::Spawn,
     ops::{Among, Command, Count, Fate, Op, Targets},
     rollback::RollbackOp,
@@ -15,7 +16,7 @@ use super::{
 
 /// A case with the plainest settings, before its first operation.
 fn plain_driver(size: Size) -> Driver {
-    Driver::new(size, &Unstructured::new(&[]).arbitrary().unwrap(), 1)
+    Driver::new(size, &Unstructured::new(&[]).arbitrary().unwrap(), Intervals::EVERY_OP)
 }
 
 fn run_a_queued_job() -> bool {
