@@ -8,6 +8,7 @@
 //! | change structure from a system | [`Commands`], [`CommandBuffer`] |
 //! | run systems | [`Schedule`], [`IntoSystem`], [`Row`], [`Runner`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
+//! | react to a component, or to an event aimed at an entity | [`World::on_add`], [`World::observe`] |
 //! | let agents act on each other | [`MailWriter`], [`ClaimWriter`], [`tally`], [`Groups`], [`Uid`] |
 //! | roll back, hash and save | [`World::register`], [`Snapshot`] |
 //! | read and write types that the code does not know | [`World::chunks`], [`Tree`], [`Batch`] |
@@ -80,8 +81,8 @@ pub use systems::{
         SystemStats, Turn, TurnKind, Turns,
     },
     system::{
-        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Row, RowParam,
-        Scratch, System, SystemAccess, SystemLabel, SystemParam,
+        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, ParamSet, Res, ResMut, Row,
+        RowParam, Scratch, System, SystemAccess, SystemLabel, SystemParam,
     },
 };
 pub use types::{
@@ -104,7 +105,7 @@ pub use world::{
     commands::{Applied, CommandBuffer, CommandTarget, Pending},
     query::{
         Added, Changed, Disabled, DynamicColumn, DynamicQuery, Enabled, Has, Iter, IterMut, Mut,
-        Or, Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
+        Or, Queries, Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
     },
 };
 

@@ -2,7 +2,10 @@
 
 use std::{alloc::Layout, fmt, marker::PhantomData};
 
-use super::{NewIndex, World, edits::observers::Hooks};
+use super::{
+    NewIndex, World,
+    edits::hooks::{self, ConfiguredHooks, Occasion},
+};
 use crate::{
     CommandBuffer, Component, Description, Entity, Error, With,
     types::{
@@ -37,7 +40,7 @@ use crate::{
 pub struct ComponentConfig<T: ?Sized> {
     descriptor: Descriptor,
     sparse: bool,
-    hooks: Hooks,
+    hooks: ConfiguredHooks,
     end_of_step: Option<fn(&mut World)>,
     index: Option<NewIndex>,
     component: PhantomData<fn(&T) -> &T>,
@@ -79,7 +82,7 @@ impl<T: Component> ComponentConfig<T> {
         mut self,
         hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_add.push(Hooks::erase(hook));
+        self.hooks.push(Occasion::Add, hooks::erase(hook));
         self
     }
 
@@ -89,7 +92,7 @@ impl<T: Component> ComponentConfig<T> {
         mut self,
         hook: impl Fn(Entity, &T, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_replace.push(Hooks::erase_pair(hook));
+        self.hooks.push(Occasion::Replace, hooks::erase_pair(hook));
         self
     }
 
@@ -99,7 +102,7 @@ impl<T: Component> ComponentConfig<T> {
         mut self,
         hook: impl Fn(Entity, &T, &mut CommandBuffer) + Send + Sync + 'static,
     ) -> Self {
-        self.hooks.on_remove.push(Hooks::erase(hook));
+        self.hooks.push(Occasion::Remove, hooks::erase(hook));
         self
     }
 }
@@ -126,7 +129,7 @@ impl<T: ?Sized> ComponentConfig<T> {
         Self {
             descriptor: Descriptor::new(value),
             sparse: false,
-            hooks: Hooks::default(),
+            hooks: ConfiguredHooks::default(),
             end_of_step: None,
             index: None,
             component: PhantomData,
@@ -177,7 +180,8 @@ impl<T: ?Sized> fmt::Debug for ComponentConfig<T> {
 
 impl World {
     /// Fixes the settings of a component type. It fails if the world has already met the type,
-    /// in a bundle, a system or another `configure`.
+    /// in a bundle, a system or another `configure`. Hooks can also be added at any time, with
+    /// [`on_add`](Self::on_add) and the like.
     pub fn configure<T: ?Sized>(
         &mut self,
         config: ComponentConfig<T>,
@@ -192,18 +196,18 @@ impl World {
         &mut self,
         descriptor: Descriptor,
         sparse: bool,
-        hooks: Hooks,
+        hooks: ConfiguredHooks,
     ) -> Result<ComponentId, Misuse> {
         if self.catalog.find(&descriptor.value).is_some() {
             return Err(Misuse(format!(
                 "`{}` is already in use in this world; configure it once, before any bundle or \
-                 system mentions it",
+                 system mentions it. To add only a hook, call `World::on_add` or the like",
                 descriptor.value.short_name()
             )));
         }
         let id = self.catalog.add(self.catalog.place(descriptor, sparse))?;
         self.storage.open_sparse_sets(&self.catalog);
-        self.observers.set_hooks(id, hooks);
+        self.hooks.configure(id, hooks);
         Ok(id)
     }
 }

@@ -9,6 +9,9 @@ mod edits;
 mod erased;
 mod indexes;
 mod inspection;
+mod lent_locals;
+mod lineup;
+mod observers;
 pub(crate) mod query;
 mod registration;
 mod resources;
@@ -30,6 +33,7 @@ pub use erased::EntityBuilder;
 pub(crate) use erased::{HookCommands, RowWriter, as_sources};
 pub(crate) use indexes::{Index, Indexes, KeyRows, Keys, NewIndex, UidIndex};
 pub use inspection::stats::{ArchetypeStats, WorldStats};
+pub(crate) use lent_locals::LentLocal;
 pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
 
 use crate::{
@@ -74,7 +78,12 @@ pub struct World {
     pub(crate) attachments: Attachments,
     pub(crate) indexes: Indexes,
     edges: edits::edges::Edges,
-    observers: edits::observers::Observers,
+    hooks: edits::hooks::Hooks,
+    hook_queue: edits::hooks::HookQueue,
+    event_observers: observers::Observers,
+    cascade: observers::Cascade,
+    /// The state that running `&mut World` systems have taken out of `resources`.
+    lent_locals: Vec<Arc<LentLocal>>,
     /// What clears each one-frame component, in the order that they were configured.
     one_frame: Vec<fn(&mut World)>,
     plans: PlanCache,
@@ -108,7 +117,11 @@ impl World {
             storage: Storage::new(&options),
             catalog: Catalog::default(),
             edges: edits::edges::Edges::default(),
-            observers: edits::observers::Observers::default(),
+            hooks: edits::hooks::Hooks::default(),
+            hook_queue: edits::hooks::HookQueue::default(),
+            event_observers: observers::Observers::default(),
+            cascade: observers::Cascade::default(),
+            lent_locals: Vec::new(),
             resources: Resources::default(),
             registry,
             attachments: Attachments::default(),
@@ -135,7 +148,8 @@ impl World {
             // Settings.
             catalog,
             registry,
-            observers,
+            hooks,
+            event_observers,
             indexes,
             one_frame,
             options,
@@ -145,6 +159,9 @@ impl World {
             attachments: _,
             // Caches, and what belongs to this one world.
             edges: _,
+            hook_queue: _,
+            cascade: _,
+            lent_locals: _,
             plans: _,
             shortcuts: _,
             pending: _,
@@ -154,7 +171,8 @@ impl World {
         let mut world = Self::assemble(*options, registry.clone());
         world.catalog = catalog.clone();
         world.storage.open_sparse_sets(catalog);
-        world.observers = observers.same_hooks();
+        world.hooks = hooks.clone();
+        world.event_observers = event_observers.clone();
         world.indexes = indexes.blank();
         world.one_frame = one_frame.clone();
         world

@@ -48,6 +48,7 @@ impl Part for HeldImage {
 
     fn capture(world: &World) -> Result<Self, Misuse> {
         world.check_no_post()?;
+        world.check_no_lent_local()?;
         let clone = |held: &Held<Slice<'_>>| Ok(held.with(held.entry.cloner()?(held.values)));
         world.held()?.iter().map(clone).collect::<Result<_, Misuse>>().map(Self)
     }

@@ -166,6 +166,7 @@ impl WritePart for HeldImage {
         out: &mut Output<'w>,
     ) -> Result<(), SaveError> {
         world.check_no_post()?;
+        world.check_no_lent_local()?;
         for one in world.held()? {
             let role = match (&one.owner, &one.readership) {
                 (_, Some(readership)) => Role::Events(queue(readership)?),

@@ -57,13 +57,13 @@ pub(in crate::storage) struct SparseField {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Audience {
     /// A hook or an attachment.
-    pub observers: bool,
+    pub listeners: bool,
     pub indexes: bool,
 }
 
 impl Audience {
     pub fn any(self) -> bool {
-        self.observers || self.indexes
+        self.listeners || self.indexes
     }
 }
 
@@ -217,7 +217,7 @@ impl Transition {
     /// Whether it would be plain if no index watched it. Indexes can hear of many new rows at once.
     #[inline]
     pub fn spawns_in_bulk(&self) -> bool {
-        !self.audience.observers && self.sparse_inserted.is_empty()
+        !self.audience.listeners && self.sparse_inserted.is_empty()
     }
 
     /// Whether only table rows move: nothing is observed or sparse.

@@ -141,8 +141,9 @@ impl Node {
     pub fn bind(&mut self, world: &mut World, schedule: &mut ScheduleSoFar) -> Result<(), Misuse> {
         world.note_system(&self.key.system);
         let mut binder = Binder::new(world, &self.detail.key, schedule);
-        if let Body::Shared(function) = &mut *self.body {
-            function.bind(&mut binder)?;
+        match &mut *self.body {
+            Body::Shared(function) => function.bind(&mut binder)?,
+            Body::Exclusive(function) => function.bind(&mut binder)?,
         }
         binder.access.start_conditions();
         for condition in &mut self.conditions {
@@ -190,7 +191,7 @@ impl Node {
                 return Ok(false);
             };
             node.runs += 1;
-            function(world)
+            function.run(world)
         })
     }
 

@@ -1,5 +1,7 @@
 //! What a system reads and writes, and when two such declarations collide.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -108,6 +110,9 @@ pub(crate) struct Access {
     function_start: usize,
     /// The declarations from here on are those of the conditions.
     conditions_start: usize,
+    /// For each `ParamSet` that is being bound, the numbers of its earlier members' declarations. Those
+    /// are never in use together with a new one.
+    pub(super) alternatives: Vec<Range<usize>>,
 }
 
 impl Access {
@@ -117,6 +122,11 @@ impl Access {
 
     pub fn start_conditions(&mut self) {
         self.conditions_start = self.declarations.len();
+    }
+
+    /// The number that the next declaration will have among those of its function.
+    pub fn next_declaration(&self) -> usize {
+        self.declarations.len() - self.function_start
     }
 
     /// The sparse component in whose order one of the body's queries visits entities.
@@ -133,7 +143,10 @@ impl Access {
 
     /// Fails if the declaration collides with another parameter of the same function.
     pub fn add(&mut self, declaration: Declaration, world: &World) -> Result<(), Misuse> {
-        for earlier in &self.declarations[self.function_start..] {
+        for (number, earlier) in self.declarations[self.function_start..].iter().enumerate() {
+            if self.alternatives.iter().any(|members| members.contains(&number)) {
+                continue;
+            }
             let Some(subject) = earlier.collisions(&declaration).next() else { continue };
             let fix = match subject {
                 Subject::Component(_) => {
@@ -143,7 +156,8 @@ impl Access {
                 _ => "keep only the one that writes",
             };
             return Err(Misuse(format!(
-                "the parameters `{}` and `{}` both use `{}`, and one writes it; {fix}",
+                "the parameters `{}` and `{}` both use `{}`, and one writes it; {fix}. To use them one \
+                 at a time, take them in a `ParamSet`",
                 short(earlier.parameter),
                 short(declaration.parameter),
                 subject.name(world)

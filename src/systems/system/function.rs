@@ -7,11 +7,12 @@
 use std::marker::PhantomData;
 
 use super::{
+    exclusive::Exclusive,
     param::{Binder, SystemParam},
     rows::chain::RowSystem,
 };
 use crate::{
-    CommandBuffer, World,
+    CommandBuffer,
     types::{
         error::{BoxedError, Misuse},
         tuples::for_each_tuple,
@@ -72,7 +73,7 @@ pub trait Function: Send {
 /// The code of a system.
 pub enum Body {
     Shared(Box<dyn Function>),
-    Exclusive(Box<dyn FnMut(&mut World) -> Outcome + Send>),
+    Exclusive(Box<dyn Exclusive>),
 }
 
 /// A function whose parameters are those of `Signature`.

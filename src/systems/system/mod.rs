@@ -2,9 +2,11 @@
 
 mod access;
 mod deferred;
+mod exclusive;
 mod function;
 mod listing;
 pub(crate) mod param;
+mod param_set;
 pub(crate) mod rows;
 mod values;
 
@@ -18,10 +20,12 @@ pub use deferred::{Commands, EntityIds};
 pub(crate) use function::{Body, Function, Outcome};
 pub use listing::{AccessKind, SystemAccess};
 pub use param::SystemParam;
+pub use param_set::ParamSet;
 pub use rows::{Row, param::RowParam};
 pub use values::{Local, Res, ResMut, Scratch};
 
 use self::{
+    exclusive::WorldFunction,
     function::{AsCondition, AsSystem, ParamFunction, Returns},
     rows::RowFunction,
 };
@@ -103,18 +107,21 @@ mod sealed {
     #[derive(Debug)]
     pub enum Exclusive {}
     #[derive(Debug)]
+    pub enum ExclusiveWithState {}
+    #[derive(Debug)]
     pub enum Rows {}
 }
 
 /// A function or closure that can be a system, and the settings that place it in a schedule.
 ///
-/// It takes up to 16 [`SystemParam`]s, or `&mut World` alone. It returns `()`, or `Result<(), E>`
+/// It takes up to 16 [`SystemParam`]s, or `&mut World` and then up to four of [`Local`] and [`Scratch`].
+/// It returns `()`, or `Result<(), E>`
 /// where `E` converts to `Box<dyn Error + Send + Sync>`. A function that starts with a [`Row`] is a
 /// system too. `Marker` is always inferred.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system",
     label = "not a function of system parameters",
-    note = "each parameter must be one such as `Query<&T>`, `Res<T>`, `ResMut<T>`, `Commands` or `Local<T>`, or the only one must be `&mut World`",
+    note = "each parameter must be one such as `Query<&T>`, `Res<T>`, `ResMut<T>`, `Commands` or `Local<T>`, or the first must be `&mut World` and the others `Local<T>` or `Scratch<T>`",
     note = "query data is borrowed, as in `Query<(&A, &mut B), With<C>>`; `Res<T>` needs `T: Sync`, and `Local<T>` needs `T: Default`",
     note = "it must return `()` or `Result<(), E>` with a `Send + Sync` error, and a closure must be `Send + 'static`",
     note = "a row system has its `Row` first, returns nothing, and changes nothing that it captures",
@@ -198,7 +205,17 @@ where
     F: FnMut(&mut World) -> R + Send + 'static,
 {
     fn into_system(mut self) -> System {
-        System::new::<F>(Body::Exclusive(Box::new(move |world| self(world).into_outcome())))
+        let run = move |world: &mut World| self(world).into_outcome();
+        System::new::<F>(Body::Exclusive(Box::new(run)))
+    }
+}
+
+impl<F: WorldFunction<S>, S> sealed::System<(sealed::ExclusiveWithState, S)> for F {}
+
+#[diagnostic::do_not_recommend]
+impl<F: WorldFunction<S>, S: 'static> IntoSystem<(sealed::ExclusiveWithState, S)> for F {
+    fn into_system(self) -> System {
+        System::new::<F>(Body::Exclusive(exclusive::erase::<F, S>(self)))
     }
 }
 

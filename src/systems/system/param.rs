@@ -1,12 +1,16 @@
 //! The contract between a system's parameters and the schedule.
 //!
-//! Invariant: `fetch` touches only what `bind` declared, and the world's structure.
+//! Invariant: `fetch` touches only what `bind` declared, and the world's structure. A member of a
+//! `ParamSet` is fetched only for as long as the set is borrowed mutably, so no two are in use at once.
 #![allow(unsafe_code)]
 
-use std::any::{TypeId, type_name};
+use std::{
+    any::{TypeId, type_name},
+    marker::PhantomData,
+};
 
 use super::{
-    Commands, EntityIds,
+    Commands, EntityIds, ParamSet,
     access::{Access, Declaration, Settled, Subject},
 };
 #[cfg(feature = "derive")]
@@ -31,8 +35,8 @@ pub trait Sealed {}
 /// [`Relations`](crate::Relations), [`LinkChanges`](crate::LinkChanges),
 /// [`MailWriter`](crate::MailWriter), [`MailReader`](crate::MailReader),
 /// [`ClaimWriter`](crate::ClaimWriter), [`ClaimReader`](crate::ClaimReader),
-/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that
-/// derive this trait (Cargo feature `derive`).
+/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, a
+/// [`ParamSet`] of them, and structs of them that derive this trait (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
     note = "reach components through `Query<..>`, and resources through `Res<T>` or `ResMut<T>`"
@@ -62,6 +66,9 @@ pub trait SystemParam: Sealed {
         Ok(())
     }
 
+    /// A `ParamSet` calls it several times in one run, with the same `tick`. A parameter that compares
+    /// with the system's last run therefore asks a `RunHistory`.
+    ///
     /// # Safety
     /// The state is bound to this world in its present epoch, `check` passed, and nothing that
     /// collides with the declarations runs during `'w`.
@@ -110,6 +117,19 @@ impl<'a> Binder<'a> {
         self.access.add(Declaration::whole(type_name::<P>(), subject, writes), self.world)
     }
 
+    /// Binds a parameter that is never in use together with those that made the declarations from
+    /// `first` on, and so may collide with them.
+    pub(super) fn bind_alternative(
+        &mut self,
+        first: usize,
+        bind: &mut dyn FnMut(&mut Self) -> Result<(), Misuse>,
+    ) -> Result<(), Misuse> {
+        self.access.alternatives.push(first..self.access.next_declaration());
+        let outcome = bind(self);
+        self.access.alternatives.pop();
+        outcome
+    }
+
     /// The key of this system's next piece of state of type `T`.
     pub(crate) fn next_key<T: 'static>(&mut self) -> StateKey {
         let id = TypeId::of::<T>();
@@ -138,11 +158,45 @@ impl std::fmt::Debug for Binder<'_> {
 #[cfg_attr(feature = "save", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LastRun(pub u64);
 
+/// Tells a parameter when its system last ran, however often it is fetched in one run.
+#[derive(Debug, Default)]
+pub struct RunHistory {
+    /// Holds a [`LastRun`].
+    place: ResourceId,
+    /// The tick of the latest run in this epoch, and that of the run before it.
+    latest: Option<(u64, u64)>,
+}
+
+impl RunHistory {
+    pub(crate) fn bind(binder: &mut Binder<'_>) -> Result<Self, Misuse> {
+        Ok(Self { place: binder.own_place::<LastRun>()?, latest: None })
+    }
+
+    /// Notes the run at `tick`, and returns the tick of the one before it, or else zero.
+    ///
+    /// # Safety
+    /// As for [`SystemParam::fetch`].
+    #[inline]
+    pub(crate) unsafe fn run_before(&mut self, world: WorldCell<'_>, tick: u64) -> u64 {
+        if let Some((latest, before)) = self.latest
+            && latest == tick
+        {
+            return before;
+        }
+        // SAFETY: `bind` declared the place.
+        let last_run = unsafe { world.resource_or_default::<LastRun>(self.place) };
+        let before = std::mem::replace(&mut last_run.0, tick);
+        self.latest = Some((tick, before));
+        before
+    }
+}
+
 #[derive(Default)]
 #[expect(missing_debug_implementations, reason = "it cannot be named outside the crate")]
 #[repr(C)]
 pub struct QueryState {
-    last_run: Option<ResourceId>,
+    /// For a query with a change filter. Boxed, so that the plan stays at the front.
+    history: Option<Box<RunHistory>>,
     plan: Option<Plan>,
     /// The world that the plan was matched against. It stays good there in later epochs.
     world: u64,
@@ -171,7 +225,7 @@ impl QueryState {
         }
         plan.refresh(binder.world.as_cell())?;
         binder.access.add(Declaration::of_query(&plan, binder.world), binder.world)?;
-        self.last_run = reads_ticks.then(|| binder.own_place::<LastRun>()).transpose()?;
+        self.history = reads_ticks.then(|| RunHistory::bind(binder).map(Box::new)).transpose()?;
         (self.plan, self.world) = (Some(plan), world);
         Ok(())
     }
@@ -203,9 +257,7 @@ impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
         // SAFETY: `bind` stored the plan and declared its access and the place, and `check` made the
         // plan current.
         unsafe {
-            let since = state.last_run.map_or(0, |place| {
-                std::mem::replace(&mut world.resource_or_default::<LastRun>(place).0, tick)
-            });
+            let since = state.history.as_mut().map_or(0, |it| it.run_before(world, tick));
             Query::new(world, state.plan.as_ref().unwrap_unchecked(), since, tick)
         }
     }
@@ -292,6 +344,68 @@ macro_rules! tuple_param {
 pub struct States<T>(pub(super) T);
 
 for_each_tuple!(tuple_param);
+
+macro_rules! param_set {
+    ($($name:ident $index:tt $lend:ident),*) => {
+        impl<$($name: SystemParam),*> ParamSet<'_, ($($name,)*)> {
+            #[inline]
+            fn states(&mut self) -> &mut ($($name::State,)*) {
+                let states = self.state.downcast_mut::<States<_>>();
+                &mut states.expect("a parameter's state is the same for every lifetime").0
+            }
+
+            $(
+                #[doc = concat!("Borrows member ", stringify!($index), ". O(1).")]
+                #[inline]
+                pub fn $lend(&mut self) -> $name::Item<'_> {
+                    let (world, tick) = (self.world, self.tick);
+                    // SAFETY: the set was fetched for this run, and no other member is in use while it
+                    // is borrowed.
+                    unsafe { $name::fetch(&mut self.states().$index, world, tick) }
+                }
+            )*
+        }
+
+        impl<$($name: SystemParam),*> Sealed for ParamSet<'_, ($($name,)*)> {}
+
+        impl<$($name: SystemParam),*> SystemParam for ParamSet<'_, ($($name,)*)> {
+            type Item<'w> = ParamSet<'w, ($($name::Item<'w>,)*)>;
+            type State = <($($name,)*) as SystemParam>::State;
+
+            fn bind(state: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+                let first = binder.access.next_declaration();
+                $(binder.bind_alternative(first, &mut |binder| $name::bind(&mut state.0.$index, binder))?;)*
+                Ok(())
+            }
+
+            #[inline]
+            unsafe fn check(state: &mut Self::State, world: WorldCell<'_>) -> Result<(), Error> {
+                // SAFETY: passed on to the caller. The members are checked one after another.
+                unsafe { <($($name,)*)>::check(state, world) }
+            }
+
+            #[inline]
+            unsafe fn fetch<'w>(state: &'w mut Self::State, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
+                // So that the run counts for each member, whether or not the system borrows it.
+                // SAFETY: passed on to the caller. Each member is dropped before the next is fetched.
+                unsafe { $($name::fetch(&mut state.0.$index, world, tick);)* }
+                ParamSet { state, world, tick, members: PhantomData }
+            }
+
+            fn buffers(state: &mut Self::State, visit: &mut dyn FnMut(&mut CommandBuffer)) {
+                <($($name,)*)>::buffers(state, visit);
+            }
+        }
+    };
+}
+
+param_set!(A 0 p0, B 1 p1);
+param_set!(A 0 p0, B 1 p1, C 2 p2);
+param_set!(A 0 p0, B 1 p1, C 2 p2, D 3 p3);
+param_set!(A 0 p0, B 1 p1, C 2 p2, D 3 p3, E 4 p4);
+param_set!(A 0 p0, B 1 p1, C 2 p2, D 3 p3, E 4 p4, F 5 p5);
+param_set!(A 0 p0, B 1 p1, C 2 p2, D 3 p3, E 4 p4, F 5 p5, G 6 p6);
+param_set!(A 0 p0, B 1 p1, C 2 p2, D 3 p3, E 4 p4, F 5 p5, G 6 p6, H 7 p7);
 
 /// What `#[derive(SystemParam)]` implements.
 ///

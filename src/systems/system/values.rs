@@ -32,15 +32,19 @@ pub struct ResMut<'w, T>(&'w mut T);
 ///
 /// It lives in the world, under the names of the schedule and the system, so it is rolled back
 /// and saved with everything else.
+///
+/// Beside `&mut World`, it is out of the world while the system runs. A snapshot, fork or save is then
+/// refused unless `T` is [transient](crate::World::register_transient), and a restore or a load does not
+/// reach it.
 #[derive(Debug)]
-pub struct Local<'w, T>(&'w mut T);
+pub struct Local<'w, T>(pub(super) &'w mut T);
 
 /// A system parameter for a reusable buffer, starting at its default.
 ///
 /// It lives in the schedule and is never rolled back or saved, so what it holds at the start of a
 /// run must not affect the result.
 #[derive(Debug)]
-pub struct Scratch<'w, T>(&'w mut T);
+pub struct Scratch<'w, T>(pub(super) &'w mut T);
 
 macro_rules! borrow {
     ($($name:ident)*) => {$(

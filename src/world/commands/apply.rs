@@ -136,7 +136,7 @@ impl Applier<'_> {
         };
         let commands = &self.commands[self.next..];
         // What a hook queues applies before the next command.
-        let has_hooks = self.world.edges[edge].audience().observers;
+        let has_hooks = self.world.edges[edge].audience().listeners;
         let count = if has_hooks { 1 } else { like_commands(commands).count() };
         for (command, expected) in commands.iter().zip((1..=count).rev()) {
             self.next += 1;

@@ -174,7 +174,7 @@ impl World {
     ) -> (Vec<Entity>, Vec<ArchetypeId>) {
         let fields = self.edges.fields(edit, &mut self.storage, &mut self.catalog).or_raise();
         // Planning ahead would create archetypes before those that the hooks' commands create.
-        let observed = self.observers.audience_of(fields, &self.attachments, &self.catalog).any();
+        let observed = self.hooks.audience_of(fields, &self.attachments, &self.catalog).any();
         let archetypes = match selection {
             Selection::Archetypes(archetypes) if !observed => archetypes,
             selection => return (self.list(selection), Vec::new()),

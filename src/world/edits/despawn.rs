@@ -98,7 +98,7 @@ impl World {
     /// Whether anything has to hear of the entity's despawn, leaving its sparse components aside.
     #[inline(always)]
     fn is_observed(&mut self, entity: Entity, archetype: ArchetypeId) -> bool {
-        self.despawn_audience(archetype).observers || self.attachments.watch_any_of(&[entity])
+        self.despawn_audience(archetype).listeners || self.attachments.watch_any_of(&[entity])
     }
 
     #[inline(always)]
@@ -113,7 +113,7 @@ impl World {
     fn new_despawn_audience(&mut self, archetype: ArchetypeId) -> Audience {
         let components = self.storage.archetypes()[archetype.index()].components();
         let audience = Audience {
-            observers: components.iter().any(|&id| self.removal_is_observed(id)),
+            listeners: components.iter().any(|&id| self.removal_is_observed(id)),
             indexes: components.iter().any(|&id| self.catalog[id].indexed),
         };
         let known = &mut self.edges.despawn_audiences;
@@ -123,7 +123,8 @@ impl World {
     }
 
     fn removal_is_observed(&self, component: ComponentId) -> bool {
-        self.observers.has_removal_hook(component) || self.attachments.watch_removals_of(component)
+        self.hooks.has_removal_hook(component, &self.catalog)
+            || self.attachments.watch_removals_of(component)
     }
 
     /// Whether [`despawn_archetype`](Self::despawn_archetype) would equal a loop of despawns: no
@@ -136,7 +137,7 @@ impl World {
         let table = archetype.table();
         let has_observed_sparse =
             |entity| self.storage.sparse_components(entity).any(|id| self.removal_is_observed(id));
-        !(archetype.components().iter().any(|&id| self.observers.has_removal_hook(id))
+        !(archetype.components().iter().any(|&id| self.hooks.has_removal_hook(id, &self.catalog))
             || (self.storage.may_hold_sparse() && table.all_entities().any(has_observed_sparse))
             || table
                 .spans(0..table.len())

@@ -207,7 +207,7 @@ impl World {
     }
 
     fn new_edge(&mut self, fields: EditFields, source: ArchetypeId) -> Edge {
-        let audience = self.observers.audience_of(&fields, &self.attachments, &self.catalog);
+        let audience = self.hooks.audience_of(&fields, &self.attachments, &self.catalog);
         let EditFields { removed, inserted } = fields;
         let (storage, catalog) = (&mut self.storage, &self.catalog);
         let transition = Transition::new(storage, catalog, source, removed, inserted, audience);

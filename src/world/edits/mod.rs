@@ -1,9 +1,10 @@
 //! Structural changes: spawning and despawning, and adding and removing components.
 
+mod announcements;
 pub(super) mod bulk;
 mod despawn;
 pub(super) mod edges;
 pub(super) mod edit;
-pub(super) mod observers;
+pub(super) mod hooks;
 pub(super) mod par_spawn;
 pub(super) mod spawn;

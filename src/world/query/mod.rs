@@ -13,6 +13,7 @@ mod numbered;
 mod planning;
 #[cfg(feature = "space")]
 mod reading;
+mod several;
 mod sort;
 mod terms;
 pub(crate) mod threads;
@@ -30,6 +31,7 @@ pub(crate) use loops::sweep::{Array, Instructions, OpenSpan, SpanRows};
 #[cfg(feature = "random")]
 pub(crate) use numbered::Numbered;
 pub(crate) use planning::{by_type::ShortcutsByType, cache::PlanCache, plan::Plan};
+pub use several::Queries;
 pub(crate) use terms::shape::{Shape, Test, Usage};
 pub use terms::{
     data::{Has, QueryData, ReadOnlyData},
@@ -52,7 +54,8 @@ pub(crate) mod for_derives {
 use self::{
     loops::{
         cursor::Cursor,
-        span::View,
+        pairs::RowPairs,
+        span::{Span, View},
         sweep::{Items, Sweep},
     },
     planning::shortcuts::Lookup,
@@ -97,7 +100,8 @@ pub struct Query<'w, D: QueryData, F: QueryFilter = ()> {
     since: u64,
     tick: u64,
     batch_size: Option<usize>,
-    in_system: bool,
+    /// Its access was checked against that of other queries, so it must not come to read more.
+    has_fixed_access: bool,
     /// Keeps `D` and `F` from being coerced to subtypes, which would be other components than the
     /// plan's.
     types: PhantomData<fn(D, F) -> (D, F)>,
@@ -138,9 +142,39 @@ impl World {
     unsafe fn query_unchecked<'w, D: QueryData>(&'w self, plan: &'w Plan) -> Query<'w, D> {
         // SAFETY: passed on to the caller.
         Query {
-            in_system: false,
+            has_fixed_access: false,
             ..unsafe { Query::new(self.as_cell(), plan, 0, self.storage.tick()) }
         }
+    }
+}
+
+/// A world that is borrowed mutably, and is being shared out among queries.
+struct Divided<'w> {
+    world: &'w World,
+    /// The plan of each query so far.
+    lent: Vec<&'w Plan>,
+}
+
+impl<'w> Divided<'w> {
+    fn new(world: &'w mut World) -> Self {
+        Self { world, lent: Vec::new() }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn query<D: QueryData, F: QueryFilter>(&mut self) -> Query<'w, D, F> {
+        let plan = self.world.as_cell().plan_of::<D, F>();
+        self.lend(plan).or_raise();
+        // SAFETY: only these queries use the world, and `lend` saw that this one collides with none.
+        unsafe { Query::new(self.world.as_cell(), plan, 0, self.world.storage.tick()) }
+    }
+
+    fn lend(&mut self, plan: &'w Plan) -> Result<(), Misuse> {
+        for earlier in &self.lent {
+            several::check_apart(earlier, plan, &self.world.catalog)?;
+        }
+        self.lent.push(plan);
+        Ok(())
     }
 }
 
@@ -153,7 +187,7 @@ impl<'w> WorldCell<'w> {
 }
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
-    /// A system's query.
+    /// A query that others may run beside, as in a system.
     ///
     /// # Safety
     /// The arguments meet this module's invariant.
@@ -167,7 +201,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             since,
             tick,
             batch_size: None,
-            in_system: true,
+            has_fixed_access: true,
             types: PhantomData,
         }
     }
@@ -176,21 +210,22 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     ///
     /// # Panics
     /// In a system, if `G` tests more than presence: the schedule must know of every read, so
-    /// such a filter belongs in the parameter's type.
+    /// such a filter belongs in the parameter's type. The same goes for [`World::queries_mut`].
     #[inline]
     #[must_use]
     #[track_caller]
     pub fn filtered<G: QueryFilter>(self) -> Query<'w, D, (F, G)> {
-        let Self { world, since, tick, batch_size, in_system, .. } = self;
+        let Self { world, since, tick, batch_size, has_fixed_access, .. } = self;
         assert!(
-            !(in_system && G::READS),
-            "in a system, `filtered` takes only `With`, `Without` and `Or` of them; put `{}` in \
-             the type of the `Query` parameter, so that the schedule knows what it reads",
+            !(has_fixed_access && G::READS),
+            "in a system or after `queries_mut`, `filtered` takes only `With`, `Without` and `Or` of \
+             them; put `{}` in the type of the `Query` parameter, so that what it reads is known \
+             beforehand",
             crate::types::names::short(type_name::<G>())
         );
         let plan = world.plan_of::<D, (F, G)>();
         // SAFETY: it has the same data, and matches no more.
-        Query { batch_size, in_system, ..unsafe { Query::new(world, plan, since, tick) } }
+        Query { batch_size, has_fixed_access, ..unsafe { Query::new(world, plan, since, tick) } }
     }
 
     /// Makes [`Changed`] and [`Added`] match what happened after `tick`.
@@ -275,6 +310,55 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline]
     pub fn chunks<'q>(&'q mut self, visit: impl FnMut(D::Slices<'q>)) {
         self.items().for_each_span(visit);
+    }
+
+    /// Iterates over every two different matches once, without writing. The first of a pair is the
+    /// earlier in the query's order, and pairs come in order of their first, then of their second.
+    ///
+    /// For `n` matches that is `n (n - 1) / 2` pairs, after one pass that lists where the matches are.
+    #[inline]
+    pub fn pairs<'q>(
+        &'q self,
+    ) -> impl Iterator<Item = (D::ReadOnlyItem<'w, 'q>, D::ReadOnlyItem<'w, 'q>)> {
+        // SAFETY: each row is within its span, and the lifetimes are those of `iter`.
+        self.row_pairs(|_| ()).map(|((a, row_a), (b, row_b))| unsafe {
+            (D::read_only_item(a, row_a), D::read_only_item(b, row_b))
+        })
+    }
+
+    /// Calls `visit` with the items of each of the [`pairs`](Self::pairs), in the same order and at the
+    /// same cost. If there is any pair, every match counts as changed, as in `for_each`.
+    ///
+    /// ```
+    /// # use shoal_ecs::prelude::*;
+    /// struct Handshakes(u32);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((0..4).map(|_| (Handshakes(0),)));
+    /// let mut guests = world.query_mut::<&mut Handshakes>();
+    /// guests.for_each_pair(|a, b| (a.0, b.0) = (a.0 + 1, b.0 + 1));
+    /// assert!(guests.iter().all(|guest| guest.0 == 3) && guests.pairs().count() == 6);
+    /// ```
+    #[inline]
+    pub fn for_each_pair(&mut self, mut visit: impl for<'a> FnMut(D::Item<'a>, D::Item<'a>)) {
+        if self.iter().nth(1).is_none() {
+            return;
+        }
+        // SAFETY: a span matches its query.
+        let pairs = self.row_pairs(|span| unsafe { D::note_writes(span, 0) });
+        pairs.for_each(|((a, row_a), (b, row_b))| {
+            // SAFETY: the rows differ, the query is borrowed mutably, and no item outlives its call.
+            let (a, b) = unsafe { (D::item(a, row_a), D::item(b, row_b)) };
+            visit(a, b);
+        });
+    }
+
+    /// `enter` sees each span of matches once.
+    fn row_pairs(&self, enter: fn(&Span<'w>)) -> RowPairs<D::Fetch> {
+        let mut cursor = Cursor::new(self.view());
+        let spans = std::iter::from_fn(|| cursor.next_longest()).inspect(enter);
+        // SAFETY: a span matches its query.
+        RowPairs::new(spans.map(|span| (unsafe { D::fetch(&span, 0) }, span.len)).collect())
     }
 
     #[inline(always)]
