@@ -82,6 +82,19 @@ fn link_cases() -> impl Strategy<Value = structural::Case> {
     })
 }
 
+/// Few structural cases have several hooks on one component, or several observers.
+fn plugin_cases() -> impl Strategy<Value = structural::Case> {
+    let plugins = vec(decoded().prop_map(structural::Op::Plugins), 4..16);
+    (structural_cases(Size::Small, MOST_OPS, Intervals::EVERY_OP), plugins).prop_map(
+        |(mut case, plugins)| {
+            for (nth, op) in plugins.into_iter().enumerate() {
+                case.ops.insert((nth * nth / 4).min(case.ops.len()), op);
+            }
+            case
+        },
+    )
+}
+
 fn schedule_cases() -> impl Strategy<Value = schedule::Case> {
     // The long ones cross a word of the scheduler's bit sets.
     let systems =
@@ -117,6 +130,11 @@ proptest! {
 
     #[test]
     fn links_match_the_model(case in link_cases()) {
+        case.check();
+    }
+
+    #[test]
+    fn hooks_and_observers_match_the_model(case in plugin_cases()) {
         case.check();
     }
 }

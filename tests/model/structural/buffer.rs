@@ -13,6 +13,7 @@ use super::{
     menu::parts,
     ops::{Among, Command, Fate, Targets},
     parts::Parts,
+    plugins::{Fuel, Signal},
     reference::Reference,
     side::MOST_LINKS_AT_ONCE,
 };
@@ -36,6 +37,11 @@ struct Step {
 }
 
 impl Step {
+    fn signal(self, fuel: Fuel) -> Signal {
+        let next = if let Aim::Handle(entity) = self.previous_aim { entity } else { Entity::DEAD };
+        Signal { number: self.number, fuel, next }
+    }
+
     fn payload(self) -> Parts {
         match self.command {
             Command::Spawn(bundle) => parts(bundle.kinds, self.number),
@@ -111,7 +117,7 @@ impl Driver {
 fn record(steps: &[Step], buffer: &mut CommandBuffer) {
     let foreign = CommandBuffer::new().spawn(());
     let mut spawned = Vec::new();
-    for &Step { command, aim, previous_aim, number } in steps {
+    for &step @ Step { command, aim, previous_aim, number } in steps {
         if let Command::Spawn(bundle) = command {
             spawned.push((bundle.deferred)(buffer, number));
             continue;
@@ -142,6 +148,7 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
                 with_relation!(link, R => buffer.set_link_weight::<R>(target, previous, weight.nth(0)))
             }
             Command::Send => buffer.send(Event(Box::new(number.into()))),
+            Command::Trigger(fuel) => buffer.trigger(target, step.signal(fuel).into_event()),
             Command::Run(fuse) => buffer.run(move |world| {
                 _ = handle.or_else(|pending| world.resolve(pending)).map(|it| world.despawn(it));
                 if fuse == 0 {
@@ -187,6 +194,7 @@ fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
                 model.feeds.entry(Topic::Events).or_default().send(step.number.into());
                 true
             }
+            Command::Trigger(fuel) => model.trigger(entity, step.signal(fuel)).is_ok(),
             Command::Run(fuse) => {
                 let panicked_before = replace(&mut model.panics, fuse == 0);
                 _ = model.despawn(entity);

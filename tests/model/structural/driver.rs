@@ -167,7 +167,9 @@ impl Driver {
         catch_planned(|| (edit.bulk)(world, filter, number));
         CLONES_LEFT.set(None);
         world.validate().unwrap();
-        if Kind::ALL.into_iter().any(|kind| model.setup.of(kind).hooks.is_some()) {
+        let is_hooked =
+            |kind| model.setup.of(kind).hooks.is_some() || model.plugins.has_hook_on(kind);
+        if Kind::ALL.into_iter().any(is_hooked) {
             return;
         }
         for entity in model.select(&[], 0) {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod batches;
+mod borrows;
 mod buffer;
 mod bytes;
 mod columns;
@@ -17,6 +18,7 @@ mod menu;
 mod ops;
 mod parts;
 mod perform;
+mod plugins;
 mod population;
 #[cfg(feature = "random")]
 mod post;

@@ -5,6 +5,7 @@ use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::{
     agents::AgentOp,
+    borrows::BorrowOp,
     bytes::BytesOp,
     columns::ColumnOp,
     components::Kind,
@@ -12,6 +13,7 @@ use super::{
     link_ops::{LinkOp, Weight},
     links::Link,
     menu::{Choice, Edit, Filter, Spawn},
+    plugins::{Fuel, PluginOp},
     queries::{Form, Shape},
     rollback::RollbackOp,
     runner::RunnerOp,
@@ -76,6 +78,8 @@ pub enum Op {
     #[cfg(feature = "save")]
     Scene(super::scenes::SceneOp),
     Runner(RunnerOp),
+    Plugins([PluginOp; 3]),
+    Borrow(BorrowOp),
     /// Last, so that bytes of all ones decode to it.
     Query {
         /// First switches these entities' `Word` off, so that filters cut chunks short.
@@ -130,6 +134,8 @@ pub enum Command {
     UnlinkTargets(Link),
     Reweigh(Link, Weight),
     Send,
+    /// Observers may pass it on to the target of the command before.
+    Trigger(Fuel),
     /// A closure that despawns its target, and then panics if the number is zero.
     Run(#[arbitrary(with = |input: &mut Unstructured| input.int_in_range(0..=15))] u8),
 }

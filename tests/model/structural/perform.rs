@@ -160,6 +160,8 @@ impl Driver {
                 self.end_arrivals();
             }
             Op::Runner(op) => self.use_runner(op),
+            Op::Plugins(ops) => ops.into_iter().for_each(|op| self.use_plugins(op)),
+            Op::Borrow(op) => self.borrow(op),
         }
     }
 

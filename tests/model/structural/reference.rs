@@ -11,6 +11,7 @@ use super::{
     filters::Test,
     links::{Link, Links},
     parts::{KindSet, Part, Parts},
+    plugins::{Cascade, Plugins, Signal},
     population::{Moment, Population, Value},
     runner::Clock,
     setup::{Hook, HookCall, Reaction, Setup},
@@ -48,7 +49,11 @@ pub struct Reference {
     /// The kinds whose ticks are not specified, since their values have outlasted a restore.
     pub unknown_ticks: KindSet,
     pub hook_calls: Vec<HookCall>,
-    queued: VecDeque<(Reaction, Entity)>,
+    pub queued: VecDeque<(Reaction, Entity)>,
+    pub plugins: Plugins,
+    pub cascade: Cascade,
+    /// The `Local` of a system that takes `&mut World`.
+    pub exclusive_runs: u32,
     /// Whether the current operation must end in a panic.
     pub panics: bool,
 }
@@ -69,6 +74,9 @@ impl Reference {
             unknown_ticks: KindSet::EMPTY,
             hook_calls: Vec::new(),
             queued: VecDeque::new(),
+            plugins: Plugins::default(),
+            cascade: Cascade::default(),
+            exclusive_runs: 0,
             panics: false,
         }
     }
@@ -118,12 +126,29 @@ impl Reference {
     pub fn take(&mut self, entity: Entity) -> Parts {
         let mut parts = Parts::new();
         for kind in self.entities[entity].kinds {
+            self.remove_with_named_hooks(entity, kind, &mut parts);
+        }
+        self.end(entity);
+        parts
+    }
+
+    /// Unlike `take`, it calls every configured hook before any named one.
+    fn destroy(&mut self, entity: Entity) {
+        let mut parts = Parts::new();
+        for kind in self.entities[entity].kinds {
             self.remove_into(entity, kind, &mut parts);
         }
+        for &(kind, old) in parts.iter() {
+            self.call_named_hooks(entity, kind, Hook::Remove(old));
+        }
+        self.end(entity);
+        self.drop_parts(&parts);
+    }
+
+    fn end(&mut self, entity: Entity) {
         self.entities.remove(entity);
         self.links.cut(entity);
         self.remember_dead(entity);
-        parts
     }
 
     pub fn remember_dead(&mut self, entity: Entity) {
@@ -139,8 +164,7 @@ impl Reference {
         while let Some(entity) = next {
             if self.is_alive(entity) {
                 self.links.list_dependants(entity, &mut doomed);
-                let parts = self.take(entity);
-                self.drop_parts(&parts);
+                self.destroy(entity);
             }
             next = doomed.pop_front();
         }
@@ -188,14 +212,20 @@ impl Reference {
     pub fn edit(&mut self, entity: Entity, removed: &[Kind], inserted: &[Part]) -> Parts {
         let mut taken = Parts::new();
         for &kind in removed {
-            self.remove_into(entity, kind, &mut taken);
+            self.remove_with_named_hooks(entity, kind, &mut taken);
         }
         self.insert_and_regroup(entity, inserted);
         taken
     }
 
-    fn remove_into(&mut self, entity: Entity, kind: Kind, taken: &mut Parts) {
-        let Some(number) = self.entities.detach(entity, kind) else { return };
+    fn remove_with_named_hooks(&mut self, entity: Entity, kind: Kind, taken: &mut Parts) {
+        if let Some(old) = self.remove_into(entity, kind, taken) {
+            self.call_named_hooks(entity, kind, Hook::Remove(old));
+        }
+    }
+
+    fn remove_into(&mut self, entity: Entity, kind: Kind, taken: &mut Parts) -> Option<u32> {
+        let number = self.entities.detach(entity, kind)?;
         self.call_hook(entity, kind, Hook::Remove(number));
         if self.setup.removal_feeds
             && let Some(feed) = self.feeds.get_mut(&Topic::Removals(kind))
@@ -203,6 +233,7 @@ impl Reference {
             feed.send(entity.to_bits());
         }
         taken.push((kind, number));
+        Some(number)
     }
 
     /// Hooks hear of every replacement before any addition.
@@ -213,6 +244,7 @@ impl Reference {
                 let old = value.number;
                 (value.number, value.changed) = (number, now);
                 self.call_hook(entity, kind, Hook::Replace(old, number));
+                self.call_named_hooks(entity, kind, Hook::Replace(old, number));
                 self.panics |= kind.explodes(old);
             }
         }
@@ -221,6 +253,7 @@ impl Reference {
                 let value = Value { number, added: now, changed: now, enabled: true };
                 self.entities.attach(entity, kind, value);
                 self.call_hook(entity, kind, Hook::Add(number));
+                self.call_named_hooks(entity, kind, Hook::Add(number));
             }
         }
         self.entities.regroup(entity);
@@ -272,7 +305,7 @@ impl Reference {
         }
     }
 
-    /// Ends a call or a command: applies what hooks have queued.
+    /// Ends a call or a command: applies what hooks have queued, and then calls the observers.
     pub fn settle(&mut self) {
         while !self.queued.is_empty() {
             let (reaction, entity) = self.queued.pop_front().unwrap();
@@ -283,13 +316,15 @@ impl Reference {
                 Reaction::RemoveWord => _ = self.edit_and_drop(entity, &[Kind::Word], &[]),
                 Reaction::Despawn => _ = self.despawn(entity),
                 Reaction::Spawn => _ = self.spawn(&[]),
+                Reaction::Trigger => _ = self.trigger(entity, Signal::from_hook(entity)),
             }
         }
+        self.handle_triggers();
     }
 
     fn call_hook(&mut self, entity: Entity, kind: Kind, hook: Hook) {
         let Some(reaction) = self.setup.of(kind).hooks else { return };
-        self.hook_calls.push((entity, kind, hook));
+        self.hook_calls.push(HookCall::Configured(entity, kind, hook));
         if !matches!(hook, Hook::Replace(..)) {
             self.queued.push_back((reaction, entity));
         }

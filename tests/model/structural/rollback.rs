@@ -152,6 +152,7 @@ impl Side {
         assert_eq!(self.hash(), saved.hash, "the hash after a restore or a load");
         let mut future = std::mem::replace(&mut self.model, saved.model.clone());
         self.model.keep_transient_values(&mut future);
+        self.model.plugins = std::mem::take(&mut future.plugins);
         // Handles from the discarded future stay in use as stale ones.
         let gone = future.entities.records().filter(|it| !saved.model.is_alive(it.entity));
         gone.for_each(|record| self.model.remember_dead(record.entity));

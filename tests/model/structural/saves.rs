@@ -61,6 +61,7 @@ impl Side {
         if into_fresh_world {
             let old = std::mem::replace(&mut self.world, self.model.setup.build(&self.hook_calls));
             catch_planned(|| drop(old));
+            self.model.plugins.add_in_reverse(&mut self.world, &self.hook_calls);
             self.socket = None;
         }
         self.calls += 1;

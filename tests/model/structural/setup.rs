@@ -13,6 +13,7 @@ use super::{
     bytes::{SCRIPT, SCRIPT_LAYOUT},
     components::{Kind, Numbered, Tag, Word, planned_panic, with_type},
     parts::KindSet,
+    plugins::{Name, Signal},
     size::Size,
     transient::Socket,
 };
@@ -62,6 +63,7 @@ pub enum Reaction {
     RemoveWord,
     Despawn,
     Spawn,
+    Trigger,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +73,13 @@ pub enum Hook {
     Remove(u32),
 }
 
-pub type HookCall = (Entity, Kind, Hook);
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HookCall {
+    Configured(Entity, Kind, Hook),
+    Named(Name, Entity, Kind, Hook),
+    Observer(Name, Entity, Signal),
+}
+
 pub type HookLog = Arc<Mutex<Vec<HookCall>>>;
 
 impl Arbitrary<'_> for Setup {
@@ -219,7 +227,9 @@ fn configure<T: Numbered>(
     }
     if let Some(reaction) = config.hooks {
         let log = log.clone();
-        let called = move |entity, hook| log.lock().unwrap().push((entity, T::KIND, hook));
+        let called = move |entity, hook| {
+            log.lock().unwrap().push(HookCall::Configured(entity, T::KIND, hook))
+        };
         let (added, removed) = (called.clone(), called.clone());
         settings = settings
             .on_add(move |entity, new, _| added(entity, Hook::Add(new.number())))
@@ -236,7 +246,7 @@ fn configure<T: Numbered>(
     }
 }
 
-fn react(reaction: Reaction, entity: Entity, commands: &mut CommandBuffer) {
+pub fn react(reaction: Reaction, entity: Entity, commands: &mut CommandBuffer) {
     match reaction {
         Reaction::Nothing => {}
         Reaction::Panic => planned_panic(),
@@ -244,5 +254,6 @@ fn react(reaction: Reaction, entity: Entity, commands: &mut CommandBuffer) {
         Reaction::RemoveWord => commands.remove_one::<Word>(entity),
         Reaction::Despawn => commands.despawn(entity),
         Reaction::Spawn => _ = commands.spawn(()),
+        Reaction::Trigger => commands.trigger(entity, Signal::from_hook(entity).into_event()),
     }
 }
