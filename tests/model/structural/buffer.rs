@@ -12,7 +12,10 @@ use super::{
     links::with_relation,
     menu::parts,
     ops::{Among, Command, Fate, Targets},
-    reference::{Parts, Reference},
+    parts::Parts,
+    plugins::{Fuel, Signal},
+    reference::Reference,
+    side::MOST_LINKS_AT_ONCE,
 };
 
 #[derive(Clone, Copy)]
@@ -34,6 +37,11 @@ struct Step {
 }
 
 impl Step {
+    fn signal(self, fuel: Fuel) -> Signal {
+        let next = if let Aim::Handle(entity) = self.previous_aim { entity } else { Entity::DEAD };
+        Signal { number: self.number, fuel, next }
+    }
+
     fn payload(self) -> Parts {
         match self.command {
             Command::Spawn(bundle) => parts(bundle.kinds, self.number),
@@ -45,8 +53,9 @@ impl Step {
 
 impl Driver {
     pub fn run_buffer(&mut self, commands: &[(Command, Targets)], fate: Fate) {
-        let reserve = if let Fate::ApplyInSystem { reserve } = fate { reserve.0 } else { 0 };
-        let reserved: Vec<_> = (0..reserve).map(|_| self.here.model.spawn(&Parts::new())).collect();
+        let reserve =
+            if let Fate::ApplyInSystem { reserve } = fate { self.here.scale(reserve) } else { 0 };
+        let reserved: Vec<_> = (0..reserve).map(|_| self.here.model.spawn(&[])).collect();
         let steps = self.plan(commands);
         let Self { here, buffer, .. } = self;
         match fate {
@@ -79,19 +88,23 @@ impl Driver {
     fn plan(&mut self, commands: &[(Command, Targets)]) -> Vec<Step> {
         let (mut steps, mut pending) = (Vec::new(), vec![Aim::Foreign]);
         for &(command, targets) in commands {
-            let aims = match (command, targets.among) {
+            let count = self.here.scale(targets.count);
+            let mut aims = match (command, targets.among) {
                 (Command::SetEnabled(kind, _), _) if !self.here.model.setup.of(kind).switchable => {
                     continue;
                 }
                 (Command::Link(_), _) if !self.here.model.setup.links => continue,
                 (Command::Spawn(_), _) => {
                     let spawns = pending.len() - 1;
-                    pending.extend((spawns..spawns + targets.count.0).map(Aim::Pending));
+                    pending.extend((spawns..spawns + count).map(Aim::Pending));
                     pending[spawns + 1..].to_vec()
                 }
-                (_, Among::Pending) => targets.pick(&pending),
+                (_, Among::Pending) => targets.pick(&pending, count),
                 _ => self.here.handles(targets).into_iter().map(Aim::Handle).collect(),
             };
+            if let Command::Link(_) = command {
+                aims.truncate(MOST_LINKS_AT_ONCE);
+            }
             for aim in aims {
                 let previous_aim = steps.last().map_or(aim, |step: &Step| step.aim);
                 steps.push(Step { command, aim, previous_aim, number: self.number() });
@@ -104,7 +117,7 @@ impl Driver {
 fn record(steps: &[Step], buffer: &mut CommandBuffer) {
     let foreign = CommandBuffer::new().spawn(());
     let mut spawned = Vec::new();
-    for &Step { command, aim, previous_aim, number } in steps {
+    for &step @ Step { command, aim, previous_aim, number } in steps {
         if let Command::Spawn(bundle) = command {
             spawned.push((bundle.deferred)(buffer, number));
             continue;
@@ -135,6 +148,7 @@ fn record(steps: &[Step], buffer: &mut CommandBuffer) {
                 with_relation!(link, R => buffer.set_link_weight::<R>(target, previous, weight.nth(0)))
             }
             Command::Send => buffer.send(Event(Box::new(number.into()))),
+            Command::Trigger(fuel) => buffer.trigger(target, step.signal(fuel).into_event()),
             Command::Run(fuse) => buffer.run(move |world| {
                 _ = handle.or_else(|pending| world.resolve(pending)).map(|it| world.despawn(it));
                 if fuse == 0 {
@@ -180,6 +194,7 @@ fn apply(steps: &[Step], model: &mut Reference) -> (usize, usize) {
                 model.feeds.entry(Topic::Events).or_default().send(step.number.into());
                 true
             }
+            Command::Trigger(fuel) => model.trigger(entity, step.signal(fuel)).is_ok(),
             Command::Run(fuse) => {
                 let panicked_before = replace(&mut model.panics, fuse == 0);
                 _ = model.despawn(entity);

@@ -1,10 +1,11 @@
 //! The operation language. To add an operation, give it a variant here, a meaning in
-//! `reference`, and an arm in `driver` that does it to both.
+//! `reference`, and an arm in `perform` that does it to both.
 
 use arbitrary::{Arbitrary, Result, Unstructured};
 
 use super::{
     agents::AgentOp,
+    borrows::BorrowOp,
     bytes::BytesOp,
     columns::ColumnOp,
     components::Kind,
@@ -12,8 +13,10 @@ use super::{
     link_ops::{LinkOp, Weight},
     links::Link,
     menu::{Choice, Edit, Filter, Spawn},
+    plugins::{Fuel, PluginOp},
     queries::{Form, Shape},
     rollback::RollbackOp,
+    runner::RunnerOp,
 };
 
 #[derive(Arbitrary, Clone, Debug)]
@@ -72,6 +75,11 @@ pub enum Op {
     Prefab(super::prefabs::PrefabOp),
     Rollback(RollbackOp),
     Rare(RareOp),
+    #[cfg(feature = "save")]
+    Scene(super::scenes::SceneOp),
+    Runner(RunnerOp),
+    Plugins([PluginOp; 3]),
+    Borrow(BorrowOp),
     /// Last, so that bytes of all ones decode to it.
     Query {
         /// First switches these entities' `Word` off, so that filters cut chunks short.
@@ -126,6 +134,8 @@ pub enum Command {
     UnlinkTargets(Link),
     Reweigh(Link, Weight),
     Send,
+    /// Observers may pass it on to the target of the command before.
+    Trigger(Fuel),
     /// A closure that despawns its target, and then panics if the number is zero.
     Run(#[arbitrary(with = |input: &mut Unstructured| input.int_in_range(0..=15))] u8),
 }
@@ -143,7 +153,8 @@ pub enum Fate {
     },
 }
 
-/// Mostly small, but now and then past a word of row marks or a run of commands.
+/// Mostly small, but now and then past a word of row marks or a run of commands. A case's
+/// `Size` scales it.
 #[derive(Clone, Copy, Debug)]
 pub struct Count(pub usize);
 
@@ -185,9 +196,10 @@ pub enum Among {
 }
 
 impl Targets {
-    pub fn pick<T: Copy>(self, list: &[T]) -> Vec<T> {
+    /// `count` is `self.count`, scaled for the world.
+    pub fn pick<T: Copy>(self, list: &[T], count: usize) -> Vec<T> {
         let least = if self.whole_list { list.len() } else { 0 };
-        let count = if list.is_empty() { 0 } else { self.count.0.max(least) as isize };
+        let count = if list.is_empty() { 0 } else { count.max(least) as isize };
         let place = |nth: isize| {
             (isize::from(self.first) + nth * self.step).rem_euclid(list.len() as isize)
         };
