@@ -7,6 +7,7 @@
 //! | read and write components | [`Query`], [`QueryData`], [`QueryFilter`] |
 //! | change structure from a system | [`Commands`], [`CommandBuffer`] |
 //! | run systems | [`Schedule`], [`IntoSystem`], [`Row`], [`Runner`] |
+//! | build one program from plugins | [`compose`], [`Pinned`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
 //! | let agents act on each other | [`MailWriter`], [`ClaimWriter`], [`tally`], [`Groups`], [`Uid`] |
 //! | roll back, hash and save | [`World::register`], [`Snapshot`] |
@@ -80,8 +81,8 @@ pub use systems::{
         SystemStats, Turn, TurnKind, Turns,
     },
     system::{
-        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, Res, ResMut, Row, RowParam,
-        Scratch, System, SystemAccess, SystemLabel, SystemParam,
+        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, Pinned, PinnedValues, Res,
+        ResMut, Row, RowParam, Scratch, System, SystemAccess, SystemLabel, SystemParam,
     },
 };
 pub use types::{
@@ -107,6 +108,18 @@ pub use world::{
         Or, Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
     },
 };
+
+/// Building one program from parts that do not know each other: sets, states and ways to order.
+///
+/// None of it is in the prelude, so import this beside it.
+pub mod compose {
+    pub use crate::systems::{
+        compose::Compose,
+        schedule::SystemSet,
+        states::{During, State, in_state},
+        system::{and, not, optional, or, synced},
+    };
+}
 
 /// Adding into numbered bins from a parallel loop. See [`Tally`](tally::Tally).
 pub mod tally {
@@ -152,6 +165,7 @@ mod manual {
         columns "../docs/columns.md"
         derives "../docs/derives.md"
         scheduling "../docs/scheduling.md"
+        plugins "../docs/plugins.md"
         whole_steps "../docs/whole-steps.md"
         changes_and_events "../docs/changes-and-events.md"
         interactions "../docs/interactions.md"

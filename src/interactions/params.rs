@@ -31,6 +31,11 @@ impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
         let key = binder.next_key::<EventReader<'static, T>>();
         let (place, channel) = binder.world.channel::<T>();
         *state = (place, channel.reader(key));
+        let mut cursor = *state;
+        // SAFETY: it is called under the terms of `fetch`.
+        binder.note_backlog(move |world| {
+            unsafe { EventReader::<T>::fetch(&mut cursor, world, 0) }.clear()
+        });
         binder.declare::<Self>(Subject::Resource(place), false)
     }
 
@@ -80,6 +85,11 @@ impl<T: Component> SystemParam for Removed<'_, T> {
         let key = binder.next_key::<Removed<'static, T>>();
         let component = binder.world.meet(&ValueType::of::<T>())?;
         *state = Some((component, binder.world.removal_feed(component).reader(key)));
+        let mut cursor = *state;
+        // SAFETY: it is called under the terms of `fetch`.
+        binder.note_backlog(move |world| {
+            unsafe { Removed::<T>::fetch(&mut cursor, world, 0) }.clear()
+        });
         binder.access.settled.push(Settled::Removals(component));
         Ok(())
     }
@@ -123,6 +133,11 @@ impl<R: Relation> SystemParam for LinkChanges<'_, R> {
     fn bind(reader: &mut usize, binder: &mut Binder<'_>) -> Result<(), Misuse> {
         let key = binder.next_key::<LinkChanges<'static, R>>();
         *reader = binder.world.link_feed(Kind::of::<R>()).reader(key);
+        let mut cursor = *reader;
+        // SAFETY: it is called under the terms of `fetch`.
+        binder.note_backlog(move |world| {
+            unsafe { LinkChanges::<R>::fetch(&mut cursor, world, 0) }.clear()
+        });
         Relations::<R>::bind(&mut (), binder)
     }
 

@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use parking_lot::Mutex;
+
 use super::{
     fault::{Fault, Outcome},
     library::Library,
@@ -103,18 +105,44 @@ fn listed_systems(library: &Library) -> HashSet<(&str, &str)> {
 pub fn run_schedule(name: impl Into<String>) -> System {
     let name = name.into();
     let label = format!("{PREFIX}{name}");
-    let mut built: Option<(Arc<Listing>, Schedule)> = None;
-    let run = move |world: &mut World| -> Result<(), Error> {
-        let schedules = &world.library()?.schedules;
-        let unknown = || Fault::unknown("schedule", &name, schedules.keys().map(String::as_str));
-        let listing = schedules.get(&name).ok_or_else(unknown)?;
+    let listed = Arc::new(ListedSchedule { name, built: Mutex::new(None) });
+    let same = listed.clone();
+    let mut system = (move |world: &mut World| listed.with(world, Schedule::run)?).named(label);
+    system.pass_over = Some(Box::new(move |world, outer| {
+        if !outer.contains(&same.name) {
+            outer.push(same.name.clone());
+            // A fault in the list is reported when it is due to run.
+            _ = same.with(world, |schedule, world| schedule.pass_over(world, outer));
+            outer.pop();
+        }
+    }));
+    system
+}
+
+/// The schedule behind one [`run_schedule`].
+struct ListedSchedule {
+    name: String,
+    /// Never waited for: only the one system uses it.
+    built: Mutex<Option<(Arc<Listing>, Schedule)>>,
+}
+
+impl ListedSchedule {
+    /// Calls `work` on the schedule as the world now lists it.
+    fn with<R>(
+        &self,
+        world: &mut World,
+        work: impl FnOnce(&mut Schedule, &mut World) -> R,
+    ) -> Result<R, Error> {
+        let (name, schedules) = (&self.name, &world.library()?.schedules);
+        let unknown = || Fault::unknown("schedule", name, schedules.keys().map(String::as_str));
+        let listing = schedules.get(name).ok_or_else(unknown)?;
+        let mut built = self.built.lock();
         let schedule = match built.take().filter(|(known, _)| known == listing) {
             Some((_, schedule)) => schedule,
-            None => listing.build(&name, &world.registry, |system| system)?,
+            None => listing.build(name, &world.registry, |system| system)?,
         };
-        built.insert((listing.clone(), schedule)).1.run(world)
-    };
-    run.named(label)
+        Ok(work(&mut built.insert((listing.clone(), schedule)).1, world))
+    }
 }
 
 pub(super) fn read((key, body): &Pair, registry: &Registry) -> Outcome<(String, Arc<Listing>)> {

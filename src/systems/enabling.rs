@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use super::paths;
 use crate::{
     Error, World,
     world::{Attachment, Attachments, Callbacks},
@@ -49,7 +50,19 @@ impl FromIterator<Arc<str>> for NameSet {
 
 /// Attached only while it has a name, so that the test before each system is one comparison.
 #[derive(Default)]
-pub(crate) struct DisabledSystems(NameSet);
+pub(crate) struct DisabledSystems {
+    names: NameSet,
+    /// Whether any name could start with a module. If not, no system's path is looked up.
+    has_paths: bool,
+}
+
+impl DisabledSystems {
+    /// `path` is the full one of a system that was given no name.
+    pub fn has_system(&self, name: &str, path: Option<&str>) -> bool {
+        let has_ending = |path| paths::endings(path).any(|ending| self.names.contains(ending));
+        self.names.contains(name) || (self.has_paths && path.is_some_and(has_ending))
+    }
+}
 
 impl Callbacks for DisabledSystems {}
 
@@ -63,7 +76,9 @@ pub(crate) struct KnownSystems {
     /// Every system that was bound to the world, enabled or disabled.
     pub present: NameSet,
     /// Those that the world knew before a restore or a load. Like registrations, they are not state.
-    pub former: NameSet,
+    former: NameSet,
+    /// The full paths of the systems that were given no name. They are not state either.
+    paths: NameSet,
 }
 
 impl Callbacks for KnownSystems {}
@@ -73,6 +88,15 @@ impl Attachment for KnownSystems {
 }
 
 impl KnownSystems {
+    /// Takes over what is not state, for a fork.
+    pub fn inherit(&mut self, original: &Self) {
+        (self.former, self.paths) = (original.former.clone(), original.paths.clone());
+    }
+
+    fn has_path_ending_in(&self, name: &str) -> bool {
+        self.paths.iter().any(|path| paths::endings(path).any(|ending| ending == name))
+    }
+
     pub fn replace(&mut self, present: NameSet) {
         let old = std::mem::replace(&mut self.present, present);
         if old != self.present {
@@ -87,12 +111,15 @@ pub(crate) struct UnboundSystems(pub Vec<fn(&World) -> Vec<&str>>);
 
 #[inline]
 pub(super) fn is_enabled(attachments: &Attachments, name: &str) -> bool {
-    attachments.get::<DisabledSystems>().is_none_or(|disabled| !disabled.0.contains(name))
+    attachments.get::<DisabledSystems>().is_none_or(|disabled| !disabled.names.contains(name))
 }
 
 impl World {
     /// Enables or disables the systems of this name, in every schedule. A disabled system is
     /// passed over, and finds its changes and events waiting when it is enabled again.
+    ///
+    /// The name may be that of a [set](crate::compose::SystemSet), or start with modules, as in
+    /// `audio::update`. Each name is a switch of its own, and a system runs only if all of its are on.
     ///
     /// From a system, call it in a [`run`](crate::CommandBuffer::run) command. It fails unless a
     /// schedule with such a system has run on this world or was
@@ -102,6 +129,7 @@ impl World {
         let known = self.attachments.get::<KnownSystems>();
         if !known.is_some_and(|known| known.present.contains(name))
             && !self.system_names().any(|known| known == name)
+            && !known.is_some_and(|known| known.has_path_ending_in(name))
         {
             let known: NameSet = self.system_names().map(Arc::from).collect();
             return Err(Error::Misuse(format!(
@@ -112,18 +140,19 @@ impl World {
         }
         let name = Arc::from(name);
         self.note_system(&name);
-        let DisabledSystems(disabled) = self.attachments.get_or_default();
+        let disabled = self.attachments.get_or_default::<DisabledSystems>();
         match enabled {
-            true => disabled.remove(&name),
-            false => disabled.insert(&name),
+            true => disabled.names.remove(&name),
+            false => disabled.names.insert(&name),
         }
-        if disabled.is_empty() {
+        disabled.has_paths |= !enabled && name.contains("::");
+        if disabled.names.is_empty() {
             self.attachments.set::<DisabledSystems>(None);
         }
         Ok(())
     }
 
-    /// Whether systems of this name run, as all do at first.
+    /// Whether the switch of this name is on, as all are at first.
     pub fn is_system_enabled(&self, name: &str) -> bool {
         is_enabled(&self.attachments, name)
     }
@@ -132,12 +161,17 @@ impl World {
         self.attachments.get_or_default::<KnownSystems>().present.insert(name);
     }
 
+    pub(super) fn note_path(&mut self, path: &Arc<str>) {
+        self.attachments.get_or_default::<KnownSystems>().paths.insert(path);
+    }
+
     pub(crate) fn disabled_systems(&self) -> NameSet {
-        self.attachments.get::<DisabledSystems>().map(|names| names.0.clone()).unwrap_or_default()
+        self.attachments.get::<DisabledSystems>().map(|it| it.names.clone()).unwrap_or_default()
     }
 
     pub(crate) fn set_disabled_systems(&mut self, names: NameSet) {
-        self.attachments.set((!names.is_empty()).then_some(DisabledSystems(names)));
+        let has_paths = names.iter().any(|name| name.contains("::"));
+        self.attachments.set((!names.is_empty()).then_some(DisabledSystems { names, has_paths }));
     }
 
     /// Every name that can be enabled or disabled, some more than once.

@@ -179,13 +179,15 @@ pub(crate) type BoxedError = Box<dyn std::error::Error + Send + Sync>;
 pub struct SystemFailure {
     /// The system's name.
     pub system: String,
+    /// Its [`qualified_name`](crate::PlannedSystem::qualified_name).
+    pub qualified_name: String,
     /// What it returned, or the [`Error`] that kept it from running.
     pub error: Box<dyn std::error::Error + Send + Sync>,
 }
 
 impl fmt::Display for SystemFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "system `{}`: {}", self.system, self.error)
+        write!(f, "system `{}`: {}", self.qualified_name, self.error)
     }
 }
 

@@ -91,6 +91,11 @@ impl<'w> WorldCell<'w> {
         &self.0.indexes
     }
 
+    /// Tells this world from every other that exists meanwhile.
+    pub(crate) fn address(self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+
     /// How many entity slots were in use at the last sync point.
     pub(crate) fn settled_slots(self) -> usize {
         self.0.storage.allocator().settled_slots()

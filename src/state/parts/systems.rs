@@ -37,7 +37,7 @@ impl Part for SystemsImage {
 
     fn fork_settings(world: &World, fork: &mut World) {
         if let Some(known) = world.attachments.get::<KnownSystems>() {
-            fork.attachments.get_or_default::<KnownSystems>().former = known.former.clone();
+            fork.attachments.get_or_default::<KnownSystems>().inherit(known);
         }
     }
 

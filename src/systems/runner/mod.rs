@@ -1,6 +1,7 @@
 //! The run loop: a fixed step, its pacing, and the way in for other threads.
 
 mod inbox;
+mod stepping;
 mod time;
 
 use std::{
@@ -13,8 +14,10 @@ use std::{
 pub use inbox::Inbox;
 pub use time::Time;
 
+use self::stepping::Goal;
 use crate::{
-    Error, Schedule, World,
+    Error, PinnedValues, Schedule, World,
+    systems::system::pinned::Loan,
     types::{component::Owned, guarded::Guarded},
 };
 
@@ -194,17 +197,20 @@ impl Runner {
         self.shutdown.prepare(&mut self.world)
     }
 
+    /// Lends `values` to the [pinned](crate::Pinned) systems of whatever `run` runs, as
+    /// [`World::with_pinned`] does: `runner.with_pinned(&mut values, |runner| runner.run(pacing))`.
+    pub fn with_pinned<R>(
+        &mut self,
+        values: &mut PinnedValues,
+        run: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let _loan = Loan::new(values, &self.world);
+        run(self)
+    }
+
     /// Steps until something asks it to stop or a step fails, then [`finish`](Self::finish)es.
     pub fn run(&mut self, pacing: Pacing) -> Result<(), Error> {
-        let stepped = self.start().and_then(|()| match pacing {
-            Pacing::RealTime => self.step_in_real_time(),
-            Pacing::Unpaced => {
-                while !self.inbox.is_stopping() {
-                    self.handled_step()?;
-                }
-                Ok(())
-            }
-        });
+        let stepped = self.step_until(pacing, &mut |_, _| false).map(drop);
         match (stepped, self.finish()) {
             (Err(Error::Systems(first)), Err(Error::Systems(last))) => {
                 Err(Error::Systems(first.into_iter().chain(last).collect()))
@@ -217,14 +223,10 @@ impl Runner {
     /// It takes none once a stop was asked for.
     pub fn advance(&mut self, frame: Duration) -> Result<u32, Error> {
         self.start()?;
-        self.lag += frame.min(self.longest_frame.max(self.step_length));
-        let mut steps = 0;
-        while self.lag >= self.step_length && !self.inbox.is_stopping() {
-            self.lag -= self.step_length;
-            self.handled_step()?;
-            steps += 1;
-        }
-        Ok(steps)
+        let mut never = |_: &World, _| false;
+        let mut goal = Goal::new(&mut never, &self.world);
+        self.catch_up(frame, &mut goal)?;
+        Ok(goal.steps as u32)
     }
 
     /// How far real time is into the next step, from 0 to 1, for drawing between two steps.
@@ -281,29 +283,6 @@ impl Runner {
         // Its readers would keep every later event waiting.
         self.world.forget_schedule("startup");
         outcome
-    }
-
-    fn step_in_real_time(&mut self) -> Result<(), Error> {
-        let mut accounted_until = Instant::now();
-        self.lag = self.step_length;
-        while !self.inbox.is_stopping() {
-            let now = Instant::now();
-            let frame = now - std::mem::replace(&mut accounted_until, now);
-            // Waking always comes a little late, and the clamp must not eat that.
-            let overshoot = frame.saturating_sub(self.step_length);
-            self.lag += frame - overshoot;
-            self.advance(overshoot)?;
-            let owed = self.lag + accounted_until.elapsed();
-            self.inbox.wait_unless_stopping(self.step_length.saturating_sub(owed));
-        }
-        Ok(())
-    }
-
-    fn handled_step(&mut self) -> Result<(), Error> {
-        match self.step() {
-            Err(error) if (self.on_error)(&error).is_break() => Err(error),
-            _ => Ok(()),
-        }
     }
 
     /// Work that is posted meanwhile waits for the next step, so a flood cannot stall this one.

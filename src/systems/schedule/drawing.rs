@@ -71,8 +71,8 @@ impl SchedulePlan {
         for (number, (stage, range)) in self.segments.iter().enumerate() {
             text += &(dialect.open_segment)(number, &escape(stage));
             for index in range.clone() {
-                let PlannedSystem { name, is_fused, .. } = &self.systems[index];
-                let label = escape(name) + if *is_fused { " (fused)" } else { "" };
+                let PlannedSystem { qualified_name, is_fused, .. } = &self.systems[index];
+                let label = escape(qualified_name) + if *is_fused { " (fused)" } else { "" };
                 text += &(dialect.system)(index, &label);
             }
             text += dialect.close_segment;
@@ -98,10 +98,18 @@ impl fmt::Display for SchedulePlan {
             }
             for system in &self.systems[range.clone()] {
                 let exclusive = system.access.iter().any(|used| used.kind == AccessKind::World);
-                write!(f, "  {}{}", system.name, if exclusive { " (&mut World)" } else { "" })?;
+                write!(
+                    f,
+                    "  {}{}",
+                    system.qualified_name,
+                    if exclusive { " (&mut World)" } else { "" }
+                )?;
                 f.write_str(if system.is_fused { " (fused)" } else { "" })?;
+                if !system.sets.is_empty() {
+                    write!(f, " [{}]", system.sets.join(", "))?;
+                }
                 for earlier in &system.waits_for {
-                    let name = &self.systems[earlier.position].name;
+                    let name = &self.systems[earlier.position].qualified_name;
                     write!(f, ", after {name} ({})", earlier.reason())?;
                 }
                 f.write_char('\n')?;
@@ -111,7 +119,8 @@ impl fmt::Display for SchedulePlan {
         if !self.ambiguities.is_empty() {
             writeln!(f, "ordered only by registration")?;
         }
-        for Ambiguity { first, second, conflicts, .. } in &self.ambiguities {
+        for Ambiguity { positions, conflicts, .. } in &self.ambiguities {
+            let [first, second] = positions.map(|it| &self.systems[it].qualified_name);
             writeln!(f, "  {first}, then {second} ({})", conflicts.join(", "))?;
         }
         Ok(())

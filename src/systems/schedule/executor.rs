@@ -221,6 +221,7 @@ struct Task<'a> {
     /// How many of the systems that it follows have not finished.
     waiting: AtomicUsize,
     cheap: bool,
+    is_pinned: bool,
 }
 
 /// One run of a segment on the pool.
@@ -230,6 +231,8 @@ struct Dispatch<'a> {
     world: WorldCell<'a>,
     first_tick: u64,
     timing: Timing,
+    /// The pinned tasks that are ready, for the calling thread to take.
+    pinned: Mutex<Vec<usize>>,
     failed: AtomicBool,
     panicked: AtomicBool,
     /// The parent of the systems' tracing spans, on whichever thread they run.
@@ -249,6 +252,7 @@ impl<'a> Dispatch<'a> {
     ) -> Self {
         let task = |(nodes, &waiting): (&'a mut [Node], &usize)| Task {
             cheap: nodes.iter().all(|node| is_cheap(node, world.options.inline_below)),
+            is_pinned: segment.has_pinned && nodes.iter().any(|node| node.is_pinned),
             nodes: Mutex::new(nodes),
             waiting: AtomicUsize::new(waiting),
         };
@@ -263,6 +267,7 @@ impl<'a> Dispatch<'a> {
             world: world.as_cell(),
             first_tick,
             timing,
+            pinned: Mutex::default(),
             failed: AtomicBool::new(false),
             panicked: AtomicBool::new(false),
             #[cfg(feature = "tracing")]
@@ -272,12 +277,44 @@ impl<'a> Dispatch<'a> {
 
     fn run(&self) -> Ending {
         let roots = (0..self.tasks.len()).filter(|&index| self.segment.waits_for[index] == 0);
-        rayon_core::scope(|scope| self.work(scope, roots));
+        match self.segment.has_pinned {
+            true => self.work_with_pinned(roots.collect()),
+            false => rayon_core::scope(|scope| self.work(scope, roots)),
+        }
         match (self.panicked.load(Relaxed), self.failed.load(Relaxed)) {
             (true, _) => Ending::Panicked,
             (_, true) => Ending::Failed,
             _ => Ending::Clean,
         }
+    }
+
+    /// Runs the pinned systems on this thread, and offers the others to the pool.
+    ///
+    /// When no pinned system is ready, it waits for all that the pool has in hand. Waiting for less would
+    /// take a lock, and this may be a thread that the pool needs.
+    fn work_with_pinned(&self, mut ready: Vec<usize>) {
+        while !ready.is_empty() {
+            rayon_core::in_place_scope(|scope| {
+                while !ready.is_empty() {
+                    let (pinned, others): (Vec<_>, Vec<_>) =
+                        ready.drain(..).partition(|&index| self.tasks[index].is_pinned);
+                    if !others.is_empty() {
+                        scope.spawn(move |scope| self.work(scope, others.into_iter()));
+                    }
+                    for index in pinned.into_iter().filter(|&index| self.run_task(index)) {
+                        ready.extend(self.release_followers(index));
+                    }
+                    ready.append(&mut self.pinned.lock());
+                }
+            });
+            ready.append(&mut self.pinned.lock());
+        }
+    }
+
+    /// For a task that has finished: gives those that waited only for it.
+    fn release_followers(&self, index: usize) -> impl Iterator<Item = usize> {
+        let followers = self.segment.followers[index].iter().copied();
+        followers.filter(|&follower| self.tasks[follower].waiting.fetch_sub(1, AcqRel) == 1)
     }
 
     /// Runs the cheap systems that become ready and one costly one, and offers the other costly
@@ -287,7 +324,9 @@ impl<'a> Dispatch<'a> {
         let _in_caller = self.caller.enter();
         let (mut cheap, mut costly) = (Vec::new(), None);
         let take_on = |index: usize, cheap: &mut Vec<usize>, costly: &mut Option<usize>| {
-            if self.tasks[index].cheap {
+            if self.tasks[index].is_pinned {
+                self.pinned.lock().push(index);
+            } else if self.tasks[index].cheap {
                 cheap.push(index);
             } else if costly.is_none() {
                 *costly = Some(index);
@@ -299,11 +338,7 @@ impl<'a> Dispatch<'a> {
         while let Some(index) = cheap.pop().or_else(|| costly.take())
             && self.run_task(index)
         {
-            for &follower in &self.segment.followers[index] {
-                if self.tasks[follower].waiting.fetch_sub(1, AcqRel) == 1 {
-                    take_on(follower, &mut cheap, &mut costly);
-                }
-            }
+            self.release_followers(index).for_each(|it| take_on(it, &mut cheap, &mut costly));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, time::Duration};
 
-use super::{fusing::chain_at, node::Node, order::Place};
+use super::{fusing::chain_at, gates::first_member, node::Node, order::Place};
 use crate::{systems::system::Users, types::sorting};
 
 /// The systems between two sync points. A `&mut World` system is alone in its segment.
@@ -15,6 +15,7 @@ pub(super) struct Segment {
     pub waits_for: Vec<usize>,
     pub records_commands: bool,
     pub has_chains: bool,
+    pub has_pinned: bool,
     pub costs: Costs,
 }
 
@@ -53,11 +54,16 @@ impl Ancestry {
 
     /// All edges into `earlier` must be known already.
     pub fn link(&mut self, later: usize, earlier: usize) {
+        self.inherit(later, earlier);
+        self.bits[later * self.words_per_row + earlier / 64] |= 1 << (earlier % 64);
+    }
+
+    /// Has `later` follow all that `earlier` does.
+    pub fn inherit(&mut self, later: usize, earlier: usize) {
         for word in 0..=earlier / 64 {
             self.bits[later * self.words_per_row + word] |=
                 self.bits[earlier * self.words_per_row + word];
         }
-        self.bits[later * self.words_per_row + earlier / 64] |= 1 << (earlier % 64);
     }
 }
 
@@ -66,9 +72,15 @@ pub(super) fn cut(nodes: &[Node], places: &[Place]) -> Vec<Range<usize>> {
     let mut ranges: Vec<Range<usize>> = Vec::new();
     for (index, node) in nodes.iter().enumerate() {
         let continues = |last: &&mut Range<usize>| {
+            if nodes[index - 1].is_gate() {
+                return !node.is_exclusive();
+            }
+            // A gate sees the same commands as its first member.
+            let member = first_member(nodes, index);
             places[last.start].stage == places[index].stage
-                && !node.is_exclusive()
+                && !nodes[member].is_exclusive()
                 && !nodes[last.start].is_exclusive()
+                && places[member].synced.iter().all(|&earlier| earlier < last.start)
         };
         match ranges.last_mut().filter(continues) {
             Some(last) => last.end += 1,
@@ -111,6 +123,7 @@ impl Segment {
             waits_for,
             records_commands: nodes.iter().any(|node| node.records_commands),
             has_chains: nodes.iter().any(|node| node.placement.is_fused),
+            has_pinned: nodes.iter().any(|node| node.is_pinned),
             costs: Costs::default(),
         }
     }

@@ -4,15 +4,22 @@
 //! were built from the nodes' access to that world.
 #![allow(unsafe_code)]
 
+mod constraints;
 mod drawing;
 mod executor;
 mod fusing;
+mod gates;
 mod graph;
+mod naming;
 mod node;
+mod once;
 mod order;
 mod plan;
 mod profile;
+mod sets;
+mod stages;
 mod swap;
+mod transitions;
 mod turns;
 mod watchers;
 
@@ -30,6 +37,7 @@ pub use fusing::IntoSystems;
 pub use node::SystemStats;
 pub use plan::{Ambiguity, Dependency, PlannedSystem, SchedulePlan};
 pub use profile::{Phase, Profile};
+pub use sets::SystemSet;
 pub use turns::{Turn, TurnKind, Turns};
 pub(crate) use watchers::{Watcher, Watchers};
 
@@ -37,8 +45,10 @@ use self::{
     executor::RunOptions,
     graph::Segment,
     node::{Ending, Node, Trouble},
-    order::{DEFAULT_STAGE, Place},
+    order::Place,
     profile::{OwnPhases, measure},
+    sets::Sets,
+    stages::Stages,
 };
 use crate::{
     Effort, Error, IntoSystem, System, SystemFailure, World,
@@ -85,9 +95,12 @@ use crate::{
 /// ```
 pub struct Schedule {
     name: Arc<str>,
-    stages: Vec<String>,
-    /// Whether `add_stage` has named the default stage, which is first until then.
-    default_is_placed: bool,
+    stages: Stages,
+    /// The stages in their order, as of the latest sort. `places` point into it.
+    stage_names: Vec<String>,
+    sets: Sets,
+    /// The type and the name of each state that it changes.
+    states: Vec<(TypeId, String)>,
     /// In the total order once they are bound.
     nodes: Vec<Node>,
     /// One for each node, or fewer while the order has to be worked out anew.
@@ -122,10 +135,16 @@ impl Schedule {
     pub fn named(name: impl Into<String>) -> Self {
         let name = name.into();
         names::check_stable(&name).or_raise();
+        Self::with_name(name.into())
+    }
+
+    fn with_name(name: Arc<str>) -> Self {
         Self {
-            name: name.into(),
-            stages: vec![DEFAULT_STAGE.into()],
-            default_is_placed: false,
+            name,
+            stages: Stages::new(),
+            stage_names: Vec::new(),
+            sets: Sets::default(),
+            states: Vec::new(),
             nodes: Vec::new(),
             places: Vec::new(),
             segments: Vec::new(),
@@ -143,19 +162,11 @@ impl Schedule {
         self
     }
 
-    /// Adds a stage after all others, unless there is one of that name. Commands apply at the end
-    /// of each stage. Systems that name no stage are in the one called `default`.
-    ///
-    /// That one is first, unless it is added too: `add_stage("input").add_stage("default")`
-    /// puts it second.
-    pub fn add_stage(&mut self, name: impl Into<String>) -> &mut Self {
-        let name = name.into();
-        if name == DEFAULT_STAGE && !std::mem::replace(&mut self.default_is_placed, true) {
-            self.stages.rotate_left(1);
-            self.places.clear();
-            self.bound = None;
-        } else if !self.stages.contains(&name) {
-            self.stages.push(name);
+    /// Adds systems that each run [`after`](IntoSystem::after) the one before. Others may run between
+    /// them, and no commands apply there unless one is also after the other [`synced`](crate::compose::synced).
+    pub fn add_sequence<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        for (index, system) in systems.into_systems().into_iter().enumerate() {
+            self.add_system(system.placed(|place| place.is_in_sequence = index > 0));
         }
         self
     }
@@ -221,6 +232,11 @@ impl Schedule {
         self.bound = None;
     }
 
+    fn forget_order(&mut self) {
+        self.places.clear();
+        self.bound = None;
+    }
+
     /// Does the set-up of a first [`run`](Self::run) and runs nothing. It reports the same faults,
     /// and from then on events and removals wait for this schedule's readers.
     #[inline]
@@ -234,9 +250,29 @@ impl Schedule {
     #[cold]
     fn bind(&mut self, world: &mut World) -> Result<(), Error> {
         if self.places.len() != self.nodes.len() {
-            self.places = order::sort(&mut self.nodes, &self.stages)?;
+            naming::qualify(&mut self.nodes);
+            self.stage_names = self.stages.order()?;
+            self.place_transition_systems()?;
+            self.apply_sets()?;
+            self.places = order::sort(&mut self.nodes, &self.stage_names, &self.sets)?;
         }
         self.bind_in_order(world).map_err(Error::Systems)
+    }
+
+    /// Stands in for a run while the states rule out the system that runs this schedule, so that its
+    /// readers meet no backlog either.
+    #[cfg(feature = "prefab")]
+    pub(crate) fn pass_over(&mut self, world: &mut World, outer: &mut Vec<String>) {
+        for node in &mut self.nodes {
+            if !std::mem::replace(&mut node.detail.gating.may_be_out_of_state, true) {
+                self.bound = None;
+            }
+        }
+        if self.prepare(world).is_ok() {
+            // SAFETY: they have just been bound to this world, and nothing else runs on it.
+            self.nodes.iter_mut().for_each(|node| unsafe { node.skip_backlogs(world.as_cell()) });
+            self.nodes.iter_mut().for_each(|node| node.pass_over_schedule(world, outer));
+        }
     }
 
     /// Comes before each segment, since a `&mut World` system or a command may have restored or
@@ -253,6 +289,9 @@ impl Schedule {
     fn bind_in_order(&mut self, world: &mut World) -> Result<(), Vec<SystemFailure>> {
         // Access depends on component ids and storage kinds, which a restore leaves alone.
         let same_world = self.bound.take().is_some_and(|old| old.world == world.identity().world);
+        if *self.name != *once::ONCE {
+            self.announce_names(world, same_world);
+        }
         let mut so_far =
             ScheduleSoFar { ends_step: self.ends_step, posted: Vec::new(), has_failed: false };
         let bind = |node: &mut Node| {
@@ -264,6 +303,9 @@ impl Schedule {
         if failures.is_empty() {
             let chains = fusing::chains(&mut self.nodes).filter(|chain| chain.len() > 1);
             failures.extend(chains.flat_map(|chain| fusing::check(chain, world)));
+            if !self.sets.is_empty() {
+                failures.extend(gates::check_chains(&self.nodes, world));
+            }
         }
         if !failures.is_empty() {
             return Err(failures);

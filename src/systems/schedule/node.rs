@@ -6,15 +6,21 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
+use super::gates::Gating;
 use crate::{
     CommandBuffer, Effort, Error, System, SystemFailure, World,
-    systems::system::{
-        Access, Body, Function, Outcome, Placement,
-        param::{Binder, ScheduleSoFar},
-        rows::chain::RowSystem,
+    systems::{
+        enabling::{self, DisabledSystems},
+        paths,
+        system::{
+            Access, Body, Function, Outcome, PassOver, Pinned, Placement, Subject, Test,
+            param::{Binder, ScheduleSoFar},
+            rows::chain::RowSystem,
+        },
     },
     types::{
         error::Misuse,
@@ -32,6 +38,8 @@ use crate::{
 pub struct SystemStats {
     /// The system's name.
     pub name: String,
+    /// Its [`qualified_name`](crate::PlannedSystem::qualified_name).
+    pub qualified_name: String,
     /// How often it ran, whatever it returned.
     pub runs: u64,
     /// Time in the system and its conditions, while [profiling](crate::Schedule::set_profiling).
@@ -52,7 +60,9 @@ pub struct SystemStats {
 /// What every run touches is kept small, so that hundreds of tiny systems stay in the cache.
 pub(super) struct Node {
     body: Guarded<Body>,
-    conditions: Box<[Guarded<Box<dyn Function>>]>,
+    pub conditions: Box<[Test]>,
+    /// Whether it is in a set, or a state could rule it out.
+    pub is_gated: bool,
     pub runs: u64,
     pub detail: Box<Detail>,
 }
@@ -60,10 +70,18 @@ pub(super) struct Node {
 pub(super) struct Detail {
     pub placement: Placement,
     pub key: SystemKey,
+    /// Its name with all its modules, unless it was given one.
+    pub path: Option<Arc<str>>,
+    pub gating: Gating,
+    pass_over: Guarded<Option<PassOver>>,
     /// Its place in the order of registration.
     pub registered: usize,
     pub access: Access,
     pub records_commands: bool,
+    /// Whether it must run on the thread that called `run`.
+    pub is_pinned: bool,
+    /// Whether the world keeps anything for it.
+    pub has_state: bool,
     /// All but `runs`.
     pub stats: SystemStats,
     /// A guess at its next run's time; `None` until it has been timed.
@@ -107,24 +125,39 @@ pub(super) enum Timing {
 
 impl Node {
     pub fn new(system: System, key: SystemKey, registered: usize) -> Self {
+        let name = key.system.to_string();
+        let path = key.unnamed.map(|_| paths::full(system.placement.function.name, &name).into());
         let detail = Box::new(Detail {
-            stats: SystemStats { name: key.system.to_string(), ..SystemStats::default() },
+            stats: SystemStats { qualified_name: name.clone(), name, ..SystemStats::default() },
+            path,
+            gating: Gating::default(),
+            pass_over: Guarded::new(system.pass_over),
             placement: system.placement,
             key,
             registered,
             access: Access::default(),
             records_commands: false,
+            is_pinned: false,
+            has_state: false,
             cost: None,
             latest_span: Duration::ZERO,
             span_in_runs: Duration::ZERO,
             trouble: None,
         });
-        let conditions = system.conditions.into_iter().map(Guarded::new).collect();
-        Self { body: Guarded::new(system.body), conditions, runs: 0, detail }
+        let conditions = system.conditions.into();
+        Self { body: Guarded::new(system.body), conditions, is_gated: false, runs: 0, detail }
     }
 
     pub fn name(&self) -> &str {
         &self.key.system
+    }
+
+    pub fn qualified_name(&self) -> &str {
+        &self.stats.qualified_name
+    }
+
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
     }
 
     pub fn is_exclusive(&self) -> bool {
@@ -139,15 +172,23 @@ impl Node {
     }
 
     pub fn bind(&mut self, world: &mut World, schedule: &mut ScheduleSoFar) -> Result<(), Misuse> {
-        world.note_system(&self.key.system);
+        // A parameter may be given state before a later one fails.
+        self.detail.has_state = true;
         let mut binder = Binder::new(world, &self.detail.key, schedule);
+        binder.backlogs = self.detail.gating.may_be_out_of_state.then(Vec::new);
         if let Body::Shared(function) = &mut *self.body {
             function.bind(&mut binder)?;
         }
         binder.access.start_conditions();
         for condition in &mut self.conditions {
-            condition.bind(&mut binder)?;
+            condition.try_for_each(&mut |function| function.bind(&mut binder))?;
         }
+        self.detail.is_pinned = binder.access.uses().any(|it| matches!(it.0, Subject::Pinned(..)));
+        if self.detail.is_pinned {
+            binder.declare::<Pinned<'_, ()>>(Subject::CallingThread, true)?;
+        }
+        self.detail.has_state = binder.has_state();
+        self.detail.gating.backlogs = binder.backlogs.unwrap_or_default();
         self.detail.access = binder.access;
         let mut records_commands = false;
         self.buffers(&mut |_| records_commands = true);
@@ -186,6 +227,9 @@ impl Node {
             // SAFETY: nothing else can run while the world is borrowed mutably.
             let holds = unsafe { node.conditions_hold(world.as_cell(), tick)? };
             world.storage.admit_reserved();
+            if node.is_gated && node.gating.is_out_of_state {
+                node.pass_over_schedule(world, &mut Vec::new());
+            }
             let (true, Body::Exclusive(function)) = (holds, &mut *node.body) else {
                 return Ok(false);
             };
@@ -198,16 +242,68 @@ impl Node {
     /// As for [`run_shared`](Self::run_shared).
     #[inline]
     pub unsafe fn conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
-        if !crate::systems::enabling::is_enabled(world.attachments(), self.name()) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match self.is_gated {
+                true => self.gated_conditions_hold(world, tick),
+                false => self.own_conditions_hold(world, tick),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`run_shared`](Self::run_shared).
+    #[inline]
+    unsafe fn own_conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
+        let disabled = world.attachments().get::<DisabledSystems>();
+        if disabled.is_some_and(|disabled| disabled.has_system(self.name(), self.path())) {
             return Ok(false);
         }
         for condition in &mut self.conditions {
             // SAFETY: passed on to the caller.
-            if !unsafe { condition.run(world, tick)? } {
+            if !condition.holds(&mut |function| unsafe { function.run(world, tick) })? {
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// The states are asked first, so that no switch or other condition can hide that they rule it out.
+    ///
+    /// # Safety
+    /// As for [`run_shared`](Self::run_shared).
+    #[inline(never)]
+    unsafe fn gated_conditions_hold(&mut self, world: WorldCell<'_>, tick: u64) -> Outcome {
+        // SAFETY: passed on to the caller.
+        let mut call = |function: &mut dyn Function| unsafe { function.run(world, tick) };
+        let gating = &mut self.detail.gating;
+        gating.is_out_of_state = gating.has_set_out_of_state()
+            || self.conditions.iter_mut().any(|it| it.by_states_alone(&mut call) == Some(false));
+        let is_enabled = |set: &Arc<str>| enabling::is_enabled(world.attachments(), set);
+        let outcome = if gating.is_out_of_state {
+            // SAFETY: passed on to the caller.
+            unsafe { self.skip_backlogs(world) };
+            Ok(false)
+        } else if gating.has_open_gates() && gating.sets.iter().all(is_enabled) {
+            // SAFETY: passed on to the caller.
+            unsafe { self.own_conditions_hold(world, tick) }
+        } else {
+            Ok(false)
+        };
+        self.gating.publish(matches!(outcome, Ok(true)));
+        outcome
+    }
+
+    /// # Safety
+    /// As for [`run_shared`](Self::run_shared).
+    pub unsafe fn skip_backlogs(&mut self, world: WorldCell<'_>) {
+        // SAFETY: `bind` listed them, and their readers' declarations are in `access`.
+        self.detail.gating.backlogs.iter_mut().for_each(|it| unsafe { it.skip(world) });
+    }
+
+    /// Has the schedule that it runs, if any, skip its backlogs too.
+    pub fn pass_over_schedule(&mut self, world: &mut World, outer: &mut Vec<String>) {
+        self.detail.pass_over.iter_mut().for_each(|pass_over| pass_over(world, outer));
     }
 
     #[inline(always)]
@@ -270,7 +366,10 @@ impl Node {
 
     fn buffers(&mut self, visit: &mut dyn FnMut(&mut CommandBuffer)) {
         for condition in &mut self.conditions {
-            condition.buffers(visit);
+            _ = condition.try_for_each(&mut |function| {
+                function.buffers(visit);
+                Ok(())
+            });
         }
         if let Body::Shared(function) = &mut *self.body {
             function.buffers(visit);
@@ -322,7 +421,8 @@ impl Node {
     }
 
     pub fn failure(&self, error: impl Into<crate::types::error::BoxedError>) -> SystemFailure {
-        SystemFailure { system: self.name().into(), error: error.into() }
+        let (system, qualified_name) = (self.name().into(), self.qualified_name().into());
+        SystemFailure { system, qualified_name, error: error.into() }
     }
 
     pub fn misuse(&self, misuse: Misuse) -> SystemFailure {
@@ -332,7 +432,7 @@ impl Node {
     /// A payload that is not text is left as it is, since someone means to catch it.
     pub fn resume(&self, payload: Payload) -> ! {
         match panic::message(&payload) {
-            Some(message) => panic!("system `{}` panicked: {message}", self.name()),
+            Some(message) => panic!("system `{}` panicked: {message}", self.qualified_name()),
             None => std::panic::resume_unwind(payload),
         }
     }

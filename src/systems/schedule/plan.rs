@@ -1,6 +1,6 @@
 //! A schedule's plan, for people and tools to read.
 
-use super::{Schedule, fusing::chain_at, node::Node};
+use super::{Schedule, fusing::chain_at, graph::Ancestry, node::Node};
 use crate::{AccessKind, Error, SystemAccess, World, types::sorting};
 
 /// The order and the dependencies of a schedule, from [`Schedule::plan`].
@@ -20,6 +20,10 @@ pub struct SchedulePlan {
 pub struct PlannedSystem {
     /// Its name. Systems that were given none may share one.
     pub name: String,
+    /// Its name, after as many modules as tell it from other functions in the schedule: `audio::update`.
+    pub qualified_name: String,
+    /// Every set that it is in, outermost first.
+    pub sets: Vec<String>,
     /// The name of its stage.
     pub stage: String,
     /// How many sync points a run passes before it.
@@ -42,7 +46,7 @@ pub struct Dependency {
     pub position: usize,
     /// The type names of what one of the two writes and the other uses.
     pub conflicts: Vec<String>,
-    /// Whether `before` or `after` joins the two.
+    /// Whether `before`, `after`, a sequence or a set's conditions join the two.
     pub ordered: bool,
 }
 
@@ -58,7 +62,8 @@ pub struct Ambiguity {
     pub first: String,
     /// The system that runs second.
     pub second: String,
-    /// The components and resources that they conflict on.
+    /// The components and resources that they conflict on. It has `sync point` if one of them is
+    /// [`synced`](crate::compose::synced), and the other could be on either side of that.
     pub conflicts: Vec<String>,
     /// The positions of both in [`SchedulePlan::systems`], for [`Schedule::swap`].
     pub positions: [usize; 2],
@@ -105,9 +110,11 @@ impl Schedule {
         let (mut systems, mut segments) = (Vec::new(), Vec::new());
         for (syncs_before, segment) in self.segments.iter().enumerate() {
             let first = segment.nodes.start;
-            let stage = &self.stages[self.places[first].stage];
+            let stage = &self.stage_names[self.places[first].stage];
             systems.extend(self.nodes[segment.nodes.clone()].iter().map(|node| PlannedSystem {
                 name: node.name().into(),
+                qualified_name: node.qualified_name().into(),
+                sets: node.gating.sets.iter().map(|set| set.to_string()).collect(),
                 stage: stage.clone(),
                 syncs_before,
                 is_fused: node.placement.is_fused,
@@ -134,15 +141,28 @@ impl Schedule {
     }
 
     fn ambiguities(&self, world: &World) -> Vec<Ambiguity> {
-        let precedence = self.precedence();
+        let (precedence, synced) = (self.precedence(), self.synced_ancestry());
+        // Whether the sync point that one system asks for could be before or after the other.
+        let straddles = |asking: usize, other: usize| {
+            !self.nodes[other].is_gate()
+                && self.places[asking].synced.iter().any(|&earlier| !synced.follows(other, earlier))
+        };
         let mut found = Vec::new();
         for (later, (second, place)) in self.nodes.iter().zip(&self.places).enumerate() {
+            let members = self.members_in_stage(later);
             for (earlier, first) in self.nodes[..later].iter().enumerate() {
+                let is_settled = |&later: &usize| precedence.settled.follows(later, earlier);
                 let separated = self.places[earlier].stage != place.stage
                     || precedence.ordered.follows(later, earlier)
-                    || self.outranks(earlier, later, &precedence.settled);
+                    || self.outranks(earlier, later, &precedence.settled)
+                    // A gate goes wherever its first member does.
+                    || (first.is_gate() && is_settled(&later))
+                    || (second.is_gate() && members.iter().all(is_settled));
                 let [a, b] = [first, second].map(std::slice::from_ref);
-                let conflicts = if separated { continue } else { conflicts(a, b, world) };
+                let mut conflicts = if separated { continue } else { conflicts(a, b, world) };
+                if straddles(earlier, later) || straddles(later, earlier) {
+                    conflicts.push("sync point".into());
+                }
                 if !conflicts.is_empty() {
                     let (first, second) = (first.name().into(), second.name().into());
                     found.push(Ambiguity { first, second, conflicts, positions: [earlier, later] });
@@ -150,6 +170,25 @@ impl Schedule {
             }
         }
         found
+    }
+
+    /// For each system, those that a `synced` order is sure to put behind a sync point.
+    fn synced_ancestry(&self) -> Ancestry {
+        let mut ancestry = Ancestry::new(self.nodes.len());
+        for (later, place) in self.places.iter().enumerate() {
+            place.follows.iter().for_each(|&earlier| ancestry.inherit(later, earlier));
+            place.synced.iter().for_each(|&earlier| ancestry.link(later, earlier));
+        }
+        ancestry
+    }
+
+    /// If there is a gate at `position`: the start of the chain of each member that could be its first.
+    fn members_in_stage(&self, position: usize) -> Vec<usize> {
+        let (gate, stage) = (&self.nodes[position], self.places[position].stage);
+        let end = if gate.is_gate() { self.nodes.len() } else { position };
+        let in_stage = (position..end).take_while(|&it| self.places[it].stage == stage);
+        let members = in_stage.filter(|&it| self.nodes[it].is_behind(gate));
+        members.map(|member| chain_at(&self.nodes, member).start).collect()
     }
 }
 

@@ -78,7 +78,7 @@ impl Schedule {
         let own = [("group indexes", indexes), ("end of step", end_of_step), ("scheduling", rest)];
         let mut phases = Vec::from(own.map(|(name, effort)| phase((name.into(), effort))));
         for node in &self.nodes {
-            let (name, commands) = (node.name(), node.stats.command_effort);
+            let (name, commands) = (node.qualified_name(), node.stats.command_effort);
             phases.push(phase((format!("system `{name}`"), node.effort_in_runs())));
             phases.extend(
                 node.records_commands.then(|| phase((format!("commands of `{name}`"), commands))),

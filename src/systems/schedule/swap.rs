@@ -1,6 +1,6 @@
 //! Which parts of the total order the `add` calls alone decide, and trying them the other way.
 
-use super::{Schedule, fusing::chain_at, graph::Ancestry};
+use super::{Schedule, fusing::chain_at, gates, graph::Ancestry, order};
 use crate::{Error, World, types::sorting};
 
 /// Who is sure to be ahead of whom within a stage, in whichever order the systems were added.
@@ -16,7 +16,8 @@ impl Schedule {
     /// they had been added the other way round. Their commands apply in the new order too.
     ///
     /// A chain moves as a whole. A system between the two moves only if it must stay ahead of one or behind the other.
-    /// Adding a system or placing the default stage undoes every swap. It costs about as much as
+    /// A set's conditions stay just before its first member, so swapping them swaps that member.
+    /// Adding a system or a set, or placing a stage, undoes every swap. It costs about as much as
     /// [`plan`](Self::plan).
     ///
     /// # Errors
@@ -30,8 +31,11 @@ impl Schedule {
             return Err(Error::Misuse(cause));
         }
         let precedence = self.precedence();
-        if let Some(obstacle) = self.obstacle(first, second, &precedence) {
-            let [first, second] = [first, second].map(|position| self.nodes[position].name());
+        let obstacle = self.obstacle(first, second, &precedence);
+        let names = [first, second].map(|position| self.nodes[position].qualified_name());
+        let [first, second] = [first, second].map(|it| gates::first_member(&self.nodes, it));
+        if let Some(obstacle) = obstacle.or_else(|| self.obstacle(first, second, &precedence)) {
+            let [first, second] = names;
             let cause = format!("`{first}` and `{second}` cannot be swapped: {obstacle}");
             return Err(Error::Misuse(cause));
         }
@@ -45,18 +49,23 @@ impl Schedule {
             _ if self.chain_follows(old, first, &precedence.settled) => (4, old),
             _ => (2, old),
         });
-        self.rearrange(&order);
+        let order = gates::seat(&self.nodes, order);
+        self.places = order::rearrange(&mut self.nodes, &mut self.places, &order);
+        self.build_segments();
         Ok(())
     }
 
     fn obstacle(&self, first: usize, second: usize, precedence: &Precedence) -> Option<String> {
-        let [early, late] = [first, second].map(|at| &self.stages[self.places[at].stage]);
+        let [early, late] = [first, second].map(|at| &self.stage_names[self.places[at].stage]);
         let exclusive = self.nodes[first..=second].iter().find(|node| node.is_exclusive());
         Some(match exclusive {
             _ if first == second => "they are one system".into(),
             _ if early != late => format!("they are in the stages `{early}` and `{late}`"),
             Some(node) => {
-                format!("a sync point separates them, since `{}` takes `&mut World`", node.name())
+                format!(
+                    "a sync point separates them, since `{}` takes `&mut World`",
+                    node.qualified_name()
+                )
             }
             None if chain_at(&self.nodes, first).contains(&second) => "they are fused".into(),
             None if self.chain_follows(second, first, &precedence.ordered) => {
@@ -72,20 +81,6 @@ impl Schedule {
     /// Whether any system of one chain follows any of the other. Each member follows the one before it.
     fn chain_follows(&self, later: usize, earlier: usize, ancestry: &Ancestry) -> bool {
         ancestry.follows(chain_at(&self.nodes, later).end - 1, chain_at(&self.nodes, earlier).start)
-    }
-
-    /// `order` has the old position of each system. Each stays within its segment.
-    fn rearrange(&mut self, order: &[usize]) {
-        let mut new_position = vec![0; order.len()];
-        let mut by_registration = vec![0; order.len()];
-        for (new, &old) in order.iter().enumerate() {
-            new_position[old] = new;
-            by_registration[self.nodes[old].registered] = new;
-        }
-        sorting::sort_by_key(&mut self.nodes, |node| by_registration[node.registered]);
-        let moved = |&old: &usize| self.places[old].with_positions(&new_position);
-        self.places = order.iter().map(moved).collect();
-        self.build_segments();
     }
 
     pub(super) fn precedence(&self) -> Precedence {
@@ -104,9 +99,13 @@ impl Schedule {
         Precedence { ordered, settled }
     }
 
-    /// A lower priority wins only if nothing can be holding its system back.
+    /// A lower priority wins only if nothing can be holding its system back. A gate has no priority, and
+    /// holds nothing back.
     pub(super) fn outranks(&self, earlier: usize, later: usize, settled: &Ancestry) -> bool {
+        let is_gate = |position: usize| self.nodes[position].is_gate();
+        let is_harmless = |&holder: &usize| is_gate(holder) || settled.follows(later, holder);
         self.nodes[earlier].placement.priority < self.nodes[later].placement.priority
-            && self.places[earlier].follows.iter().all(|&holder| settled.follows(later, holder))
+            && !(is_gate(earlier) || is_gate(later))
+            && self.places[earlier].follows.iter().all(is_harmless)
     }
 }

@@ -24,7 +24,8 @@ pub struct Turn {
     pub kind: TurnKind,
     /// The name of the schedule.
     pub schedule: String,
-    /// The name of the system, if the turn is that of a system or of its commands.
+    /// The system's [qualified name](crate::PlannedSystem::qualified_name), if the turn is that of a
+    /// system or of its commands.
     pub system: Option<String>,
     /// That system's position in [`SchedulePlan::systems`](crate::SchedulePlan::systems).
     pub position: Option<usize>,
@@ -202,7 +203,7 @@ impl Iterator for Turns<'_> {
         let turn = self.advance();
         self.is_under_way = turn.is_some();
         let (kind, position) = turn?;
-        let system = position.map(|position| self.schedule.nodes[position].name().into());
+        let system = position.map(|position| self.schedule.nodes[position].qualified_name().into());
         let turn = Turn { kind, schedule: self.schedule.name.to_string(), system, position };
         let outer = self.world.begin_turn(&turn);
         // A panic ends the run, and watchers still see what was done before it.

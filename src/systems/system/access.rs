@@ -1,5 +1,7 @@
 //! What a system reads and writes, and when two such declarations collide.
 
+use std::any::TypeId;
+
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -17,6 +19,10 @@ pub(crate) enum Subject {
     Component(ComponentId),
     Resource(ResourceId),
     EntityIds,
+    /// One pinned value, with the name of its type.
+    Pinned(TypeId, &'static str),
+    /// Every pinned system writes this, since pinned values may share what is inside them.
+    CallingThread,
 }
 
 impl Subject {
@@ -25,6 +31,8 @@ impl Subject {
             Self::Component(id) => world.catalog[id].value.short_name(),
             Self::Resource(place) => short(world.resources.place_at(place).name),
             Self::EntityIds => "EntityIds".into(),
+            Self::Pinned(_, name) => short(name),
+            Self::CallingThread => "PinnedValues".into(),
         }
     }
 }

@@ -48,6 +48,8 @@ pub enum AccessKind {
     Local,
     /// The allocator behind [`EntityIds`](crate::EntityIds).
     EntityIds,
+    /// A [`Pinned`](crate::Pinned) value, which keeps the system on the calling thread.
+    Pinned,
     /// [`Commands`](crate::Commands), which may change anything at the next sync point.
     Commands,
     /// `&mut World`, which may change anything at once.
@@ -76,6 +78,8 @@ impl Access {
             let (kind, name) = match subject {
                 Subject::Component(id) => (AccessKind::Component, world.component_label(id)),
                 Subject::EntityIds => return Some(SystemAccess::writing(AccessKind::EntityIds)),
+                Subject::Pinned(_, name) => (AccessKind::Pinned, short(name)),
+                Subject::CallingThread => return None,
                 Subject::Resource(id) => {
                     let place = world.resources.place_at(id);
                     let kind = match place.owner {

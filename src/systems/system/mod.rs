@@ -1,28 +1,37 @@
 //! Systems: functions whose parameters say what they read and write.
 
 mod access;
+mod condition;
 mod deferred;
 mod function;
+mod label;
 mod listing;
 pub(crate) mod param;
+pub(crate) mod pinned;
 pub(crate) mod rows;
 mod values;
 
 use std::{
     any::{TypeId, type_name},
     fmt,
+    sync::Arc,
 };
 
 pub(crate) use access::{Access, Settled, Subject, Users};
+pub(crate) use condition::Test;
+pub use condition::{Condition, and, not, or};
 pub use deferred::{Commands, EntityIds};
 pub(crate) use function::{Body, Function, Outcome};
+pub(crate) use label::{Label, Target};
+pub use label::{SystemLabel, optional, synced};
 pub use listing::{AccessKind, SystemAccess};
 pub use param::SystemParam;
+pub use pinned::{Pinned, PinnedValues};
 pub use rows::{Row, param::RowParam};
 pub use values::{Local, Res, ResMut, Scratch};
 
 use self::{
-    function::{AsCondition, AsSystem, ParamFunction, Returns},
+    function::{AsSystem, ParamFunction, Returns},
     rows::RowFunction,
 };
 use crate::World;
@@ -31,9 +40,14 @@ use crate::World;
 #[must_use = "pass it to `Schedule::add`"]
 pub struct System {
     pub(crate) body: Body,
-    pub(crate) conditions: Vec<Box<dyn Function>>,
+    pub(crate) conditions: Vec<Test>,
     pub(crate) placement: Placement,
+    pub(crate) pass_over: Option<PassOver>,
 }
+
+/// For a `&mut World` system that runs a schedule: what to call in its place while the states rule it out.
+/// The list names the schedules that the call is inside, since one may list itself.
+pub(crate) type PassOver = Box<dyn FnMut(&mut World, &mut Vec<String>) + Send>;
 
 /// What a system is called, and where it asks to be.
 pub(crate) struct Placement {
@@ -45,6 +59,19 @@ pub(crate) struct Placement {
     pub(crate) after: Vec<Label>,
     /// It continues the chain of the system that was added just before it.
     pub(crate) is_fused: bool,
+    /// It follows the system that was added just before it.
+    pub(crate) is_in_sequence: bool,
+    pub(crate) sets: Vec<Arc<str>>,
+    /// Those that the schedule has yet to turn into a set and an order.
+    pub(crate) transitions: Vec<Transition>,
+}
+
+/// The change of state at which a system runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Transition {
+    pub(crate) state: TypeId,
+    pub(crate) type_name: &'static str,
+    pub(crate) enters: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,12 +86,6 @@ impl FunctionId {
     }
 }
 
-#[derive(Clone, Debug)]
-pub enum Label {
-    Function(FunctionId),
-    Name(String),
-}
-
 impl System {
     fn new<F: 'static>(body: Body) -> Self {
         let placement = Placement {
@@ -75,11 +96,14 @@ impl System {
             before: Vec::new(),
             after: Vec::new(),
             is_fused: false,
+            is_in_sequence: false,
+            sets: Vec::new(),
+            transitions: Vec::new(),
         };
-        Self { body, conditions: Vec::new(), placement }
+        Self { body, conditions: Vec::new(), placement, pass_over: None }
     }
 
-    fn placed(mut self, change: impl FnOnce(&mut Placement)) -> Self {
+    pub(super) fn placed(mut self, change: impl FnOnce(&mut Placement)) -> Self {
         change(&mut self.placement);
         self
     }
@@ -125,7 +149,7 @@ pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
     fn into_system(self) -> System;
 
     /// Orders it before `other`, which may be added earlier or later. No commands apply between
-    /// the two unless a sync point does separate them.
+    /// the two unless a sync point does separate them; [`synced`] asks for one.
     fn before<M>(self, other: impl SystemLabel<M>) -> System {
         self.into_system().placed(|place| place.before.push(other.label()))
     }
@@ -156,7 +180,7 @@ pub trait IntoSystem<Marker>: sealed::System<Marker> + Sized {
     /// order, until one fails. Their access counts as the system's.
     fn run_if<M>(self, condition: impl Condition<M>) -> System {
         let mut system = self.into_system();
-        system.conditions.push(condition.into_function());
+        system.conditions.push(condition.into_test());
         system
     }
 }
@@ -199,52 +223,5 @@ where
 {
     fn into_system(mut self) -> System {
         System::new::<F>(Body::Exclusive(Box::new(move |world| self(world).into_outcome())))
-    }
-}
-
-/// A function of [`SystemParam`]s that returns `bool`, for [`IntoSystem::run_if`].
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a run condition",
-    label = "expected a function of system parameters that returns `bool`"
-)]
-pub trait Condition<Marker>: sealed::Condition<Marker> {
-    #[doc(hidden)]
-    fn into_function(self) -> Box<dyn Function>;
-}
-
-impl<F: ParamFunction<S>, S> sealed::Condition<S> for F {}
-
-#[diagnostic::do_not_recommend]
-impl<F: ParamFunction<S, Output = bool>, S: 'static> Condition<S> for F {
-    fn into_function(self) -> Box<dyn Function> {
-        function::erase::<F, S, AsCondition>(self)
-    }
-}
-
-/// A way to point at systems: a name, or a function, which stands for each time that it was added.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` does not name a system",
-    label = "expected a system function or a name"
-)]
-pub trait SystemLabel<Marker>: sealed::Label<Marker> {
-    #[doc(hidden)]
-    fn label(self) -> Label;
-}
-
-impl<N: AsRef<str>> sealed::Label<()> for N {}
-
-#[diagnostic::do_not_recommend]
-impl<N: AsRef<str>> SystemLabel<()> for N {
-    fn label(self) -> Label {
-        Label::Name(self.as_ref().into())
-    }
-}
-
-impl<F: IntoSystem<(Kind, S)>, Kind, S> sealed::Label<(Kind, S)> for F {}
-
-#[diagnostic::do_not_recommend]
-impl<F: IntoSystem<(Kind, S)> + 'static, Kind, S> SystemLabel<(Kind, S)> for F {
-    fn label(self) -> Label {
-        Label::Function(FunctionId::of::<F>())
     }
 }

@@ -31,7 +31,7 @@ pub trait Sealed {}
 /// [`Relations`](crate::Relations), [`LinkChanges`](crate::LinkChanges),
 /// [`MailWriter`](crate::MailWriter), [`MailReader`](crate::MailReader),
 /// [`ClaimWriter`](crate::ClaimWriter), [`ClaimReader`](crate::ClaimReader),
-/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), tuples of them, and structs of them that
+/// [`Groups`](crate::Groups), [`Uids`](crate::Uids), [`Pinned`](crate::Pinned), tuples of them, and structs of them that
 /// derive this trait (Cargo feature `derive`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system parameter",
@@ -87,6 +87,17 @@ pub(crate) struct ScheduleSoFar {
     pub has_failed: bool,
 }
 
+/// Moves one reader past all that is waiting for it.
+pub(crate) struct Backlog(Box<dyn FnMut(WorldCell<'_>) + Send>);
+
+impl Backlog {
+    /// # Safety
+    /// As for the reader's `fetch`.
+    pub unsafe fn skip(&mut self, world: WorldCell<'_>) {
+        self.0(world);
+    }
+}
+
 /// Binds the parameters of one system and its run conditions to a world.
 pub struct Binder<'a> {
     pub(crate) world: &'a mut World,
@@ -95,6 +106,8 @@ pub struct Binder<'a> {
     pub(crate) schedule: &'a mut ScheduleSoFar,
     /// The type of each piece of state handed out so far. It tells apart two of one type.
     state_types: Vec<TypeId>,
+    /// `None` unless a state could rule the system out.
+    pub(crate) backlogs: Option<Vec<Backlog>>,
 }
 
 impl<'a> Binder<'a> {
@@ -103,7 +116,26 @@ impl<'a> Binder<'a> {
         key: &'a SystemKey,
         schedule: &'a mut ScheduleSoFar,
     ) -> Self {
-        Self { world, access: Access::default(), key, schedule, state_types: Vec::new() }
+        Self {
+            world,
+            access: Access::default(),
+            key,
+            schedule,
+            state_types: Vec::new(),
+            backlogs: None,
+        }
+    }
+
+    /// Whether the world keeps anything for the parameters so far.
+    pub(crate) fn has_state(&self) -> bool {
+        !self.state_types.is_empty()
+    }
+
+    /// Says how a reader skips its backlog. `skip` is called only where the reader could be fetched.
+    pub(crate) fn note_backlog(&mut self, skip: impl FnMut(WorldCell<'_>) + Send + 'static) {
+        if let Some(backlogs) = &mut self.backlogs {
+            backlogs.push(Backlog(Box::new(skip)));
+        }
     }
 
     pub(crate) fn declare<P>(&mut self, subject: Subject, writes: bool) -> Result<(), Misuse> {

@@ -1,14 +1,18 @@
-//! Parameters that borrow one value: a resource, or a system's own state.
+//! Parameters that borrow one value: a resource, a system's own state, or a pinned value.
 //!
 //! Invariant: each parameter borrows only the resource that its `bind` declared, and borrows it
 //! mutably only if it declared to write.
 #![allow(unsafe_code)]
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    any::{TypeId, type_name},
+    ops::{Deref, DerefMut},
+};
 
 use super::{
     access::Subject,
     param::{Binder, Sealed, SystemParam},
+    pinned::{Home, Pinned, not_lent},
 };
 use crate::{
     Error,
@@ -149,5 +153,39 @@ impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     #[inline]
     unsafe fn fetch<'w>(value: &'w mut Guarded<T>, _: WorldCell<'w>, _: u64) -> Scratch<'w, T> {
         Scratch(value)
+    }
+}
+
+impl<T> Sealed for Option<Pinned<'_, T>> {}
+
+impl<T: 'static> SystemParam for Option<Pinned<'_, T>> {
+    type Item<'w> = Option<Pinned<'w, T>>;
+    type State = ();
+
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        binder.declare::<Pinned<'_, T>>(Subject::Pinned(TypeId::of::<T>(), type_name::<T>()), true)
+    }
+
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
+        Pinned::take(world)
+    }
+}
+
+impl<T> Sealed for Pinned<'_, T> {}
+
+impl<T: 'static> SystemParam for Pinned<'_, T> {
+    type Item<'w> = Pinned<'w, T>;
+    type State = ();
+
+    fn bind((): &mut (), binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        <Option<Self>>::bind(&mut (), binder)
+    }
+
+    unsafe fn check((): &mut (), world: WorldCell<'_>) -> Result<(), Error> {
+        Home::find(TypeId::of::<T>(), world).map(drop).ok_or_else(|| not_lent(type_name::<T>()))
+    }
+
+    unsafe fn fetch<'w>((): &'w mut (), world: WorldCell<'w>, _: u64) -> Pinned<'w, T> {
+        Pinned::take(world).expect("`check` saw the value")
     }
 }
