@@ -103,6 +103,11 @@ proptest! {
     }
 
     #[test]
+    fn composed_schedules_match_the_model(setup in decoded(), systems in vec(decoded(), 0..=schedule::composed::MOST_SYSTEMS)) {
+        schedule::composed::Case { setup, systems }.check();
+    }
+
+    #[test]
     fn parallel_schedules_equal_serial_ones(case in schedule_cases()) {
         case.check();
     }

@@ -67,7 +67,9 @@ impl Schedule {
                 [] => continue,
                 [transition] => transition,
                 _ => {
-                    return fault("has more than one `on_enter` or `on_exit`; add it once for each");
+                    return fault(
+                        "has more than one `on_enter` or `on_exit`; add it once for each",
+                    );
                 }
             };
             let Some((_, name)) = self.states.iter().find(|known| known.0 == transition.state)

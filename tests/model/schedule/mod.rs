@@ -2,6 +2,7 @@
 //! order, and no two systems that conflict or are ordered may overlap. So must a run that goes
 //! turn by turn, and one that is watched.
 
+pub mod composed;
 mod probe;
 mod systems;
 mod turns;
