@@ -32,8 +32,8 @@ impl<T: Send + Sync + 'static> SystemParam for EventReader<'_, T> {
         let (place, channel) = binder.world.channel::<T>();
         *state = (place, channel.reader(key));
         let mut cursor = *state;
-        // SAFETY: it is called under the terms of `fetch`.
         binder.note_backlog(move |world| {
+            // SAFETY: it is called under the terms of `fetch`.
             unsafe { EventReader::<T>::fetch(&mut cursor, world, 0) }.clear()
         });
         binder.declare::<Self>(Subject::Resource(place), false)
@@ -86,8 +86,8 @@ impl<T: Component> SystemParam for Removed<'_, T> {
         let component = binder.world.meet(&ValueType::of::<T>())?;
         *state = Some((component, binder.world.removal_feed(component).reader(key)));
         let mut cursor = *state;
-        // SAFETY: it is called under the terms of `fetch`.
         binder.note_backlog(move |world| {
+            // SAFETY: it is called under the terms of `fetch`.
             unsafe { Removed::<T>::fetch(&mut cursor, world, 0) }.clear()
         });
         binder.access.settled.push(Settled::Removals(component));
@@ -134,8 +134,8 @@ impl<R: Relation> SystemParam for LinkChanges<'_, R> {
         let key = binder.next_key::<LinkChanges<'static, R>>();
         *reader = binder.world.link_feed(Kind::of::<R>()).reader(key);
         let mut cursor = *reader;
-        // SAFETY: it is called under the terms of `fetch`.
         binder.note_backlog(move |world| {
+            // SAFETY: it is called under the terms of `fetch`.
             unsafe { LinkChanges::<R>::fetch(&mut cursor, world, 0) }.clear()
         });
         Relations::<R>::bind(&mut (), binder)
