@@ -36,6 +36,8 @@ pub struct Setup {
     other_is_early: bool,
     /// What is switched before each step.
     switches: [Option<Subject>; STEPS],
+    /// The mode that is asked for after each step, when an event is sent too.
+    requests: [Option<u8>; STEPS],
     /// Where a second arrangement of the `add` calls starts, and which ambiguous pair is swapped.
     choice: u8,
 }
@@ -174,6 +176,10 @@ impl Case {
             assert_eq!(found, expected, "step {step}, in parallel");
             let found = in_turns.run(|schedule, world| schedule.turns(world)?.finish());
             assert_eq!(found, expected, "step {step}, turn by turn");
+
+            let (event, request) = (step as u64, self.setup.requests[step].map(|it| it % MODES));
+            simulation.give_input(event, request);
+            rigs.iter_mut().for_each(|rig| rig.give_input(event, request));
         }
     }
 

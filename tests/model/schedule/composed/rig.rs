@@ -162,6 +162,13 @@ impl Rig {
         self.world.set_system_enabled(name, is_enabled).unwrap();
     }
 
+    pub fn give_input(&mut self, event: u64, request: Option<u8>) {
+        self.world.send(event);
+        request
+            .into_iter()
+            .for_each(|mode| self.world.resource_mut::<State<u8>>().unwrap().set(mode));
+    }
+
     pub fn swap(&mut self, [a, b]: [usize; 2]) -> bool {
         self.schedule.swap(&mut self.world, a, b).is_ok()
     }

@@ -77,6 +77,11 @@ impl<'a> Simulation<'a> {
         self.disabled.remove(&item) || !self.disabled.insert(item)
     }
 
+    pub fn give_input(&mut self, event: u64, request: Option<u8>) {
+        self.events.push(event);
+        self.asked_for = request.or(self.asked_for);
+    }
+
     pub fn step(&mut self, items: &[Item]) -> Report {
         let (mut step, syncs) = (Step::default(), self.program.syncs(items));
         for (position, &item) in items.iter().enumerate() {
