@@ -7,6 +7,7 @@
 //! | read and write components | [`Query`], [`QueryData`], [`QueryFilter`] |
 //! | change structure from a system | [`Commands`], [`CommandBuffer`] |
 //! | run systems | [`Schedule`], [`IntoSystem`], [`Row`], [`Runner`] |
+//! | build one program from plugins | [`compose`], [`Pinned`] |
 //! | pass messages, or link entities | [`EventReader`], [`Relation`] |
 //! | react to a component, or to an event aimed at an entity | [`World::on_add`], [`World::observe`] |
 //! | let agents act on each other | [`MailWriter`], [`ClaimWriter`], [`tally`], [`Groups`], [`Uid`] |
@@ -84,8 +85,9 @@ pub use systems::{
         SystemStats, Turn, TurnKind, Turns,
     },
     system::{
-        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, ParamSet, Res, ResMut, Row,
-        RowParam, Scratch, System, SystemAccess, SystemLabel, SystemParam,
+        AccessKind, Commands, Condition, EntityIds, IntoSystem, Local, ParamSet, Pinned,
+        PinnedValues, Res, ResMut, Row, RowParam, Scratch, System, SystemAccess, SystemLabel,
+        SystemParam,
     },
 };
 pub use types::{
@@ -111,6 +113,18 @@ pub use world::{
         Or, Queries, Query, QueryData, QueryFilter, ReadOnlyData, Sink, Switch, With, Without,
     },
 };
+
+/// Building one program from parts that do not know each other: sets, states and ways to order.
+///
+/// None of it is in the prelude, so import this beside it.
+pub mod compose {
+    pub use crate::systems::{
+        compose::Compose,
+        schedule::SystemSet,
+        states::{During, State, in_state},
+        system::{and, not, optional, or, synced},
+    };
+}
 
 /// Adding into numbered bins from a parallel loop. See [`Tally`](tally::Tally).
 pub mod tally {
@@ -156,6 +170,7 @@ mod manual {
         columns "../docs/columns.md"
         derives "../docs/derives.md"
         scheduling "../docs/scheduling.md"
+        plugins "../docs/plugins.md"
         whole_steps "../docs/whole-steps.md"
         changes_and_events "../docs/changes-and-events.md"
         interactions "../docs/interactions.md"
