@@ -73,6 +73,7 @@ pub use shoal_derive::{Bundle, Describe, QueryData, SystemParam};
 pub use state::save::{LoadLimits, SaveError, SaveFormat};
 pub use state::snapshot::{Difference, DifferenceKind, Snapshot};
 pub use state::watch::{ChangeKind, EntityChange, EntityWatch};
+pub use systems::system::{ResourceChanged, resource_changed};
 pub use systems::{
     runner::{Inbox, Pacing, Runner, Time},
     schedule::{

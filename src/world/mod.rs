@@ -11,6 +11,7 @@ mod indexes;
 mod inspection;
 pub(crate) mod query;
 mod registration;
+mod resource_writes;
 mod resources;
 
 use std::{
@@ -30,7 +31,8 @@ pub use erased::EntityBuilder;
 pub(crate) use erased::{HookCommands, RowWriter, as_sources};
 pub(crate) use indexes::{Index, Indexes, KeyRows, Keys, NewIndex, UidIndex};
 pub use inspection::stats::{ArchetypeStats, WorldStats};
-pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
+pub(crate) use resource_writes::ResourceWrites;
+pub(crate) use resources::{Owner, Place, ResourceId, Resources, StateKey, SystemKey};
 
 use crate::{
     Entity, Error, WorldOptions,

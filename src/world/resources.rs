@@ -12,12 +12,13 @@ use std::{
     cell::UnsafeCell,
     cmp::Reverse,
     collections::BinaryHeap,
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{World, WorldCell};
+use super::{ResourceWrites, World, WorldCell};
 use crate::{
     ColumnView, Error,
     types::{component::Values, panic::HeldPanic, registry::Entry, sorting},
@@ -80,6 +81,27 @@ pub(crate) struct Place {
     pub owner: Owner,
     pub name: &'static str,
     value: UnsafeCell<Option<BoxedValue>>,
+    /// It is kept up only for a resource, and so is `copy`.
+    pub writes: ResourceWrites,
+    /// The snapshot's copy that the value last equalled.
+    copy: Mutex<Option<Weak<dyn Values>>>,
+}
+
+impl Place {
+    /// A copy that some snapshot holds, if the resource has not been written since it equalled that.
+    pub fn known_copy(&self) -> Option<Arc<dyn Values>> {
+        self.copy.lock().as_ref().filter(|_| self.writes.is_clean())?.upgrade()
+    }
+
+    pub fn set_known_copy(&self, copy: &Arc<dyn Values>) {
+        *self.copy.lock() = Some(Arc::downgrade(copy));
+        self.writes.set_clean();
+    }
+
+    fn take(&mut self) -> Option<BoxedValue> {
+        self.writes = ResourceWrites::default();
+        self.value.get_mut().take()
+    }
 }
 
 #[derive(Default)]
@@ -98,7 +120,12 @@ unsafe impl Sync for Resources {}
 impl Resources {
     #[inline]
     pub fn find<T: 'static>(&self) -> Option<ResourceId> {
-        self.resources.get(&TypeId::of::<T>()).copied()
+        self.find_erased(TypeId::of::<T>())
+    }
+
+    #[inline]
+    pub fn find_erased(&self, resource: TypeId) -> Option<ResourceId> {
+        self.resources.get(&resource).copied()
     }
 
     /// The place of the queue of events of type `T`.
@@ -127,7 +154,8 @@ impl Resources {
             owner => *self.others.entry((id, owner)).or_insert(next),
         };
         if place == next {
-            let new = Place { id, owner, name, value: UnsafeCell::new(None) };
+            let (value, writes, copy) = Default::default();
+            let new = Place { id, owner, name, value, writes, copy };
             match self.places.get_mut(place.0) {
                 Some(vacant) => {
                     *vacant = new;
@@ -164,11 +192,7 @@ impl Resources {
 
     /// Empties the `wanted` places.
     pub fn take_all(&mut self, wanted: impl Fn(&Place) -> bool) -> Vec<BoxedValue> {
-        self.places
-            .iter_mut()
-            .filter(|place| wanted(place))
-            .filter_map(|place| place.value.get_mut().take())
-            .collect()
+        self.places.iter_mut().filter(|place| wanted(place)).filter_map(Place::take).collect()
     }
 
     /// What a place holds, under the same terms as [`filled`](Self::filled).
@@ -177,6 +201,7 @@ impl Resources {
         Some(&**unsafe { &*self.places[place.0].value.get() }.as_ref()?)
     }
 
+    #[inline]
     pub fn place_at(&self, place: ResourceId) -> &Place {
         &self.places[place.0]
     }
@@ -186,11 +211,24 @@ impl Resources {
         self.places[place.0].value.get_mut()
     }
 
-    fn replace<T: Send + 'static>(&mut self, value: Option<Box<T>>) -> Option<Box<T>> {
+    /// Gives a resource a value that counts as written at `tick`, and returns the one that it had.
+    fn put(&mut self, place: ResourceId, value: BoxedValue, tick: u64) -> Option<BoxedValue> {
+        self.places[place.0].writes.note(tick);
+        self.value_mut(place).replace(value)
+    }
+
+    pub fn take(&mut self, place: ResourceId) -> Option<BoxedValue> {
+        self.places[place.0].take()
+    }
+
+    fn insert<T: Send + 'static>(&mut self, value: Box<T>, tick: u64) -> Option<Box<T>> {
         let place = self.place::<T>(Owner::World);
-        let value = value.map(|value| value as BoxedValue);
-        let old = std::mem::replace(self.value_mut(place), value);
-        old?.downcast().ok()
+        self.put(place, value, tick)?.downcast().ok()
+    }
+
+    fn remove<T: Send + 'static>(&mut self) -> Option<Box<T>> {
+        let place = self.place::<T>(Owner::World);
+        self.take(place)?.downcast().ok()
     }
 }
 
@@ -199,6 +237,11 @@ impl<'w> WorldCell<'w> {
     #[inline]
     fn content_of(self, place: ResourceId) -> *mut Option<BoxedValue> {
         self.resources().places[place.0].value.get()
+    }
+
+    #[inline]
+    pub(crate) fn resource_writes(self, place: ResourceId) -> &'w ResourceWrites {
+        &self.resources().places[place.0].writes
     }
 
     /// # Safety
@@ -281,7 +324,8 @@ impl World {
     pub(crate) fn insert_erased_resource(&mut self, entry: &Entry, mut value: Box<dyn Values>) {
         assert_eq!(value.as_slice().len(), 1, "a resource is one value");
         let place = self.resources.place_for(entry, &*value, Owner::World);
-        drop(std::mem::replace(self.resources.value_mut(place), value.pop_boxed()));
+        let value = value.pop_boxed().expect("it was just counted");
+        drop(self.resources.put(place, value, self.storage.tick()));
     }
 
     /// Stores the world's one value of type `T`, and returns the value that it replaces.
@@ -289,12 +333,12 @@ impl World {
     /// A resource needs only be `Send`. One that is not `Sync`, such as a channel's receiver, is
     /// reached through [`resource_mut`](Self::resource_mut) and [`ResMut`](crate::ResMut).
     pub fn insert_resource<T: Send + 'static>(&mut self, resource: T) -> Option<T> {
-        self.resources.replace(Some(Box::new(resource))).map(|old| *old)
+        self.resources.insert(Box::new(resource), self.storage.tick()).map(|old| *old)
     }
 
     /// Takes a resource out of the world.
     pub fn remove_resource<T: Send + 'static>(&mut self) -> Result<T, Error> {
-        let removed = self.resources.replace::<T>(None);
+        let removed = self.resources.remove::<T>();
         removed.map(|old| *old).ok_or_else(Error::missing_resource::<T>)
     }
 
@@ -311,18 +355,22 @@ impl World {
         unsafe { self.as_cell().resource(place) }
     }
 
-    /// Borrows a resource mutably. O(1).
+    /// Borrows a resource mutably, and counts it as changed. O(1).
     pub fn resource_mut<T: Send + 'static>(&mut self) -> Result<&mut T, Error> {
-        let place = self.resources.find::<T>();
-        place
-            .and_then(|place| self.resources.value_mut(place).as_mut()?.downcast_mut())
-            .ok_or_else(Error::missing_resource::<T>)
+        let found = self.resources.find::<T>().and_then(|place| self.lend_resource(place));
+        found.and_then(|value| value.downcast_mut()).ok_or_else(Error::missing_resource::<T>)
+    }
+
+    #[inline]
+    fn lend_resource(&mut self, place: ResourceId) -> Option<&mut BoxedValue> {
+        let Place { value, writes, .. } = &mut self.resources.places[place.0];
+        value.get_mut().as_mut().inspect(|_| writes.note(self.storage.tick()))
     }
 
     /// Lends out a resource together with the rest of the world.
     ///
     /// The resource is absent from the world during `scope`. It is put back afterwards, even if
-    /// `scope` panics, and replaces any that `scope` inserted.
+    /// `scope` panics, and replaces any that `scope` inserted. It counts as changed.
     ///
     /// ```
     /// # use shoal_ecs::prelude::*;
@@ -338,11 +386,11 @@ impl World {
         &mut self,
         scope: impl FnOnce(&mut World, &mut T) -> R,
     ) -> Result<R, Error> {
-        let lent = self.resources.replace::<T>(None);
+        let lent = self.resources.remove::<T>();
         let mut lent = lent.ok_or_else(Error::missing_resource::<T>)?;
         let mut panic = HeldPanic::default();
         let outcome = panic.catch(|| scope(self, &mut lent));
-        panic.catch(|| drop(self.resources.replace(Some(lent))));
+        panic.catch(|| drop(self.resources.insert(lent, self.storage.tick())));
         match outcome {
             Some(result) => Ok(panic.resume_or_return(result)),
             None => std::panic::resume_unwind(panic.take().expect("the scope panicked")),

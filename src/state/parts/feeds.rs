@@ -21,7 +21,7 @@ impl Part for FeedsImage {
         Ok(Self(world.removal_feeds().map(copy).collect()))
     }
 
-    fn duplicate(&self) -> Self {
+    fn duplicate(&self, _: &World) -> Self {
         Self(self.0.clone())
     }
 

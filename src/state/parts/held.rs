@@ -2,6 +2,8 @@
 
 use std::{any::TypeId, hash::Hasher, sync::Arc};
 
+use rustc_hash::FxHashSet;
+
 use super::{Hashes, Part};
 use crate::{
     World,
@@ -13,10 +15,10 @@ use crate::{
     types::{
         component::{Slice, Values},
         error::Misuse,
-        registry::{Entry, StableHasher},
+        registry::{Entry, Sharing, StableHasher},
         sorting,
     },
-    world::{Attachment, Owner},
+    world::{Attachment, Owner, Place},
 };
 
 /// A resource, a system's state or a channel, with its values as `V`.
@@ -27,6 +29,8 @@ pub(crate) struct Held<V> {
     pub values: V,
     /// Present for a channel.
     pub readership: Option<Readership>,
+    /// When a resource was last written, if a system has asked.
+    pub watched_tick: Option<u64>,
 }
 
 impl<V> Held<V> {
@@ -36,11 +40,44 @@ impl<V> Held<V> {
             owner: self.owner.clone(),
             values,
             readership: self.readership.clone(),
+            watched_tick: self.watched_tick,
         }
+    }
+
+    /// Its place in `world`, if it is a resource and has one.
+    fn resource_place<'w>(&self, world: &'w World) -> Option<&'w Place> {
+        let id = self.entry.value.id.filter(|_| self.owner == Owner::World)?;
+        Some(world.resources.place_at(world.resources.find_erased(id)?))
     }
 }
 
-pub(crate) struct HeldImage(pub Vec<Held<Box<dyn Values>>>);
+/// Held values outside a world. It has one of the two at least.
+pub(crate) struct HeldCopy {
+    /// What a world can take over. A restore makes none for a resource that the world has already.
+    own: Option<Box<dyn Values>>,
+    /// A resource that cannot change through `&T`, which snapshots share.
+    shared: Option<Arc<dyn Values>>,
+}
+
+impl HeldCopy {
+    pub fn own(values: Box<dyn Values>) -> Self {
+        Self { own: Some(values), shared: None }
+    }
+
+    pub fn as_slice(&self) -> Slice<'_> {
+        self.own.as_deref().or(self.shared.as_deref()).expect("it has one of them").as_slice()
+    }
+
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        self.is_same_as(other.shared.as_ref())
+    }
+
+    fn is_same_as(&self, copy: Option<&Arc<dyn Values>>) -> bool {
+        self.shared.as_ref().zip(copy).is_some_and(|(own, other)| Arc::ptr_eq(own, other))
+    }
+}
+
+pub(crate) struct HeldImage(pub Vec<Held<HeldCopy>>);
 
 impl Part for HeldImage {
     // Mail and claims are never copied: a world that has any waiting is refused.
@@ -48,35 +85,41 @@ impl Part for HeldImage {
 
     fn capture(world: &World) -> Result<Self, Misuse> {
         world.check_no_post()?;
-        let clone = |held: &Held<Slice<'_>>| Ok(held.with(held.entry.cloner()?(held.values)));
-        world.held()?.iter().map(clone).collect::<Result<_, Misuse>>().map(Self)
+        let copy = |held: &Held<Slice<'_>>| {
+            let clone = held.entry.cloner()?;
+            let is_shareable = held.entry.sharing != Sharing::Never;
+            let Some(place) = held.resource_place(world).filter(|_| is_shareable) else {
+                return Ok(held.with(HeldCopy::own(clone(held.values))));
+            };
+            let shared = place.known_copy().unwrap_or_else(|| clone(held.values).into());
+            place.set_known_copy(&shared);
+            Ok(held.with(HeldCopy { own: None, shared: Some(shared) }))
+        };
+        world.held()?.iter().map(copy).collect::<Result<_, Misuse>>().map(Self)
     }
 
-    fn duplicate(&self) -> Self {
-        let clone = |held: &Held<Box<dyn Values>>| {
-            held.with(held.entry.clone.expect("it was cloned before")(held.values.as_slice()))
+    fn duplicate(&self, world: &World) -> Self {
+        let duplicate = |held: &Held<HeldCopy>| {
+            let known = held.resource_place(world).and_then(Place::known_copy);
+            let clone = held.entry.clone.expect("it was cloned before");
+            let is_there = held.values.is_same_as(known.as_ref());
+            let own = (!is_there).then(|| clone(held.values.as_slice()));
+            held.with(HeldCopy { own, shared: held.values.shared.clone() })
         };
-        Self(self.0.iter().map(clone).collect())
+        Self(self.0.iter().map(duplicate).collect())
     }
 
     fn install(self, world: &mut World) {
-        let old_values = world.resources.take_all(|place| {
-            place.owner.lasts_one_step() || !world.registry.is_transient(place.id)
+        let staying = self.0.iter().filter(|held| held.values.own.is_none());
+        let staying = FxHashSet::from_iter(staying.filter_map(|held| held.entry.value.id));
+        let old_values = world.resources.take_all(|place| match place.owner {
+            Owner::World if staying.contains(&place.id) => false,
+            _ => place.owner.lasts_one_step() || !world.registry.is_transient(place.id),
         });
-        for Held { entry, owner, mut values, readership } in self.0 {
-            if entry.value.id.is_none() {
-                continue;
-            }
-            let place = world.resources.place_for(&entry, &*values, owner);
-            let new = match readership {
-                Some(readership) => {
-                    world.attachments.get_or_default::<EventQueues>().note(place);
-                    Some(Box::new(Channel::rebuild(values, readership)) as _)
-                }
-                None => values.pop_boxed(),
-            };
-            let transient_here = std::mem::replace(world.resources.value_mut(place), new);
-            world.storage.held_panic().catch(|| drop(transient_here));
+        let now = world.storage.tick();
+        world.resources.filled().for_each(|(place, _)| place.writes.lower_to(now));
+        for held in self.0.into_iter().filter(|held| held.entry.value.id.is_some()) {
+            held.install(world);
         }
         world.attach_taps();
         for old in old_values {
@@ -97,6 +140,29 @@ impl Part for HeldImage {
             }
         }
         Ok(())
+    }
+}
+
+impl Held<HeldCopy> {
+    fn install(self, world: &mut World) {
+        let Self { entry, owner, values: HeldCopy { own, shared }, readership, watched_tick } = self;
+        let values = own.as_deref().or(shared.as_deref()).expect("it has one of them");
+        let place = world.resources.place_for(&entry, values, owner);
+        if let Some(mut values) = own {
+            let new = match readership {
+                Some(readership) => {
+                    world.attachments.get_or_default::<EventQueues>().note(place);
+                    Some(Box::new(Channel::rebuild(values, readership)) as _)
+                }
+                None => values.pop_boxed(),
+            };
+            let transient_here = world.resources.take(place);
+            *world.resources.value_mut(place) = new;
+            world.storage.held_panic().catch(|| drop(transient_here));
+        }
+        let place = world.resources.place_at(place);
+        place.writes.return_to(watched_tick, world.storage.tick());
+        shared.inspect(|shared| place.set_known_copy(shared));
     }
 }
 
@@ -126,6 +192,7 @@ impl World {
                 values: values.expect("a place holds its own type"),
                 readership: channel.map(Channel::readership),
                 owner: place.owner.clone(),
+                watched_tick: place.writes.watched_tick(),
                 entry,
             });
         }

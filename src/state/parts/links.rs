@@ -24,7 +24,7 @@ impl Part for LinksImage {
         Ok(Self(world.networks().iter().map(|it| (it.kind, it.graph().clone())).collect()))
     }
 
-    fn duplicate(&self) -> Self {
+    fn duplicate(&self, _: &World) -> Self {
         self.clone()
     }
 
@@ -85,7 +85,7 @@ impl Part for LinkFeedsImage {
         Ok(Self(feeds(world).map(copy).collect()))
     }
 
-    fn duplicate(&self) -> Self {
+    fn duplicate(&self, _: &World) -> Self {
         self.clone()
     }
 

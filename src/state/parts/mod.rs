@@ -11,8 +11,7 @@ mod systems;
 use std::hash::Hasher;
 
 pub(crate) use feeds::FeedsImage;
-pub(crate) use held::Held;
-pub(crate) use held::HeldImage;
+pub(crate) use held::{Held, HeldCopy, HeldImage};
 pub(crate) use links::{LinkFeedsImage, LinksImage};
 pub(crate) use systems::SystemsImage;
 
@@ -44,8 +43,8 @@ pub(crate) trait Part: Sized {
 
     fn capture(world: &World) -> Result<Self, Misuse>;
 
-    /// A second copy, for a world to take over. It may run a user's `clone`.
-    fn duplicate(&self) -> Self;
+    /// A second copy, for `world` to take over as it is now. It may run a user's `clone`.
+    fn duplicate(&self, world: &World) -> Self;
 
     /// Replaces the world's part. It must not unwind: a destructor's panic is held in the world.
     fn install(self, world: &mut World);
@@ -91,8 +90,8 @@ macro_rules! define_parts {
                 Ok(Self { $($name: Part::capture(world)?,)* })
             }
 
-            pub fn duplicate(&self) -> Self {
-                Self { $($name: self.$name.duplicate(),)* }
+            pub fn duplicate(&self, world: &World) -> Self {
+                Self { $($name: self.$name.duplicate(world),)* }
             }
 
             /// Ends a restore or a load, and resumes any panic that it held.

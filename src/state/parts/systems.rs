@@ -26,7 +26,7 @@ impl Part for SystemsImage {
         Ok(Self { disabled: world.disabled_systems(), known: known.unwrap_or_default() })
     }
 
-    fn duplicate(&self) -> Self {
+    fn duplicate(&self, _: &World) -> Self {
         self.clone()
     }
 

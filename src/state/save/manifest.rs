@@ -125,6 +125,9 @@ pub(super) struct Held<A> {
     #[serde(default, skip_serializing_if = "is_default")]
     pub version: u32,
     pub role: Role,
+    /// When a resource was last written, if a system has asked. Otherwise it is 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub changed: u64,
     pub values: A,
 }
 

@@ -56,8 +56,9 @@ impl World {
     /// Captures entities, ids, row order, resources, events, links, ticks and the state of systems.
     ///
     /// It copies the chunk columns that were written since the last snapshot or restore, and
-    /// shares the rest with that snapshot if it is still held. Resources, `Local`s and unread
-    /// events are cloned each time. Every type in use must be [registered](Self::register).
+    /// shares the rest with that snapshot if it is still held. The same goes for a resource that
+    /// is `Copy` or [frozen](crate::Registration::frozen). Other resources, `Local`s and unread events
+    /// are cloned each time. Every type in use must be [registered](Self::register).
     ///
     /// Large copies of `Copy` types are made on the pool, here and in a restore. A `Clone` or a
     /// destructor always runs on this thread.
@@ -81,7 +82,7 @@ impl World {
         let image = &*snapshot.0;
         // A leaked `Turns` may have left ids reserved that are alive in the image.
         self.storage.cancel_reserved();
-        let state = image.state.duplicate();
+        let state = image.state.duplicate(self);
         self.restore_storage(&image.storage)?;
         state.install(self);
         Ok(())

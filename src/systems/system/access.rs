@@ -153,6 +153,13 @@ impl Access {
         Ok(())
     }
 
+    /// For a parameter that has to be ordered against other systems, but borrows nothing of its
+    /// subject. It cannot collide with another parameter of the same function.
+    pub fn add_without_borrow(&mut self, declaration: Declaration) {
+        self.declarations.insert(self.function_start, declaration);
+        self.function_start += 1;
+    }
+
     /// Each declared subject, and whether it is written. A subject may come more than once.
     pub fn uses(&self) -> impl Iterator<Item = (Subject, bool)> {
         self.declarations.iter().flat_map(|declaration| declaration.uses.iter().copied())

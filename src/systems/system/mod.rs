@@ -19,7 +19,7 @@ pub(crate) use function::{Body, Function, Outcome};
 pub use listing::{AccessKind, SystemAccess};
 pub use param::SystemParam;
 pub use rows::{Row, param::RowParam};
-pub use values::{Local, Res, ResMut, Scratch};
+pub use values::{Local, Res, ResMut, ResourceChanged, Scratch, resource_changed};
 
 use self::{
     function::{AsCondition, AsSystem, ParamFunction, Returns},

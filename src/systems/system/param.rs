@@ -25,7 +25,7 @@ pub trait Sealed {}
 /// Something that a system can take as a parameter.
 ///
 /// These are [`Query`], [`Res`](crate::Res) and [`ResMut`](crate::ResMut) (also in an `Option`),
-/// [`Commands`], [`EntityIds`], [`Local`](crate::Local),
+/// [`ResourceChanged`](crate::ResourceChanged), [`Commands`], [`EntityIds`], [`Local`](crate::Local),
 /// [`Scratch`](crate::Scratch), [`EventReader`](crate::EventReader),
 /// [`EventWriter`](crate::EventWriter), [`Removed`](crate::Removed),
 /// [`Relations`](crate::Relations), [`LinkChanges`](crate::LinkChanges),

@@ -4,16 +4,21 @@
 //! mutably only if it declared to write.
 #![allow(unsafe_code)]
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    any::type_name,
+    fmt,
+    marker::PhantomData,
+    ops::{Deref, DerefMut},
+};
 
 use super::{
-    access::Subject,
-    param::{Binder, Sealed, SystemParam},
+    access::{Declaration, Subject},
+    param::{Binder, LastRun, Sealed, SystemParam},
 };
 use crate::{
     Error,
     types::{error::Misuse, guarded::Guarded},
-    world::{Owner, ResourceId, WorldCell},
+    world::{Owner, ResourceId, ResourceWrites, WorldCell},
 };
 
 /// A system parameter that reads the resource `T`.
@@ -25,8 +30,74 @@ pub struct Res<'w, T>(pub(super) &'w T);
 
 /// A system parameter that writes the resource `T`, which need not be `Sync`. A missing resource
 /// is handled as for [`Res`].
+///
+/// The resource counts as [changed](ResourceChanged) once it is dereferenced mutably.
+pub struct ResMut<'w, T>(&'w mut T, Option<UnnotedWrite<'w>>);
+
+/// Where to note a system's first write to a resource, and the system's tick.
+type UnnotedWrite<'w> = (&'w ResourceWrites, u64);
+
+impl<T> DerefMut for ResMut<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // Only once, since an atomic store in every turn would keep a loop from being optimised.
+        if let Some((writes, tick)) = self.1 {
+            writes.note(tick);
+            self.1 = None;
+        }
+        self.0
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for ResMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ResMut").field(&self.0).finish()
+    }
+}
+
+/// A system parameter that tells whether the resource `T` has changed since the system last ran.
+///
+/// A resource changes when it is inserted or borrowed mutably, whatever its value then is. At a
+/// system's first run it counts as changed, and a missing one never does. A system does not see
+/// what it wrote itself through [`ResMut`], which it may take beside this.
+///
+/// The answer is the same after a rollback or a load as it was the first time. As for a change
+/// filter, a save needs the system to be [named](crate::IntoSystem::named).
 #[derive(Debug)]
-pub struct ResMut<'w, T>(&'w mut T);
+pub struct ResourceChanged<T>(bool, PhantomData<fn() -> T>);
+
+impl<T> ResourceChanged<T> {
+    /// The answer. O(1).
+    #[inline]
+    pub fn get(&self) -> bool {
+        self.0
+    }
+}
+
+/// A run condition that holds if the resource `T` has [changed](ResourceChanged) since the condition
+/// was last evaluated. O(1).
+///
+/// ```
+/// use shoal_ecs::{prelude::*, resource_changed};
+///
+/// struct Weather(u8);
+/// fn forecast(mut count: ResMut<u32>) {
+///     *count += 1;
+/// }
+///
+/// let (mut world, mut schedule) = (World::new(), Schedule::new());
+/// world.insert_resource(Weather(0));
+/// world.insert_resource(0_u32);
+/// schedule.add(forecast.run_if(resource_changed::<Weather>));
+/// (0..5).try_for_each(|_| schedule.run(&mut world))?;
+/// world.resource_mut::<Weather>()?.0 += 1;
+/// schedule.run(&mut world)?;
+/// assert_eq!(world.resource::<u32>()?, &2);
+/// # Ok::<(), shoal_ecs::Error>(())
+/// ```
+pub fn resource_changed<T>(changed: ResourceChanged<T>) -> bool {
+    changed.get()
+}
 
 /// A system parameter for a value that the system keeps from run to run, starting at its default.
 ///
@@ -69,12 +140,12 @@ macro_rules! borrow_mut {
 }
 
 borrow!(Res ResMut Local Scratch);
-borrow_mut!(ResMut Local Scratch);
+borrow_mut!(Local Scratch);
 
 /// Both forms of a resource parameter: the optional one, and the one that fails without the
 /// resource.
 macro_rules! resource_param {
-    ($name:ident, $get:ident, writes: $writes:literal, $($bound:tt)+) => {
+    ($name:ident, $get:ident, $wrap:expr, writes: $writes:literal, $($bound:tt)+) => {
         impl<T> Sealed for Option<$name<'_, T>> {}
 
         impl<T: $($bound)+> SystemParam for Option<$name<'_, T>> {
@@ -87,9 +158,9 @@ macro_rules! resource_param {
             }
 
             #[inline]
-            unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, _: u64) -> Self::Item<'w> {
+            unsafe fn fetch<'w>(place: &'w mut ResourceId, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
                 // SAFETY: `bind` declared the place.
-                unsafe { world.$get(*place) }.map($name)
+                unsafe { world.$get(*place) }.map(|value| $wrap(value, (world.resource_writes(*place), tick)))
             }
         }
 
@@ -119,8 +190,35 @@ macro_rules! resource_param {
     };
 }
 
-resource_param!(Res, resource, writes: false, Send + Sync + 'static);
-resource_param!(ResMut, resource_mut, writes: true, Send + 'static);
+resource_param!(Res, resource, |value, _| Res(value), writes: false, Send + Sync + 'static);
+resource_param!(
+    ResMut, resource_mut, |value, write| ResMut(value, Some(write)), writes: true, Send + 'static
+);
+
+impl<T> Sealed for ResourceChanged<T> {}
+
+impl<T: Send + 'static> SystemParam for ResourceChanged<T> {
+    type Item<'w> = Self;
+    /// The places of the resource and of the parameter's last run.
+    type State = [ResourceId; 2];
+
+    fn bind([resource, last_run]: &mut Self::State, binder: &mut Binder<'_>) -> Result<(), Misuse> {
+        *resource = binder.world.resources.place::<T>(Owner::World);
+        let read = Declaration::whole(type_name::<Self>(), Subject::Resource(*resource), false);
+        binder.access.add_without_borrow(read);
+        *last_run = binder.own_place::<LastRun>()?;
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn fetch<'w>(state: &'w mut Self::State, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
+        let [resource, last_run] = *state;
+        // SAFETY: `bind` declared this place of `LastRun`.
+        let last_run = unsafe { world.resource_or_default::<LastRun>(last_run) };
+        let since = std::mem::replace(&mut last_run.0, tick);
+        Self(world.resource_writes(resource).watch(since), PhantomData)
+    }
+}
 
 impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type Item<'w> = Local<'w, T>;

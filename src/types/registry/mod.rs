@@ -208,7 +208,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     }
 
     /// Declares that it never changes through `&T`: it holds no lock or atomic. Snapshots then
-    /// share the clones of chunks that were not written.
+    /// share the clones of chunks, or of a resource, that were not written.
     pub fn frozen(self) -> Self {
         self.with(|entry| entry.sharing = entry.sharing.max(Sharing::Frozen))
     }

@@ -9,7 +9,7 @@ use crate::{
     Entity, World,
     interactions::events::{DEFAULT_CAPACITY, Readership},
     state::{
-        parts::{FeedsImage, Held, HeldImage, SystemsImage},
+        parts::{FeedsImage, Held, HeldCopy, HeldImage, SystemsImage},
         save::{
             SaveError,
             census::Census,
@@ -19,7 +19,7 @@ use crate::{
             parts::{LoadedParts, ReadPart, Saved},
         },
     },
-    types::{component::Values, entity::Allocator, error::OrRaise, registry::Entry},
+    types::{entity::Allocator, error::OrRaise, registry::Entry},
     world::{Owner, StateKey, SystemKey},
 };
 
@@ -90,7 +90,7 @@ impl Reader<'_, '_> {
         })
     }
 
-    fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<Box<dyn Values>>, SaveError> {
+    fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<HeldCopy>, SaveError> {
         let entry = self.entry(&saved.name)?;
         let values = self.decode(
             &entry,
@@ -110,7 +110,8 @@ impl Reader<'_, '_> {
             "`{}` has {count} values, not one",
             saved.name
         );
-        Ok(Held { entry, owner, values, readership })
+        let watched_tick = (saved.changed > 0).then_some(saved.changed);
+        Ok(Held { entry, owner, values: HeldCopy::own(values), readership, watched_tick })
     }
 }
 
