@@ -58,10 +58,11 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
     #[cfg(feature = "prefab")]
     {
         use crate::{prefab, state::save::AfterLoad, systems::enabling::UnboundSystems};
-        registry.extension_mut::<AfterLoad>().0.push(World::build_saved_prefabs);
+        let prefabs = TypeId::of::<prefab::Prefabs>();
+        registry.extension_mut::<AfterLoad>().0.push((prefabs, World::build_saved_prefabs));
         registry.extension_mut::<UnboundSystems>().0.push(World::listed_system_names);
         add! {
-            prefab::Prefabs, "shoal::Prefabs" => clone.hash;
+            prefab::Prefabs, "shoal::Prefabs" => clone.frozen.hash;
             prefab::Follows, "shoal::Follows" => clone.frozen.hash;
         }
         // These events report on files, whose paths differ between machines.

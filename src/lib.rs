@@ -69,8 +69,9 @@ pub use interactions::{
 };
 #[cfg(feature = "derive")]
 pub use shoal_derive::{Bundle, Describe, QueryData, SystemParam};
+pub use state::changes::{Changes, ComponentChanges, TypeFilter};
 #[cfg(feature = "save")]
-pub use state::save::{LoadLimits, SaveError, SaveFormat};
+pub use state::save::{DeltaWriter, LoadLimits, Replica, SaveError, SaveFormat};
 pub use state::snapshot::{Difference, DifferenceKind, Snapshot};
 pub use state::watch::{ChangeKind, EntityChange, EntityWatch};
 pub use systems::system::{ResourceChanged, resource_changed};
@@ -160,6 +161,7 @@ mod manual {
         run_time_components "../docs/run-time-components.md"
         runner "../docs/runner.md"
         snapshots "../docs/snapshots.md"
+        deltas "../docs/deltas.md"
         saves "../docs/saves.md"
         prefabs "../docs/prefabs.md"
         space "../docs/space.md"

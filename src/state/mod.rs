@@ -1,5 +1,6 @@
 //! A world as a whole: snapshots, hashes, diffs and saves.
 
+pub(crate) mod changes;
 mod describe;
 pub(crate) mod parts;
 mod pod;

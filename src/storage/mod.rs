@@ -33,7 +33,7 @@ pub(crate) use edits::{
     streaks::StreakScratch,
     transition::{Audience, Field, Transition},
 };
-pub(crate) use images::rebuild::StorageImage;
+pub(crate) use images::{image::TableImage, rebuild::StorageImage, view::ImageTable};
 pub(crate) use memory::block::Block;
 pub(crate) use roster::Roster;
 pub(crate) use tables::{

@@ -105,6 +105,11 @@ impl<T> Versioned<T> {
         Self(value, scope)
     }
 
+    #[cfg(feature = "save")]
+    pub fn set_scope(&mut self, scope: Scope) {
+        self.1 = scope;
+    }
+
     pub fn change(&mut self, version: &mut Version) -> &mut T {
         version.raise(self.1);
         &mut self.0
@@ -133,6 +138,11 @@ pub(super) struct VersionedList<T>(Vec<T>, Scope);
 impl<T> VersionedList<T> {
     pub fn new(scope: Scope) -> Self {
         Self(Vec::new(), scope)
+    }
+
+    #[cfg(feature = "save")]
+    pub fn set_scope(&mut self, scope: Scope) {
+        self.1 = scope;
     }
 
     pub fn change(&mut self, version: &mut Version) -> &mut Vec<T> {

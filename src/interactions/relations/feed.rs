@@ -2,7 +2,11 @@
 
 use std::{fmt, marker::PhantomData};
 
-use super::{Kind, Relation, RelationStore};
+use super::{
+    Kind, Relation, RelationStore,
+    graph::{Graph, LinkDifference},
+    store::Handles,
+};
 use crate::{
     Entity, EventReader, World,
     interactions::events::{Channel, outside_reader},
@@ -36,6 +40,26 @@ impl LinkChange {
         let variants = [Self::Linked, Self::Unlinked, Self::Reweighted];
         let variant = variants.get(usize::try_from(code).ok()?)?;
         Some(variant(Entity::from_bits(source)?, Entity::from_bits(target)?))
+    }
+}
+
+impl LinkDifference {
+    /// The difference as a feed tells it, with what was unlinked first. It applies to `old`, and the
+    /// handles are those before it and after.
+    pub fn changes(&self, old: &Graph, [before, after]: [Handles<'_>; 2]) -> Vec<LinkChange> {
+        let is_reweighted = |slots @ [source, target]: [u32; 2]| {
+            let made = self.made.binary_search_by_key(&slots, |link| link.slots).ok();
+            let weights = old.weight(source, target).zip(made.map(|at| self.made[at].weight));
+            weights.is_some_and(|(old, new)| old.to_bits() != new.to_bits())
+                && slots.map(before) == slots.map(after)
+        };
+        let cut = self.cut.iter().filter(|&&slots| !is_reweighted(slots));
+        let unlinked = cut.map(|slots| LinkChange::Unlinked(before(slots[0]), before(slots[1])));
+        let made = self.made.iter().map(|link| match link.slots.map(after) {
+            [source, target] if is_reweighted(link.slots) => LinkChange::Reweighted(source, target),
+            [source, target] => LinkChange::Linked(source, target),
+        });
+        unlinked.chain(made).collect()
     }
 }
 

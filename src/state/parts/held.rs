@@ -145,7 +145,8 @@ impl Part for HeldImage {
 
 impl Held<HeldCopy> {
     fn install(self, world: &mut World) {
-        let Self { entry, owner, values: HeldCopy { own, shared }, readership, watched_tick } = self;
+        let Self { entry, owner, values: HeldCopy { own, shared }, readership, watched_tick } =
+            self;
         let values = own.as_deref().or(shared.as_deref()).expect("it has one of them");
         let place = world.resources.place_for(&entry, values, owner);
         if let Some(mut values) = own {

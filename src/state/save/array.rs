@@ -44,21 +44,29 @@ pub(super) enum Format<'w> {
 
 /// What loading the arrays of a save will count against its [`Allowance`].
 #[derive(Clone, Copy, Default)]
-struct Demand {
+pub(super) struct Demand {
     bytes: usize,
     /// The most items, entries and fields in one array.
     items: usize,
 }
 
 impl Demand {
-    /// Fails if a file of `size` bytes with this demand would be refused.
-    fn check(self, limits: LoadLimits, size: usize) -> Result<(), SaveError> {
+    pub fn add_values(&mut self, count: usize, size: usize) {
+        self.bytes = self.bytes.saturating_add(count * size.max(1));
+    }
+
+    pub fn add_items(&mut self, items: usize) {
+        self.items = self.items.max(items);
+    }
+
+    /// Fails if a `file` of `size` bytes with this demand would be refused.
+    pub fn check(self, limits: LoadLimits, file: &str, size: usize) -> Result<(), SaveError> {
         let fits = limits.check_size(size as u64).and_then(|()| {
             let needed = self.bytes.saturating_add(self.items);
             require!(needed <= limits.allowance(size).bytes, "{TOO_LARGE}");
             Ok(())
         });
-        fits.map_err(|error| SaveError::new(format_args!("the save would not load: {error}")))
+        fits.map_err(|error| SaveError::new(format_args!("the {file} would not load: {error}")))
     }
 }
 
@@ -76,15 +84,11 @@ impl<'w> Output<'w> {
 
     /// Ends the file, unless it would be too large to load.
     pub fn finish(self, manifest: &Manifest<Written>) -> Result<(), SaveError> {
-        let check_size = |size| self.demand.check(self.limits, size);
+        let check_size = |size| self.demand.check(self.limits, "save", size);
         match self.format {
             Format::Binary(writer) => writer.finish(manifest, check_size),
             Format::Text(writer, output) => writer.finish(manifest, output, check_size),
         }
-    }
-
-    fn count(&mut self, count: usize, size: usize) {
-        self.demand.bytes = self.demand.bytes.saturating_add(count * size.max(1));
     }
 
     /// The engine's own numbers or handles, where they lie.
@@ -116,7 +120,7 @@ impl<'w> Output<'w> {
         pieces: usize,
         piece: Box<dyn Fn(usize) -> Cow<'w, [T]> + 'w>,
     ) -> Result<Written, SaveError> {
-        self.count(count, size_of::<T>());
+        self.demand.add_values(count, size_of::<T>());
         match &mut self.format {
             Format::Binary(writer) => {
                 let bytes = (0..pieces).map(piece).map(|items| match items {
@@ -142,7 +146,7 @@ impl<'w> Output<'w> {
         entry.check_migrations()?;
         let count = values.iter().map(|slice| slice.len()).sum();
         let size = entry.value.layout.size();
-        self.count(count, size);
+        self.demand.add_values(count, size);
         let encoders = entry.schema().encoders;
         let is_raw = match encoders {
             // Only as bytes can a merge find such handles.
@@ -178,7 +182,7 @@ impl<'w> Output<'w> {
                     Format::Binary(writer) => writer.serde(&mut values),
                     Format::Text(writer, _) => writer.serde(&mut values),
                 };
-                self.demand.items = self.demand.items.max(values.items);
+                self.demand.add_items(values.items);
                 written
             }
             (_, None) => return Err(entry.lacks("saved", "`.pod()` or `.serde()`").into()),

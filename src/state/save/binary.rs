@@ -10,11 +10,11 @@ use super::{
     SaveError,
     array::{self, ArrayReader, Bytes, Written},
     decode::{Encoded, Encoding},
-    encode::Outgoing,
+    encode::{BinaryForm, Outgoing},
     fault::require,
     layout::SavedLayout,
     manifest::{Manifest, VERSION},
-    text::{self, Style},
+    text,
 };
 use crate::types::{
     bulk, memory,
@@ -147,25 +147,22 @@ impl<'a> BinaryWriter<'a> {
 
     pub fn serde(&mut self, values: &mut Outgoing<'_>) -> Result<Written, SaveError> {
         let count = values.count();
-        if let Some((bytes, shape)) = values.packed(false) {
-            let section = self.section(bytes)?;
-            return Array::written(Array::Shaped { section, count, shape, by_position: false });
-        }
-        let refusal = match values.tagged() {
-            Ok(bytes) => {
-                return Array::written(Array::Tagged { section: self.section(bytes)?, count });
+        let (bytes, form) = values.binary()?;
+        let section = self.section(bytes)?;
+        Array::written(match form {
+            BinaryForm::Shaped(shape) => {
+                Array::Shaped { section, count, shape, by_position: false }
             }
-            Err(refusal) => refusal,
-        };
-        Array::written(if let Some((bytes, shape)) = values.packed(true) {
-            Array::Shaped { section: self.section(bytes)?, count, shape, by_position: true }
-        } else {
-            let text = values.text(Style::ONE_LINE).map_err(|_| refusal)?;
-            Array::Ron { section: self.section(text.into())? }
+            BinaryForm::ByPosition(shape) => {
+                Array::Shaped { section, count, shape, by_position: true }
+            }
+            BinaryForm::Tagged => Array::Tagged { section, count },
+            BinaryForm::Ron => Array::Ron { section },
         })
     }
 }
 
+#[derive(Default)]
 pub(super) struct BinaryReader<'a> {
     /// Each is taken when it is read, or a small file could name one any number of times.
     sections: Vec<Cell<Option<&'a [u8]>>>,

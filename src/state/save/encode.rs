@@ -62,6 +62,15 @@ pub(super) fn to_text<T: Serialize + 'static>(
     text::write_list(&List::<T>(slices, PhantomData), style)
 }
 
+/// How serde values are written in a binary save or a delta. It is part of the format of a delta.
+#[derive(Serialize, serde::Deserialize)]
+pub(super) enum BinaryForm {
+    Shaped(Shape),
+    ByPosition(Shape),
+    Tagged,
+    Ron,
+}
+
 /// The values of one array, on their way into a save.
 #[derive(Clone)]
 pub(super) struct Outgoing<'a> {
@@ -105,6 +114,21 @@ impl<'a> Outgoing<'a> {
         // Rust leaks a value that is being returned if a local's destructor panics.
         drop(column);
         result
+    }
+
+    /// The most compact form that the values come back from.
+    pub fn binary(&mut self) -> Result<(Vec<u8>, BinaryForm), SaveError> {
+        if let Some((bytes, shape)) = self.packed(false) {
+            return Ok((bytes, BinaryForm::Shaped(shape)));
+        }
+        let refusal = match self.tagged() {
+            Ok(bytes) => return Ok((bytes, BinaryForm::Tagged)),
+            Err(refusal) => refusal,
+        };
+        Ok(match self.packed(true) {
+            Some((bytes, shape)) => (bytes, BinaryForm::ByPosition(shape)),
+            None => (self.text(Style::ONE_LINE).map_err(|_| refusal)?.into(), BinaryForm::Ron),
+        })
     }
 
     /// Postcard's bytes and their shape, if the values have one shape and come back from it.

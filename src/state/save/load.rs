@@ -1,6 +1,6 @@
 //! Loading and merging: read and check everything, and only then touch the world.
 
-use std::cell::Cell;
+use std::{any::TypeId, cell::Cell};
 
 use ron::value::RawValue;
 use rustc_hash::FxHashMap;
@@ -26,9 +26,16 @@ use crate::{
     },
 };
 
-/// A registry extension: what higher layers do once a load has replaced the state.
+/// A registry extension: what higher layers do to complete a resource of theirs, once a load or a
+/// delta has put it in the world.
 #[derive(Clone, Default)]
-pub(crate) struct AfterLoad(pub Vec<fn(&mut World)>);
+pub(crate) struct AfterLoad(pub Vec<(TypeId, fn(&mut World))>);
+
+impl AfterLoad {
+    pub(super) fn tasks(world: &World) -> Vec<(TypeId, fn(&mut World))> {
+        world.registry.extensions::<Self>().flat_map(|tasks| tasks.0.clone()).collect()
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Mode {
@@ -105,8 +112,7 @@ fn replace(
     // An old value's destructor may panic, once the new contents are in place.
     let mut panic = HeldPanic::default();
     panic.catch(|| world.replace_contents(archetypes, sparse, state));
-    let tasks = world.registry.extensions::<AfterLoad>().flat_map(|tasks| tasks.0.clone());
-    for task in tasks.collect::<Vec<_>>() {
+    for (_, task) in AfterLoad::tasks(world) {
         panic.catch(|| task(world));
     }
     panic.resume();

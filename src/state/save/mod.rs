@@ -8,6 +8,7 @@ mod census;
 mod column;
 mod commit;
 mod decode;
+mod delta;
 mod encode;
 mod fault;
 mod file;
@@ -29,6 +30,7 @@ use std::{
     path::Path,
 };
 
+pub use delta::{DeltaWriter, Replica};
 pub use fault::SaveError;
 #[cfg(feature = "prefab")]
 pub(crate) use load::AfterLoad;

@@ -150,7 +150,7 @@ impl WritePart for LinkFeedsImage {
                 name: world.registry.relation_name(&kind)?.into(),
                 version: 0,
                 role: Role::LinkChanges(queue(&readership)?),
- changed: 0,
+                changed: 0,
                 values: out.owned(numbers)?,
             });
         }
@@ -178,7 +178,7 @@ impl WritePart for HeldImage {
                 name: one.entry.name.clone(),
                 version: one.entry.schema().version,
                 role,
- changed: one.watched_tick.unwrap_or(0),
+                changed: one.watched_tick.unwrap_or(0),
                 values,
             });
         }
@@ -205,7 +205,7 @@ impl WritePart for FeedsImage {
                 name,
                 version: 0,
                 role: Role::Removals(queue(&feed.readership())?),
- changed: 0,
+                changed: 0,
                 values,
             });
         }

@@ -12,6 +12,7 @@ pub use diff::{Difference, DifferenceKind};
 #[cfg(feature = "save")]
 pub(crate) use hash::NamedTable;
 pub(super) use hash::hash_of;
+pub(super) use suspects::hash_apart;
 
 use super::parts::Parts;
 use crate::{Error, World, storage::StorageImage};
@@ -39,11 +40,11 @@ use crate::{Error, World, storage::StorageImage};
 /// # Ok::<(), shoal_ecs::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Snapshot(Arc<Image>);
+pub struct Snapshot(pub(super) Arc<Image>);
 
-struct Image {
-    storage: StorageImage,
-    state: Parts,
+pub(super) struct Image {
+    pub storage: StorageImage,
+    pub state: Parts,
 }
 
 impl fmt::Debug for Snapshot {

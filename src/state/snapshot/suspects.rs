@@ -144,7 +144,11 @@ fn are_equal(ours: (&Entry, Slice<'_>), theirs: (&Entry, Slice<'_>)) -> bool {
 }
 
 /// A user's `Hash` need not show where one value ends and the next starts. The other ways do.
-fn hash_apart(entry: &Entry, values: Slice<'_>, hasher: &mut StableHasher) -> Result<(), Misuse> {
+pub(in crate::state) fn hash_apart(
+    entry: &Entry,
+    values: Slice<'_>,
+    hasher: &mut StableHasher,
+) -> Result<(), Misuse> {
     let (None, Some(hash)) = (entry.bytes, entry.hash) else {
         return entry.hash_into(values, hasher);
     };

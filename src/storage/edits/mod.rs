@@ -2,6 +2,8 @@
 
 pub(super) mod bulk;
 pub(super) mod handover;
+#[cfg(feature = "save")]
+mod mirror;
 pub(super) mod moves;
 pub(super) mod par_spawn;
 mod reorder;

@@ -35,7 +35,7 @@ use crate::{
 /// How one column is copied.
 #[derive(Clone)]
 pub(in crate::storage) enum Copier {
-    Bitwise,
+    Bitwise(ValueType),
     Clone {
         value: ValueType,
         clone: fn(Slice<'_>) -> Box<dyn Values>,
@@ -46,6 +46,11 @@ pub(in crate::storage) enum Copier {
 }
 
 impl Copier {
+    fn value(&self) -> &ValueType {
+        let (Self::Bitwise(value) | Self::Clone { value, .. }) = self;
+        value
+    }
+
     fn may_share(&self) -> bool {
         !matches!(self, Self::Clone { frozen: false, .. })
     }
@@ -111,12 +116,72 @@ struct ColumnImage {
 
 pub(crate) struct ChunkImage(Box<[Arc<ColumnImage>]>);
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct TableImage {
     len: usize,
+    chunk_shift: u32,
     chunks: Vec<Arc<ChunkImage>>,
     /// By column. An empty table needs none.
     copiers: Vec<Copier>,
+}
+
+/// Columns are numbered as in the table, where 0 holds the entities.
+impl TableImage {
+    pub const EMPTY: Self =
+        Self { len: 0, chunk_shift: 0, chunks: Vec::new(), copiers: Vec::new() };
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.chunks.len()
+    }
+
+    /// They are none for a chunk beyond the last.
+    pub fn rows_of(&self, chunk: usize) -> Range<usize> {
+        (chunk << self.chunk_shift).min(self.len)..((chunk + 1) << self.chunk_shift).min(self.len)
+    }
+
+    /// Whether both hold the very same copy of a chunk.
+    #[inline]
+    pub fn shares_chunk(&self, other: &Self, chunk: usize) -> bool {
+        self.chunks.get(chunk).zip(other.chunks.get(chunk)).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
+    /// The same for one column of a chunk that both have.
+    pub fn shares_array(&self, other: &Self, chunk: usize, column: usize) -> bool {
+        Arc::ptr_eq(&self.chunks[chunk].0[column], &other.chunks[chunk].0[column])
+    }
+
+    /// One column of some rows of one chunk. There is at least one.
+    pub fn values(&self, column: usize, rows: Range<usize>) -> Slice<'_> {
+        let (chunk, value) = (rows.start >> self.chunk_shift, self.copiers[column].value());
+        let held = self.rows_of(chunk);
+        let start = match &self.chunks[chunk].0[column].values {
+            Stored::Nothing => value.layout.dangling_ptr(),
+            Stored::Bits(bits) => bits.start(),
+            Stored::Clones(values, _) => values.as_slice().start(),
+        };
+        // SAFETY: the copier is that of the column's type, and the image keeps an aligned value of it
+        // for each row of the chunk, which nothing writes.
+        let all = unsafe { Slice::new(start, held.len(), value) };
+        all.rows(rows.start - held.start..rows.end - held.start)
+    }
+
+    pub fn entities(&self, rows: Range<usize>) -> &[Entity] {
+        if rows.is_empty() { &[] } else { self.values(ENTITY_COLUMN, rows).typed() }
+    }
+
+    pub fn entity(&self, row: usize) -> Entity {
+        self.entities(row..row + 1)[0]
+    }
+
+    #[inline]
+    pub fn is_enabled(&self, column: usize, row: usize) -> bool {
+        let marks = &self.chunks[row >> self.chunk_shift].0[column].marks;
+        marks.get(row & ((1 << self.chunk_shift) - 1)).is_none_or(|marks| marks.enabled)
+    }
 }
 
 /// What must be copied to make a table equal an image, with the cloning already done.
@@ -191,7 +256,8 @@ impl Table {
             Arc::new(ChunkImage((0..self.columns.len()).map(column_image).collect()))
         };
         let chunks = self.spans(0..self.len).enumerate().map(chunk_image).collect();
-        let mut image = TableImage { len: self.len, chunks, copiers };
+        let mut image =
+            TableImage { len: self.len, chunk_shift: self.chunk_shift(), chunks, copiers };
         if self.has_marks() {
             self.copy_marks_out(&mut image);
         }
@@ -231,10 +297,11 @@ impl Table {
     ) -> ColumnImage {
         let (start, layout) = (self.value(rows.start, column), self.columns[column].layout);
         let values = match copier {
-            Copier::Bitwise if layout.size() == 0 => Stored::Nothing,
-            Copier::Bitwise => {
+            Copier::Bitwise(_) if layout.size() == 0 => Stored::Nothing,
+            Copier::Bitwise(_) => {
                 // Rounded up, so that there are few distinct sizes and the recycler often has one.
-                let room = Layout::array::<u8>(layout.size() * rows.len().next_power_of_two());
+                let size = layout.size() * rows.len().next_power_of_two();
+                let room = Layout::from_size_align(size, layout.align());
                 let bits = Bits::new(room.expect("a chunk's column fits in memory"), recycler);
                 // SAFETY: the block has room, and the type may be copied bitwise.
                 unsafe { copies.push(start, bits.start(), layout.size() * rows.len()) };

@@ -2,7 +2,7 @@
 
 use super::image::Copier;
 use crate::{
-    storage::Storage,
+    storage::{Storage, StorageImage},
     types::{
         component::{Catalog, Descriptor},
         error::Misuse,
@@ -18,10 +18,10 @@ pub(super) fn is_transient(descriptor: &Descriptor, registry: &Registry) -> bool
 impl Copier {
     pub(super) fn of(descriptor: &Descriptor, registry: &Registry) -> Result<Self, Misuse> {
         let value = &descriptor.value;
-        let Some(type_id) = value.id else { return Ok(Self::Bitwise) };
+        let Some(type_id) = value.id else { return Ok(Self::Bitwise(value.clone())) };
         let entry = registry.entry(type_id, &value.name)?;
         Ok(match entry.sharing {
-            Sharing::Bitwise => Self::Bitwise,
+            Sharing::Bitwise => Self::Bitwise(value.clone()),
             sharing => Self::Clone {
                 value: value.clone(),
                 clone: entry.cloner()?,
@@ -34,12 +34,12 @@ impl Copier {
 impl Storage {
     /// Succeeds only if an image's chunk size and component ids mean the same here. Unconfigured
     /// components that only the image's world has met are added to the catalog.
-    pub(super) fn adopt_descriptors(
+    pub fn adopt_descriptors(
         &mut self,
-        chunk_shift: u32,
-        descriptors: &[Descriptor],
+        image: &StorageImage,
         catalog: &mut Catalog,
     ) -> Result<(), Misuse> {
+        let (chunk_shift, descriptors) = (image.chunk_shift, &image.descriptors);
         let refuse = |reason: &str| {
             Misuse(format!("the snapshot is of a world {reason}; use `fork`, or save and load"))
         };

@@ -5,3 +5,4 @@ mod kinds;
 #[cfg(feature = "save")]
 pub(super) mod load;
 pub(super) mod rebuild;
+pub(super) mod view;

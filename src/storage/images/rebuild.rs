@@ -19,7 +19,7 @@ use crate::{
         tables::{locations::Placement, marks::RowMarks, table::Table},
     },
     types::{
-        component::{Catalog, ComponentId, Descriptor},
+        component::{Catalog, ComponentId, Descriptor, ValueType},
         error::Misuse,
         registry::Registry,
     },
@@ -30,14 +30,14 @@ const FREE_BLOCK: usize = 4096;
 
 #[derive(Clone, Default)]
 pub(crate) struct StorageImage {
-    chunk_shift: u32,
-    descriptors: Vec<Descriptor>,
-    archetypes: Vec<(Box<[ComponentId]>, TableImage)>,
+    pub(super) chunk_shift: u32,
+    pub(super) descriptors: Vec<Descriptor>,
+    pub(super) archetypes: Vec<(Box<[ComponentId]>, TableImage)>,
     /// `None` for a transient set.
-    sparse: Vec<Option<TableImage>>,
-    free: Vec<Arc<[Entity]>>,
-    slots: u32,
-    retired: Vec<u32>,
+    pub(super) sparse: Vec<Option<(ComponentId, TableImage)>>,
+    pub(super) free: Vec<Arc<[Entity]>>,
+    pub(super) slots: u32,
+    pub(super) retired: Vec<u32>,
     pub(in crate::storage) len: usize,
     tick: u64,
     /// Sorted.
@@ -74,8 +74,8 @@ impl Storage {
         let mut copies = Copies::default();
         let mut image_of = |table: &mut Table, components: &[ComponentId]| -> Result<_, Misuse> {
             let used = if table.len() == 0 { &[] } else { components };
-            let copiers =
-                [Ok(Copier::Bitwise)].into_iter().chain(used.iter().map(|&id| copier(id)));
+            let entities = Copier::Bitwise(ValueType::of::<Entity>());
+            let copiers = [Ok(entities)].into_iter().chain(used.iter().map(|&id| copier(id)));
             // SAFETY: entities are `Copy`, and each other copier is that of its column's type.
             // An error or a panic before the copies are run drops every new image.
             Ok(unsafe { table.snapshot(copiers.collect::<Result<_, _>>()?, recycler, &mut copies) })
@@ -92,9 +92,8 @@ impl Storage {
         }
         for set in self.sparse.iter_mut() {
             let kept = !is_transient(&catalog[set.component], registry);
-            image
-                .sparse
-                .push(kept.then(|| image_of(&mut set.table, &[set.component])).transpose()?);
+            let table = kept.then(|| image_of(&mut set.table, &[set.component])).transpose()?;
+            image.sparse.push(table.map(|table| (set.component, table)));
         }
         copies.run();
         let allocator = self.allocator.get_mut();
@@ -119,8 +118,8 @@ impl Storage {
         registry: &Registry,
         tell_indexes: &mut dyn FnMut(&Self, &Catalog, ArchetypeRows, Passage),
     ) -> Result<(), Misuse> {
-        self.adopt_descriptors(image.chunk_shift, &image.descriptors, catalog)?;
-        let empty = TableImage::default();
+        self.adopt_descriptors(image, catalog)?;
+        let empty = TableImage::EMPTY;
         let plan = self.plan_restore(image, &empty, catalog, registry);
         let rewritten = self.indexed_rows_in(&plan, catalog);
         let unshared = |storage: &Self, kept: usize| {
@@ -180,7 +179,7 @@ impl Storage {
                 plan(&fresh.table, components, wanted)
             });
         let sparse = self.sparse.iter().enumerate().map(|(index, set)| {
-            let wanted = image.sparse.get(index).and_then(Option::as_ref).unwrap_or(empty);
+            let wanted = image.sparse.get(index).and_then(Option::as_ref).map_or(empty, |it| &it.1);
             (!is_transient(&catalog[set.component], registry))
                 .then(|| plan(&set.table, &[set.component], wanted))
         });

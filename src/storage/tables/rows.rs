@@ -152,6 +152,23 @@ impl Table {
         }
     }
 
+    /// Exchanges two rows, marks included. The caller sees to the entities' locations.
+    #[cfg(feature = "save")]
+    pub(in crate::storage) fn swap_rows(&mut self, first: usize, second: usize) {
+        assert!(first != second && first.max(second) < self.len, "two live rows are swapped");
+        for column in 0..self.columns.len() {
+            let bytes = |row| self.value(row, column).cast::<std::mem::MaybeUninit<u8>>().as_ptr();
+            let size = self.value_size(column);
+            // SAFETY: they are two values of this column, and the table is borrowed mutably.
+            unsafe { std::ptr::swap_nonoverlapping(bytes(first), bytes(second), size) };
+            let marks = &mut self.columns[column].marks;
+            let carried = [marks.get(first), marks.get(second)];
+            marks.set(second, carried[0]);
+            marks.set(first, carried[1]);
+        }
+        [first, second].into_iter().for_each(|row| self.set_all_moved(row..row + 1));
+    }
+
     /// Shortens the table to `len` rows. Values that the caller has not taken are leaked.
     pub fn forget_from(&mut self, len: usize) {
         self.set_all_moved(len..self.len);

@@ -124,6 +124,15 @@ impl Table {
         }
     }
 
+    /// For a table whose archetype has a new id.
+    #[cfg(feature = "save")]
+    pub(in crate::storage) fn set_scope(&mut self, scope: Scope) {
+        self.bases.set_scope(scope);
+        self.dirty.set_scope(scope);
+        self.slabs.set_scope(scope);
+        self.has_marks.set_scope(scope);
+    }
+
     /// Starts to keep a column's ticks, counting its rows as added at the given tick, or stops.
     pub(in crate::storage) fn set_tracked(
         &mut self,

@@ -211,7 +211,11 @@ impl<T: Send + 'static> SystemParam for ResourceChanged<T> {
     }
 
     #[inline]
-    unsafe fn fetch<'w>(state: &'w mut Self::State, world: WorldCell<'w>, tick: u64) -> Self::Item<'w> {
+    unsafe fn fetch<'w>(
+        state: &'w mut Self::State,
+        world: WorldCell<'w>,
+        tick: u64,
+    ) -> Self::Item<'w> {
         let [resource, last_run] = *state;
         // SAFETY: `bind` declared this place of `LastRun`.
         let last_run = unsafe { world.resource_or_default::<LastRun>(last_run) };

@@ -1,10 +1,14 @@
 //! Entity handles and the allocator that hands them out.
 
 mod allocator;
+#[cfg(feature = "save")]
+mod id_changes;
 
 use std::{fmt, num::NonZeroU32};
 
 pub(crate) use allocator::Allocator;
+#[cfg(feature = "save")]
+pub(crate) use id_changes::IdChanges;
 
 /// A handle to an entity: a slot index and the generation of that slot.
 ///

@@ -13,6 +13,14 @@ pub(crate) struct End {
     pub weight: f32,
 }
 
+impl End {
+    /// Unlike `==`, it tells a weight of zero from minus zero.
+    #[inline]
+    pub(super) fn is_same(self, other: Self) -> bool {
+        (self.slot, self.weight.to_bits()) == (other.slot, other.weight.to_bits())
+    }
+}
+
 /// Ends by position.
 #[derive(Clone, Default)]
 pub(super) struct Ends {
@@ -108,6 +116,10 @@ impl<'a> Stretch<'a> {
     #[inline(always)]
     pub fn len(self) -> usize {
         self.slots.len()
+    }
+
+    pub fn ends(self) -> impl Iterator<Item = End> {
+        (0..self.len()).map(move |at| self.get(at))
     }
 
     pub fn slots(self) -> &'a [u32] {

@@ -7,14 +7,15 @@ use super::{
     shared::SharedArray,
 };
 
-/// The most ends that are ever searched or shifted for one change.
+/// The most ends that are searched or shifted for one change. Only a replica, which also puts ends
+/// in the middle of a list, lets a leaf grow to twice this.
 pub(super) const LEAF_ENDS: usize = 256;
 
 /// The list is cut into *leaves*. New ends join the last leaf, and a removal closes the gap within
 /// its leaf only. The hub is built anew when it runs out of leaves or they are mostly empty.
 #[derive(Clone)]
 pub(super) struct Hub {
-    leaves: SharedArray<Ends>,
+    pub leaves: SharedArray<Ends>,
     last_leaf: usize,
     /// The leaf of each slot. It is many small maps, so that a snapshot can share most of them.
     index: SharedArray<FxHashMap<u32, u32>>,
@@ -44,7 +45,15 @@ impl Hub {
     }
 
     /// The ends from the one at `rank`, which is below `len`, to the end of its leaf.
-    pub fn stretch_from(&self, mut rank: usize) -> Stretch<'_> {
+    pub fn stretch_from(&self, rank: usize) -> Stretch<'_> {
+        let (leaf, at) = self.place_of(rank);
+        let leaf = self.leaf(leaf);
+        leaf.part(at..leaf.len())
+    }
+
+    /// The leaf of the end at `rank`, and its position there.
+    #[inline]
+    fn place_of(&self, mut rank: usize) -> (usize, usize) {
         let (mut leaf, mut step) = (0, self.sums.len() / 2);
         while step > 0 {
             let skipped = self.sums[leaf + step - 1] as usize;
@@ -53,8 +62,33 @@ impl Hub {
             }
             step /= 2;
         }
-        let leaf = self.leaf(leaf);
-        leaf.part(rank..leaf.len())
+        (leaf, rank)
+    }
+
+    pub fn rank_of(&self, slot: u32) -> Option<usize> {
+        let (mut earlier_leaves, mut rank) = self.locate(slot)?;
+        while earlier_leaves > 0 {
+            rank += self.sums[earlier_leaves - 1] as usize;
+            earlier_leaves &= earlier_leaves - 1;
+        }
+        Some(rank)
+    }
+
+    /// Puts an end before the one at `rank`, and says whether its leaf had room for that.
+    #[cfg(feature = "save")]
+    pub fn insert(&mut self, rank: usize, end: End) -> bool {
+        let (leaf, at) = self.place_of(rank);
+        let len = self.leaf(leaf).len();
+        let has_room = len < 2 * LEAF_ENDS;
+        if has_room {
+            let ends = self.leaves.edit(leaf);
+            ends.resize(len + 1);
+            ends.copy_within(at..len, at + 1);
+            ends.set(at, end);
+            self.index.edit(self.map_of(end.slot)).insert(end.slot, leaf as u32);
+            self.count(leaf, 1);
+        }
+        has_room
     }
 
     pub fn find(&self, slot: u32) -> Option<End> {
@@ -62,7 +96,7 @@ impl Hub {
     }
 
     pub fn push(&mut self, end: End) {
-        if self.leaf(self.last_leaf).len() == LEAF_ENDS {
+        if self.leaf(self.last_leaf).len() >= LEAF_ENDS {
             if self.last_leaf + 1 == self.sums.len() {
                 self.rebuild();
                 return self.push(end);

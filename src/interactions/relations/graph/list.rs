@@ -67,6 +67,16 @@ impl<'a> List<'a> {
         Some(rest.hub.stretch_from(rest.start as usize + rank - in_front).get(0))
     }
 
+    /// The hub that holds a long list.
+    pub(super) fn hub(&self) -> Option<&'a Hub> {
+        self.rest.map(|rest| rest.hub)
+    }
+
+    /// How many ends come before the one at `slot`, in a list of which nothing is used up.
+    pub(super) fn rank_of(&self, slot: u32) -> Option<usize> {
+        self.hub().map_or_else(|| self.front.position(slot), |hub| hub.rank_of(slot))
+    }
+
     /// The end at `slot`, in a list of which nothing is used up.
     #[inline]
     pub(super) fn end_at(&self, slot: u32) -> Option<End> {

@@ -4,16 +4,20 @@
 //! sources of its target. Entities are known by slot alone, since every linked entity is alive.
 
 mod build;
+mod difference;
 mod ends;
 mod hub;
 mod list;
 mod orders;
 mod pairs;
+#[cfg(feature = "save")]
+mod patch;
 mod shared;
 mod shelf;
 mod side;
 
 pub(crate) use self::{
+    difference::LinkDifference,
     ends::{End, PLAIN_WEIGHT},
     list::List,
     pairs::{Pair, Pairs},

@@ -36,6 +36,24 @@ impl<T: Clone + Default> SharedArray<T> {
         &mut Arc::make_mut(branch)[index % BRANCH_ITEMS]
     }
 
+    /// Each index at which the two arrays do not share their item, in order, with both items.
+    pub fn unshared<'a>(&'a self, other: &'a Self) -> Vec<(usize, [Option<&'a T>; 2])> {
+        let mut found = Vec::new();
+        for nth in 0..self.0.len().max(other.0.len()) {
+            let branches = [self, other].map(|array| array.0.get(nth).and_then(Option::as_deref));
+            if is_shared(branches) {
+                continue;
+            }
+            for at in 0..BRANCH_ITEMS {
+                let items = branches.map(|branch| branch?[at].as_deref());
+                if !is_shared(items) {
+                    found.push((nth * BRANCH_ITEMS + at, items));
+                }
+            }
+        }
+        found
+    }
+
     /// Each item with its index, in order.
     pub fn iter(&self) -> impl Iterator<Item = (usize, &T)> {
         let branches = self.0.iter().enumerate().filter_map(|(nth, it)| Some((nth, it.as_ref()?)));
@@ -44,4 +62,8 @@ impl<T: Clone + Default> SharedArray<T> {
             items.filter_map(|(index, item)| Some((index, item.as_deref()?)))
         })
     }
+}
+
+fn is_shared<T>([first, second]: [Option<&T>; 2]) -> bool {
+    first.map(std::ptr::from_ref) == second.map(std::ptr::from_ref)
 }

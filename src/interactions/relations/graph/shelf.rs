@@ -108,6 +108,36 @@ impl Shelf {
         self.used += 1;
     }
 
+    /// Adds ends so that each has its rank afterwards. The ranks rise, and stay within the list.
+    #[cfg(feature = "save")]
+    pub fn insert_all(&mut self, owner: u8, mut ranked: &[(usize, End)]) {
+        while let [(rank, end), rest @ ..] = ranked {
+            if *rank == self.list(owner).len() {
+                self.push(owner, *end);
+            } else {
+                let hub = self.extents[usize::from(owner)].hub();
+                if !hub.is_some_and(|hub| Arc::make_mut(&mut self.hubs[hub].1).insert(*rank, *end))
+                {
+                    return self.merge_in(owner, ranked);
+                }
+            }
+            ranked = rest;
+        }
+    }
+
+    /// The same by making the list anew.
+    #[cfg(feature = "save")]
+    fn merge_in(&mut self, owner: u8, ranked: &[(usize, End)]) {
+        let (mut old, mut merged) = (self.list(owner), Vec::new());
+        for &(rank, end) in ranked {
+            merged.extend(old.by_ref().take(rank - merged.len()));
+            merged.push(end);
+        }
+        merged.extend(old);
+        self.clear(owner);
+        merged.into_iter().for_each(|end| self.push(owner, end));
+    }
+
     pub fn remove(&mut self, owner: u8, slot: u32) {
         let extent = &mut self.extents[usize::from(owner)];
         if let Some(hub) = extent.hub() {

@@ -98,7 +98,7 @@ impl ReadPart for LinkFeedsImage {
 }
 
 impl Reader<'_, '_> {
-    fn relation(&self, name: &str) -> Result<Kind, SaveError> {
+    pub fn relation(&self, name: &str) -> Result<Kind, SaveError> {
         let known = || self.world.registry.relations();
         let found = known().find(|(known, _)| known == name).map(|&(_, kind)| kind);
         found.ok_or_else(|| {

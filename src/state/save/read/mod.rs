@@ -124,7 +124,7 @@ impl<'a> Reader<'_, 'a> {
         })
     }
 
-    fn decode(
+    pub fn decode(
         &self,
         entry: &Entry,
         encoded: &Encoded<'_>,
@@ -137,7 +137,7 @@ impl<'a> Reader<'_, 'a> {
         Ok(values)
     }
 
-    fn entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
+    pub fn entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
         let world = self.world;
         if let Some(id) = world.catalog.id_named(name) {
             return Ok(world.entry_of(id)?);
@@ -153,7 +153,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     /// The entry of a component, and how this world stores it or would.
-    fn component(&self, name: &str) -> Result<(Arc<Entry>, Descriptor), SaveError> {
+    pub fn component(&self, name: &str) -> Result<(Arc<Entry>, Descriptor), SaveError> {
         let (entry, catalog) = (self.entry(name)?, &self.world.catalog);
         entry.value.check_spelling()?;
         let known = catalog.find(&entry.value).map(|id| catalog[id].clone());

@@ -96,6 +96,37 @@ impl<'a> Reader<'_, 'a> {
         saved.iter().zip(entities).map(table).collect()
     }
 
+    /// Exactly `rows` values of a component, which the file calls `name`.
+    pub fn component_values<'f>(
+        &self,
+        (name, entry): (&str, &Entry),
+        encoded: Encoded<'f>,
+        version: u32,
+        rows: usize,
+    ) -> Result<LooseValues<'f>, SaveError> {
+        let plain = entry.plain_type().filter(|_| version == entry.schema().version);
+        let values = match encoded {
+            Encoded::Bytes { bytes, count, size, .. }
+                if let Some(plain) = plain.filter(|plain| plain.size() == size) =>
+            {
+                self.spend(count, size)?;
+                LooseValues::over_bytes(plain, bytes, count)
+            }
+            encoded => {
+                require!(
+                    entry.value.id.is_some(),
+                    "`{name}` is defined with another size here than in the save"
+                );
+                LooseValues::of_values(&entry.value, self.decode(entry, &encoded, version)?)
+            }
+        };
+        let count = values.len();
+        // Values that are refused go before the error is made, since their destructors may panic.
+        (count == rows).then_some(values).ok_or_else(|| {
+            SaveError::new(format_args!("`{name}` has {count} values for {rows} entities"))
+        })
+    }
+
     fn column(
         &self,
         saved: &'a manifest::Column<&RawValue>,
@@ -106,28 +137,8 @@ impl<'a> Reader<'_, 'a> {
     ) -> Result<Column<'a>, SaveError> {
         let name = &saved.name;
         let mut values = self.at(saved.values, || {
-            let plain = entry.plain_type().filter(|_| saved.version == entry.schema().version);
-            let values = match self.encoded(&entry, saved.values, saved.version)? {
-                Encoded::Bytes { bytes, count, size, .. }
-                    if let Some(plain) = plain.filter(|plain| plain.size() == size) =>
-                {
-                    self.spend(count, size)?;
-                    LooseValues::over_bytes(plain, bytes, count)
-                }
-                encoded => {
-                    require!(
-                        entry.value.id.is_some(),
-                        "`{name}` is defined with another size here than in the save"
-                    );
-                    let values = self.decode(&entry, &encoded, saved.version)?;
-                    LooseValues::of_values(&entry.value, values)
-                }
-            };
-            let count = values.len();
-            // Values that are refused go before the error is made, since their destructors may panic.
-            (count == rows).then_some(values).ok_or_else(|| {
-                SaveError::new(format_args!("`{name}` has {count} values for {rows} entities"))
-            })
+            let encoded = self.encoded(&entry, saved.values, saved.version)?;
+            self.component_values((name, &entry), encoded, saved.version, rows)
         })?;
         let numbers = |array: &Option<&RawValue>,
                        check: &dyn Fn(&[u64]) -> Result<(), SaveError>| {
