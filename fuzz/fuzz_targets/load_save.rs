@@ -1,5 +1,6 @@
 //! Loads and merges any bytes. A refusal must leave the world as it was, and a success must give
-//! a valid world that runs and that survives another save.
+//! a valid world that runs and that survives another save. Bytes that start as a delta does go to
+//! replicas instead, under the same terms.
 #![no_main]
 
 #[path = "../../tests/persistence/checksum.rs"]
@@ -7,6 +8,9 @@ mod checksum;
 #[path = "../../tests/persistence/game.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod game;
+#[path = "../../tests/deltas/village.rs"]
+#[expect(dead_code, reason = "the tests use more of it")]
+mod village;
 
 use std::cell::RefCell;
 
@@ -16,6 +20,8 @@ use shoal_ecs::{Error, LoadLimits, SaveFormat, World, WorldOptions};
 thread_local! {
     /// Kept for as long as inputs are refused, since building it costs more than most loads.
     static UNTOUCHED: RefCell<Option<(World, u64)>> = const { RefCell::new(None) };
+    /// One for each of the deltas among the seeds.
+    static REPLICAS: RefCell<[village::Trial; 3]> = RefCell::new([0, 1, 2].map(village::Trial::after));
 }
 
 fn blank(depth: usize) -> World {
@@ -61,6 +67,9 @@ fuzz_target!(|input: &[u8]| {
     let mut file = input.to_vec();
     if file.starts_with(b"\x89SHOAL") {
         checksum::mend(&mut file);
+    }
+    if file.starts_with(b"\x89SHOALd") {
+        return REPLICAS.with_borrow_mut(|all| all.iter_mut().for_each(|one| _ = one.attempt(&file)));
     }
     attempt(|world| world.load(&file));
     attempt(|world| world.merge_scene(&file).map(drop));
