@@ -13,6 +13,7 @@ Usage: cargo run --release -p dungeon -- [FLAGS]
   --headless     play a scripted game with no terminal, and print its hash last
   --frames N     with --headless: frames to play [3000]
   --rollback K   with --headless: inputs arrive K frames late [0]
+  --spectator    with --headless: send each frame to a replica, and print its last view
   -h, --help     print this text
 
 Keys: arrows or WASD walk, space fires, R rewinds, P pauses, Q quits.";
@@ -20,7 +21,7 @@ Keys: arrows or WASD walk, space fires, R rewinds, P pauses, Q quits.";
 pub enum Task {
     Help,
     Play { seed: u64 },
-    Headless { seed: u64, frames: usize, delay: usize },
+    Headless { seed: u64, frames: usize, delay: usize, has_spectator: bool },
 }
 
 pub fn parse(mut arguments: Arguments) -> Result<Task, String> {
@@ -31,11 +32,17 @@ pub fn parse(mut arguments: Arguments) -> Result<Task, String> {
     let frames = number(&mut arguments, "--frames", 0..=1_000_000_000)?;
     let delay = number(&mut arguments, "--rollback", 0..=1000)?;
     let headless = arguments.contains("--headless");
+    let has_spectator = arguments.contains("--spectator");
     finish(arguments)?;
     if headless {
-        Ok(Task::Headless { seed, frames: frames.unwrap_or(3000), delay: delay.unwrap_or(0) })
-    } else if frames.or(delay).is_some() {
-        Err("--frames and --rollback need --headless".into())
+        Ok(Task::Headless {
+            seed,
+            frames: frames.unwrap_or(3000),
+            delay: delay.unwrap_or(0),
+            has_spectator,
+        })
+    } else if frames.or(delay).is_some() || has_spectator {
+        Err("--frames, --rollback and --spectator need --headless".into())
     } else {
         Ok(Task::Play { seed })
     }

@@ -6,5 +6,6 @@ pub mod render;
 pub mod rewind;
 pub mod rollback;
 pub mod script;
+pub mod spectator;
 pub mod state;
 mod systems;

@@ -14,7 +14,8 @@ use std::{
 };
 
 use cli::Task;
-use dungeon::{game::Game, rollback::Predictor, script, state::Score};
+use dungeon::{game::Game, rollback::Predictor, script, spectator::Spectator, state::Score};
+use shoal_ecs::{DeltaWriter, TypeFilter};
 
 fn main() -> ExitCode {
     let (error, code) = match cli::parse(pico_args::Arguments::from_env()).map(run) {
@@ -30,10 +31,18 @@ fn run(task: Task) -> Result<(), Box<dyn Error>> {
     match task {
         Task::Help => Ok(writeln!(io::stdout(), "{}", cli::HELP)?),
         Task::Play { seed } => play::play(Game::new(seed)?),
-        Task::Headless { seed, frames, delay } => {
+        Task::Headless { seed, frames, delay, has_spectator } => {
             let inputs = script::buttons(seed).take(frames);
+            let mut spectator = has_spectator.then(Spectator::new).transpose()?;
+            let mut broadcast = DeltaWriter::new(TypeFilter::ALL);
+            let show = |game: &mut Game| match &mut spectator {
+                Some(spectator) => spectator.receive(&broadcast.write(game.world_mut())?),
+                None => Ok(()),
+            };
             let Predictor { game, rollbacks, replayed, .. } =
-                Predictor::play(Game::new(seed)?, inputs, delay)?;
+                Predictor::play_and_show(Game::new(seed)?, inputs, delay, show)?;
+            // Before the first frame there is no clock to draw.
+            spectator.filter(|_| frames > 0).map(print_view).transpose()?;
             let Score { shots, hits, splashes, kills, deaths } = game.world().resource()?;
             let hash = game.world().state_hash()?;
             Ok(writeln!(
@@ -46,4 +55,13 @@ fn run(task: Task) -> Result<(), Box<dyn Error>> {
             )?)
         }
     }
+}
+
+fn print_view(mut spectator: Spectator) -> Result<(), Box<dyn Error>> {
+    let (received, hash) = (spectator.received, spectator.world().state_hash()?);
+    let screen = spectator.draw()?;
+    for row in &screen.cells {
+        writeln!(io::stdout(), "{}", String::from_iter(row.iter().map(|glyph| glyph.0)))?;
+    }
+    Ok(writeln!(io::stdout(), "{}\nspectator {hash:016x} after {received} bytes", screen.status)?)
 }

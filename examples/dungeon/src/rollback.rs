@@ -24,6 +24,16 @@ impl Predictor {
         inputs: impl Iterator<Item = Buttons>,
         delay: usize,
     ) -> Result<Self, Error> {
+        Self::play_and_show(game, inputs, delay, |_| Ok(()))
+    }
+
+    /// The same, which calls `show` after each frame, guessed or not, and once all inputs are known.
+    pub fn play_and_show(
+        game: Game,
+        inputs: impl Iterator<Item = Buttons>,
+        delay: usize,
+        mut show: impl FnMut(&mut Game) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let unconfirmed = VecDeque::new();
         let mut this = Self { game, rollbacks: 0, replayed: 0, guess: Buttons::NONE, unconfirmed };
         let mut in_transit = VecDeque::new();
@@ -34,8 +44,10 @@ impl Predictor {
             if !in_transit.is_empty() {
                 this.predict()?;
             }
+            show(&mut this.game)?;
         }
         in_transit.into_iter().try_for_each(|buttons| this.confirm(buttons))?;
+        show(&mut this.game)?;
         Ok(this)
     }
 

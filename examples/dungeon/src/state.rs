@@ -3,6 +3,7 @@
 use std::ops::BitOr;
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 use shoal_ecs::{ComponentConfig, Error, prelude::*};
 
 use crate::render::Screen;
@@ -35,43 +36,43 @@ pub struct Flight {
     pub climb: f32,
 }
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub struct Health(pub i32);
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub struct Player {
     pub facing: [i8; 2],
     pub reload: u8,
 }
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub struct Monster {
     /// Frames until it can bite again.
     pub rest: u8,
 }
 
 /// What a shot or a monster ran into. The engine removes it at the end of the frame.
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub enum Collision {
     Scenery,
     Body(Entity),
 }
 
 /// Something to look at for a few frames.
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub struct Effect {
     pub kind: EffectKind,
     pub age: u8,
 }
 
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, Serialize, Deserialize)]
 pub enum EffectKind {
     Splash,
     Blood,
 }
 
 /// The buttons pressed in one frame: all that reaches the game from outside.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Buttons(u8);
 
 impl Buttons {
@@ -96,7 +97,7 @@ impl BitOr for Buttons {
 }
 
 /// The singleton that says what the player means to do.
-#[derive(Clone, Copy, Default, Hash)]
+#[derive(Clone, Copy, Default, Hash, Serialize, Deserialize)]
 pub struct Input {
     pub walk: [i8; 2],
     /// Frames for which `walk` still holds. Terminals report no key releases.
@@ -104,7 +105,7 @@ pub struct Input {
     pub fire: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Score {
     pub shots: u64,
     pub hits: u64,
@@ -118,14 +119,14 @@ pub(crate) fn register(world: &mut World) -> Result<(), Error> {
     world.register::<Position>("Position").pod();
     world.register::<Velocity>("Velocity").pod();
     world.register::<Flight>("Flight").pod();
-    world.register::<Health>("Health").copy().hash();
-    world.register::<Player>("Player").copy().hash();
-    world.register::<Monster>("Monster").copy().hash();
-    world.register::<Collision>("Collision").copy().hash();
-    world.register::<Effect>("Effect").copy().hash();
-    world.register::<Buttons>("Buttons").copy().hash();
-    world.register::<Input>("Input").copy().hash();
-    world.register::<Score>("Score").copy().hash();
+    world.register::<Health>("Health").copy().hash().serde();
+    world.register::<Player>("Player").copy().hash().serde();
+    world.register::<Monster>("Monster").copy().hash().serde();
+    world.register::<Collision>("Collision").copy().hash().serde();
+    world.register::<Effect>("Effect").copy().hash().serde();
+    world.register::<Buttons>("Buttons").copy().hash().serde();
+    world.register::<Input>("Input").copy().hash().serde();
+    world.register::<Score>("Score").copy().hash().serde();
     world.register_transient::<Screen>();
     Ok(())
 }

@@ -8,9 +8,10 @@ use dungeon::{
     rewind::{FRAMES_KEPT, Timeline},
     rollback::Predictor,
     script,
+    spectator::Spectator,
     state::{Buttons, Collision, Flight, Health, Monster, Player, Position, Score, Velocity},
 };
-use shoal_ecs::prelude::*;
+use shoal_ecs::{DeltaWriter, TypeFilter, prelude::*};
 
 fn hash(game: &Game) -> u64 {
     game.world().state_hash().unwrap()
@@ -106,6 +107,22 @@ fn late_inputs_end_in_the_same_world_as_timely_ones() {
 }
 
 #[test]
+fn a_spectator_sees_what_the_player_does_through_every_rollback() {
+    let (mut broadcast, mut spectator) =
+        (DeltaWriter::new(TypeFilter::ALL), Spectator::new().unwrap());
+    let show = |game: &mut Game| {
+        spectator.receive(&broadcast.write(game.world_mut())?)?;
+        assert_eq!(spectator.world().state_hash()?, hash(game));
+        let (own, seen) = (game.draw()?, spectator.draw()?);
+        assert!(own.cells == seen.cells && own.status == seen.status);
+        Ok(())
+    };
+    let inputs = script::buttons(7).take(400);
+    let played = Predictor::play_and_show(Game::new(7).unwrap(), inputs, 8, show).unwrap();
+    assert!(played.rollbacks > 10 && score(&played.game).hits > 0);
+}
+
+#[test]
 fn rewinding_returns_to_each_earlier_world_and_drawing_changes_none() {
     let mut undrawn = Game::new(4).unwrap();
     let mut timeline = Timeline::new(Game::new(4).unwrap());
@@ -133,6 +150,9 @@ fn the_headless_game_fights_rolls_back_and_ends_with_its_hash() {
     assert_eq!(late.lines().last().unwrap(), format!("hash {}", figure(&timely, "hash")));
     assert_ne!(figure(&timely, "hash"), figure(&other, "hash"));
     assert_eq!(figure(&timely, "rollbacks"), "0");
+    let watched = play("--seed 7 --rollback 8 --spectator");
+    assert!(watched.ends_with(&late) && watched.contains("frame 600 "), "{watched}");
+    assert_eq!(figure(&watched, "spectator"), figure(&timely, "hash"));
     for name in ["rollbacks", "hits", "splashes", "kills"] {
         assert_ne!(figure(&late, name), "0", "{name}");
     }
@@ -147,6 +167,7 @@ fn bad_flags_and_a_missing_terminal_are_explained() {
         ("--headless --seed", 2, "'--seed' option doesn't have an associated value"),
         ("--headless --seed 1 --seed 2", 2, "more than once"),
         ("--rollback 8", 2, "need --headless"),
+        ("--spectator", 2, "need --headless"),
         ("--hedless", 2, "unknown argument `--hedless`"),
     ] {
         let (exit, printed, complaint) = run(arguments);
