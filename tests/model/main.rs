@@ -82,6 +82,27 @@ fn link_cases() -> impl Strategy<Value = structural::Case> {
     })
 }
 
+/// Few structural cases send more than one delta, or roll back between two. Here every other
+/// operation is a snapshot, a report, a delta or a use of a resource.
+#[cfg(feature = "save")]
+fn delta_cases() -> impl Strategy<Value = structural::Case> {
+    use structural::{deltas::DeltaOp, rollback::RollbackOp::*};
+    let extra = prop_oneof![
+        2 => Just(Snapshot),
+        3 => decoded().prop_map(|(pick, restores)| Report { pick, restores }),
+        3 => decoded().prop_map(Resource),
+        4 => Just(Delta(DeltaOp::Send)),
+        1 => decoded().prop_map(Delta),
+    ];
+    let cases =
+        prop_oneof![structural_cases(Size::Medium, MOST_OPS, Intervals::SAMPLED), link_cases()];
+    (cases, vec(extra, MOST_OPS).no_shrink()).prop_map(|(mut case, extras)| {
+        let pairs = case.ops.into_iter().zip(extras);
+        case.ops = pairs.flat_map(|(own, extra)| [own, structural::Op::Rollback(extra)]).collect();
+        case
+    })
+}
+
 fn schedule_cases() -> impl Strategy<Value = schedule::Case> {
     // The long ones cross a word of the scheduler's bit sets.
     let systems =
@@ -117,6 +138,12 @@ proptest! {
 
     #[test]
     fn links_match_the_model(case in link_cases()) {
+        case.check();
+    }
+
+    #[test]
+    #[cfg(feature = "save")]
+    fn reports_and_replicas_match_the_model(case in delta_cases()) {
         case.check();
     }
 }

@@ -38,6 +38,7 @@ impl Side {
         self.compare_uids();
         self.compare_waiting_events();
         self.compare_clock();
+        self.compare_resource();
         self.compare_transient_resource();
         for kind in Kind::ALL {
             with_type!(kind, T => self.compare_kind::<T>());

@@ -151,7 +151,7 @@ impl Driver {
             #[cfg(feature = "prefab")]
             let held = held + self.here.model.in_prefabs(kind) + self.there.model.in_prefabs(kind);
             // How many clones the snapshots share is not specified.
-            let has_clones = !self.here.saved.is_empty() || !self.there.saved.is_empty();
+            let has_clones = self.here.has_copies() || self.there.has_copies();
             assert!(
                 live == held || (has_clones && live > held),
                 "{live} {kind:?}s live, not {held}"

@@ -99,6 +99,12 @@ impl Links {
         self.by_slot.iter().flat_map(|ends| &ends.outgoing)
     }
 
+    /// The bits of each link's weight, by source and target.
+    pub fn weights(&self, link: Link) -> BTreeMap<(Entity, Entity), u32> {
+        let edges = self.edges().filter(|it| it.link == link);
+        edges.map(|it| ((it.source, it.target), it.weight.to_bits())).collect()
+    }
+
     /// `start`, and then all that `next` leads to, depth first.
     fn walk<I: Iterator<Item = Entity>>(start: Entity, next: impl Fn(Entity) -> I) -> Vec<Entity> {
         let (mut order, mut is_seen, mut waiting) = (Vec::new(), Vec::new(), vec![start]);

@@ -4,9 +4,12 @@ mod agents;
 mod batches;
 mod buffer;
 mod bytes;
+mod changes;
 mod columns;
 mod comparison;
 mod components;
+#[cfg(feature = "save")]
+pub mod deltas;
 mod driver;
 mod feeds;
 mod filters;
@@ -24,6 +27,7 @@ mod post;
 mod prefabs;
 mod queries;
 mod reference;
+pub mod resource;
 pub mod rollback;
 mod runner;
 #[cfg(feature = "save")]

@@ -43,6 +43,7 @@ pub struct Reference {
     pub feeds: BTreeMap<Topic, Feed>,
     /// The resource `Time`.
     pub clock: Option<Clock>,
+    pub dial: super::resource::DialModel,
     pub now: Moment,
     pub tracked: KindSet,
     /// The kinds whose ticks are not specified, since their values have outlasted a restore.
@@ -64,6 +65,7 @@ impl Reference {
             prefabs: Default::default(),
             feeds: BTreeMap::new(),
             clock: None,
+            dial: Default::default(),
             now: 1,
             tracked: Kind::ALL.into_iter().filter(|&kind| setup.of(kind).tracked).collect(),
             unknown_ticks: KindSet::EMPTY,

@@ -33,14 +33,23 @@ pub enum RollbackOp {
         restore: Option<u8>,
         after: u8,
     },
+    /// It is here since its point is what a rollback does to it.
+    Resource(super::resource::ResourceOp),
+    /// What changed since a snapshot, or what restoring it changes.
+    Report {
+        pick: u8,
+        restores: bool,
+    },
+    #[cfg(feature = "save")]
+    Delta(super::deltas::DeltaOp),
 }
 
 pub struct Saved {
-    snapshot: Snapshot,
+    pub snapshot: Snapshot,
     #[cfg(feature = "save")]
     pub file: Option<Vec<u8>>,
     hash: u64,
-    model: Reference,
+    pub model: Reference,
     checkpoints: Vec<(Tick, Moment)>,
     watched: BTreeMap<Kind, Moment>,
 }
@@ -56,6 +65,7 @@ pub fn register(world: &mut World) {
     world.register::<Wide>("Wide").copy().hash();
     world.register::<Word>("Word").pod();
     world.register::<super::agents::Team>("Team").pod();
+    world.register::<super::resource::Dial>("Dial").pod();
     world.register::<Event>("Event").clone().hash();
     #[cfg(feature = "save")]
     super::saves::register(world);
@@ -77,6 +87,10 @@ impl Side {
             }
             #[cfg(feature = "save")]
             RollbackOp::Save(op) => self.save_and_load(op),
+            RollbackOp::Resource(op) => self.use_resource(op),
+            RollbackOp::Report { pick, restores } => self.report_changes(pick, restores),
+            #[cfg(feature = "save")]
+            RollbackOp::Delta(op) => self.replicate(op),
             RollbackOp::Fork => {
                 self.calls += 1;
                 // It drops a snapshot of its own, and a `Bomb` in that may go off.

@@ -63,7 +63,7 @@ enum Halt {
 }
 
 /// What a world's `Time` holds.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Clock {
     steps: u64,
     has_started: bool,

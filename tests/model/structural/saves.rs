@@ -61,7 +61,7 @@ impl Side {
         if into_fresh_world {
             let old = std::mem::replace(&mut self.world, self.model.setup.build(&self.hook_calls));
             catch_planned(|| drop(old));
-            self.socket = None;
+            (self.socket, self.spectator) = (None, None);
         }
         self.calls += 1;
         let panicked = catch_planned(|| self.world.load(file).unwrap()).is_none();

@@ -33,6 +33,8 @@ pub struct Side {
     /// When each watching system last ran.
     pub watched: BTreeMap<Kind, Moment>,
     pub saved: Vec<Saved>,
+    #[cfg(feature = "save")]
+    pub spectator: Option<Box<super::deltas::Spectator>>,
     pub runner: Option<Box<ModelledRunner>>,
     /// What the transient resource holds.
     pub socket: Option<u64>,
@@ -70,6 +72,8 @@ impl Side {
             checkpoints: Vec::new(),
             watched: BTreeMap::new(),
             saved: Vec::new(),
+            #[cfg(feature = "save")]
+            spectator: None,
             runner: None,
             socket: None,
             calls: 0,
@@ -97,6 +101,15 @@ impl Side {
         let expected = (!take(&mut self.model.panics)).then_some(result);
         let found = catch_planned(|| work(&mut self.world));
         assert_eq!(found, expected, "the result (left; `None` is a panic) is not the model's");
+    }
+
+    /// Whether a snapshot or a replica may hold values beside the world's.
+    pub fn has_copies(&self) -> bool {
+        #[cfg(feature = "save")]
+        if self.spectator.is_some() {
+            return true;
+        }
+        !self.saved.is_empty()
     }
 
     pub fn scale(&self, count: Count) -> usize {
