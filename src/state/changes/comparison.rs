@@ -27,7 +27,10 @@ pub(crate) struct Comparison<'a> {
 
 /// The entity in a slot, among some that are sorted.
 pub(crate) fn in_slot(entities: &[Entity], slot: u32) -> Option<Entity> {
-    entities.binary_search_by_key(&slot, |entity| entity.index()).ok().map(|at| entities[at])
+    let search = || entities.binary_search_by_key(&slot, |entity| entity.index()).ok();
+    // A whole world often fills its slots from 0 on, and a search of so many would miss the cache.
+    let guess = entities.get(slot as usize).filter(|entity| entity.index() == slot);
+    guess.copied().or_else(|| search().map(|at| entities[at]))
 }
 
 impl<'a> Comparison<'a> {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{End, Graph, LinkDifference, Pair, Side, difference::PlacedLink};
-use crate::{interactions::relations::Kind, types::sorting};
+use crate::interactions::relations::Kind;
 
 /// One step of a search costs about as much as this many links of a pass over the whole graph.
 const LINKS_PER_STEP: usize = 8;
@@ -111,7 +111,7 @@ impl Graph {
 /// `own_end` is 0 for the side whose owners are sources, and 1 for the other.
 fn insert_ends(side: &mut Side, links: &[PlacedLink], own_end: usize) -> Result<(), Refusal> {
     let mut links = links.to_vec();
-    sorting::sort_by_key(&mut links, |link| (link.slots[own_end], link.ranks[own_end]));
+    links.sort_unstable_by_key(|link| (link.slots[own_end], link.ranks[own_end]));
     let mut ranked = Vec::new();
     for links in links.chunk_by(|a, b| a.slots[own_end] == b.slots[own_end]) {
         let owner = links[0].slots[own_end];
