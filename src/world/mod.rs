@@ -14,6 +14,7 @@ mod lineup;
 mod observers;
 pub(crate) mod query;
 mod registration;
+mod resource_writes;
 mod resources;
 
 use std::{
@@ -34,7 +35,8 @@ pub(crate) use erased::{HookCommands, RowWriter, as_sources};
 pub(crate) use indexes::{Index, Indexes, KeyRows, Keys, NewIndex, UidIndex};
 pub use inspection::stats::{ArchetypeStats, WorldStats};
 pub(crate) use lent_locals::LentLocal;
-pub(crate) use resources::{Owner, ResourceId, Resources, StateKey, SystemKey};
+pub(crate) use resource_writes::ResourceWrites;
+pub(crate) use resources::{Owner, Place, ResourceId, Resources, StateKey, SystemKey};
 
 use crate::{
     Entity, Error, WorldOptions,

@@ -135,3 +135,26 @@ fn a_derived_parameter_can_hold_a_set() -> Outcome {
     assert_eq!(numbers::<()>(&world), [2, 3]);
     Ok(())
 }
+
+#[test]
+fn a_resource_s_change_and_a_pinned_value_can_be_borrowed_twice() {
+    use shoal_ecs::{Pinned, PinnedValues, ResourceChanged};
+    fn note(
+        mut set: ParamSet<(ResourceChanged<u8>, Pinned<Vec<bool>>, Pinned<Vec<bool>>, ResMut<u8>)>,
+    ) {
+        let answers = [set.p0().get(), set.p0().get()];
+        set.p1().push(answers[0]);
+        set.p2().push(answers[1]);
+    }
+    let (mut world, mut schedule, mut pinned) =
+        (World::new(), Schedule::new(), PinnedValues::new());
+    pinned.insert(Vec::<bool>::new());
+    schedule.add(note);
+    for is_written in [true, false, true] {
+        if is_written {
+            world.insert_resource(1_u8);
+        }
+        world.with_pinned(&mut pinned, |world| schedule.run(world)).unwrap();
+    }
+    assert_eq!(pinned.get::<Vec<bool>>().unwrap(), &[true, true, false, false, true, true]);
+}

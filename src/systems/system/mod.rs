@@ -31,7 +31,7 @@ pub use param::SystemParam;
 pub use param_set::ParamSet;
 pub use pinned::{Pinned, PinnedValues};
 pub use rows::{Row, param::RowParam};
-pub use values::{Local, Res, ResMut, Scratch};
+pub use values::{Local, Res, ResMut, ResourceChanged, Scratch, resource_changed};
 
 use self::{
     exclusive::WorldFunction,

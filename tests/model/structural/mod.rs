@@ -5,9 +5,12 @@ mod batches;
 mod borrows;
 mod buffer;
 mod bytes;
+mod changes;
 mod columns;
 mod comparison;
 mod components;
+#[cfg(feature = "save")]
+pub mod deltas;
 mod driver;
 mod feeds;
 mod filters;
@@ -26,6 +29,7 @@ mod post;
 mod prefabs;
 mod queries;
 mod reference;
+pub mod resource;
 pub mod rollback;
 mod runner;
 #[cfg(feature = "save")]

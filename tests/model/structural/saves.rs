@@ -62,7 +62,7 @@ impl Side {
             let old = std::mem::replace(&mut self.world, self.model.setup.build(&self.hook_calls));
             catch_planned(|| drop(old));
             self.model.plugins.add_in_reverse(&mut self.world, &self.hook_calls);
-            self.socket = None;
+            (self.socket, self.spectator) = (None, None);
         }
         self.calls += 1;
         let panicked = catch_planned(|| self.world.load(file).unwrap()).is_none();
