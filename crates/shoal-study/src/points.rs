@@ -39,7 +39,7 @@ fn data_type<'a>(points: &'a RecordBatch, name: &str) -> Outcome<&'a DataType> {
 fn check_count(points: usize, each: usize) -> Outcome {
     match points.saturating_mul(each) {
         0 => Err("that leaves no set of parameters to run")?,
-        ..=MOST_RUNS => Ok(()),
+        1..=MOST_RUNS => Ok(()),
         _ => Err(format!("that makes more than {MOST_RUNS} sets of parameters"))?,
     }
 }
