@@ -55,6 +55,18 @@ fn archetypes_that_a_replay_makes_in_another_order_change_places() {
     }
 }
 
+/// The replica despawns before it spawns, and so fills its gaps with rows that the sender never moved.
+#[test]
+fn rows_that_stayed_at_the_end_of_a_table_keep_their_order() {
+    let mut mirrored = Mirrored::new(blank);
+    let hunter = (0_u8, Hunts(Entity::DEAD));
+    let old = [hunter; 4].map(|bundle| mirrored.world.spawn(bundle));
+    mirrored.sync();
+    mirrored.world.spawn_batch([hunter; 2]);
+    [old[1], old[0]].into_iter().for_each(|entity| mirrored.world.despawn(entity).unwrap());
+    mirrored.sync();
+}
+
 /// What a system of the replica found in its last run.
 struct Seen<T>(Vec<T>);
 
