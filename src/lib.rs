@@ -123,7 +123,7 @@ pub mod compose {
     pub use crate::systems::{
         compose::Compose,
         schedule::SystemSet,
-        states::{During, State, in_state},
+        states::{During, State, in_state, state_changed},
         system::{and, not, optional, or, synced},
     };
 }

@@ -190,3 +190,22 @@ fn faults_name_the_fix() {
 fn two_states_cannot_share_a_name() {
     game().add_state::<bool>("mode");
 }
+
+#[test]
+fn state_changed_holds_once_for_each_change() {
+    let (mut world, mut schedule) = (World::new(), Schedule::new());
+    world.insert_resource(State::new(Menu));
+    world.insert_resource(0_u32);
+    let shift = |mut runs: ResMut<u32>| *runs <<= 1;
+    let mark = |mut runs: ResMut<u32>| *runs |= 1;
+    schedule
+        .add_state::<Mode>("mode")
+        .add_each((shift, mark.run_if(state_changed::<Mode>)).in_set("s"));
+    for run in 0..6 {
+        if run == 3 {
+            world.resource_mut::<State<Mode>>().unwrap().set(Play);
+        }
+        schedule.run(&mut world).unwrap();
+    }
+    assert_eq!(world.resource::<u32>().unwrap(), &0b100_100);
+}

@@ -169,6 +169,12 @@ impl Schedule {
         self
     }
 
+    /// [`add`](Self::add)s each of a tuple or a list in turn, with no order among them.
+    pub fn add_each<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        systems.into_systems().into_iter().for_each(|system| self.add_system(system));
+        self
+    }
+
     /// Adds systems that each run [`after`](IntoSystem::after) the one before. Others may run between
     /// them, and no commands apply there unless one is also after the other [`synced`](crate::compose::synced).
     pub fn add_sequence<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {

@@ -73,7 +73,10 @@ impl Parts {
 
     /// It is made outside the folder, where no reader of the table can meet it.
     fn new_file(&self, schema: SchemaRef) -> Result<ParquetWriter> {
-        ParquetWriter::new(Replacement::new(&self.folder.join("part"), self.folder.parent())?, schema)
+        ParquetWriter::new(
+            Replacement::new(&self.folder.join("part"), self.folder.parent())?,
+            schema,
+        )
     }
 
     /// Forgets this step and all later ones.
