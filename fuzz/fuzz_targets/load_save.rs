@@ -69,7 +69,8 @@ fuzz_target!(|input: &[u8]| {
         checksum::mend(&mut file);
     }
     if file.starts_with(b"\x89SHOALd") {
-        return REPLICAS.with_borrow_mut(|all| all.iter_mut().for_each(|one| _ = one.attempt(&file)));
+        return REPLICAS
+            .with_borrow_mut(|all| all.iter_mut().for_each(|one| _ = one.attempt(&file)));
     }
     attempt(|world| world.load(&file));
     attempt(|world| world.merge_scene(&file).map(drop));

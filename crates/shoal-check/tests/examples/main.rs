@@ -169,7 +169,7 @@ fn dungeon() {
         world.insert_resource(dungeon::script::buttons(1).nth(step as usize).unwrap());
     };
     let check = Check::new(|options| dungeon::game::runner(1, options));
-    passes_without_saves(check.inputs(play).steps(60));
+    passes(check.inputs(play).steps(60));
 }
 
 /// The example only prints its monsters, so here each step adds one of every kind.
