@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use epidemic::{
     arrays::{self, Arrays, News, PIECE, Society},
-    model::{self, Age, Household, Id, Region, Workplace},
+    model::{self, Age, Id, Region},
     population,
     rules::{Census, Day, Health, Scenario, Source, State, fingerprint},
 };
@@ -79,7 +79,7 @@ impl Version for (World, Schedule) {
 
     fn start(options: WorldOptions) -> Self {
         let world = model::build(SCENARIO, SEED, options).unwrap();
-        world.groups::<Household>().and(world.groups::<Workplace>()).unwrap();
+        world.groups::<model::Household>().and(world.groups::<model::Workplace>()).unwrap();
         (world, model::schedule())
     }
 
@@ -96,7 +96,7 @@ impl Version for Arrays {
     const WAY: &str = "plain arrays";
 
     fn start(_: WorldOptions) -> Self {
-        Self::new(SCENARIO, SEED)
+        Self::new(population::regions(SCENARIO.people, SEED), SCENARIO, SEED)
     }
 
     fn day(&mut self) {
@@ -109,6 +109,10 @@ impl Version for Arrays {
 }
 
 struct Number(u32);
+
+/// Places in the flat groups, which are half the size of the ids that Shoal groups by.
+struct Household(u32);
+struct Workplace(u32);
 
 struct Hecs {
     world: hecs::World,
