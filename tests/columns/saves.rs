@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
-use shoal_ecs::{Describe, Error, SaveFormat, Tree, prelude::*};
+use shoal_ecs::{ComponentConfig, Describe, Error, SaveFormat, Tree, prelude::*};
 
 use crate::zoo::*;
 
@@ -27,6 +27,19 @@ fn described_types_need_nothing_more_to_be_saved_and_rolled_back() {
     source.get_mut::<Mind>(all[1]).unwrap().awake = false;
     source.restore(&before).unwrap();
     assert!(source.get::<Mind>(all[1]).unwrap().awake);
+}
+
+#[test]
+fn a_resource_whose_name_is_a_run_time_component_here_is_refused() {
+    let mut source = World::new();
+    source.register::<Fixed>("Fixed").described();
+    source.insert_resource(FIXED);
+    for format in FORMATS {
+        let mut world = World::new();
+        world.configure(ComponentConfig::described("Fixed", Fixed::description())).unwrap();
+        let message = world.load(&saved(&source, format)).unwrap_err().to_string();
+        assert!(message.contains("`Fixed` is a run-time component here"), "{message}");
+    }
 }
 
 #[test]

@@ -201,11 +201,7 @@ impl<'a> Checker<'_, 'a> {
         name: &str,
         value: Option<Array>,
     ) -> Result<(Arc<Entry>, Option<Box<dyn Values>>), SaveError> {
-        let entry = self.reader.entry(name)?;
-        require!(
-            entry.value.id.is_some(),
-            "`{name}` is a run-time component here, and no resource"
-        );
+        let entry = self.reader.rust_entry(name)?;
         let Some(value) = value else { return Ok((entry, None)) };
         let (version, encoded) = (value.version, self.encoded(&entry, value, 1)?);
         let value = self.reader.decode(&entry, &encoded, version)?;

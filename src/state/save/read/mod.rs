@@ -137,7 +137,7 @@ impl<'a> Reader<'_, 'a> {
         Ok(values)
     }
 
-    pub fn entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
+    fn entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
         let world = self.world;
         if let Some(id) = world.catalog.id_named(name) {
             return Ok(world.entry_of(id)?);
@@ -150,6 +150,17 @@ impl<'a> Reader<'_, 'a> {
             SaveError::unknown("type", name, world.registry.names().chain(run_time), fix)
         })?;
         entry.check_migrations().map(|()| entry)
+    }
+
+    /// The entry of a resource, an event or a system's state, which only a Rust type can be.
+    pub fn rust_entry(&self, name: &str) -> Result<Arc<Entry>, SaveError> {
+        let entry = self.entry(name)?;
+        require!(
+            entry.value.id.is_some(),
+            "`{name}` is a run-time component here, and no resource, event or `Local`; register a \
+             Rust type under that name instead"
+        );
+        Ok(entry)
     }
 
     /// The entry of a component, and how this world stores it or would.

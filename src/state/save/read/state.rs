@@ -91,7 +91,7 @@ impl Reader<'_, '_> {
     }
 
     fn held(&self, saved: &manifest::Held<&RawValue>) -> Result<Held<HeldCopy>, SaveError> {
-        let entry = self.entry(&saved.name)?;
+        let entry = self.rust_entry(&saved.name)?;
         let values = self.decode(
             &entry,
             &self.encoded(&entry, saved.values, saved.version)?,
