@@ -1,7 +1,8 @@
 //! Events, removals, links and indexes as parameters of systems and of row systems.
 //!
 //! Invariant: `fetch` reaches only the channel that `bind` declared, or an attachment or index, which no
-//! system can change. `share` reaches only the latter.
+//! system can borrow mutably. `share` reaches only the latter. What systems change in those, such as a
+//! reader's cursor or the groups that are merged at their first use, is atomic or behind a lock.
 #![allow(unsafe_code)]
 
 use super::{

@@ -273,8 +273,10 @@ impl<'w> WorldCell<'w> {
         unsafe { &mut *self.content_of(place) }.as_mut()?.downcast_mut()
     }
 
+    /// It panics if the place holds something other than a `T`.
+    ///
     /// # Safety
-    /// The place was made for a `T`, and nothing else uses it during `'w`.
+    /// Nothing else uses the place during `'w`.
     #[inline]
     pub(crate) unsafe fn resource_or_default<T: Default + Send + 'static>(
         self,

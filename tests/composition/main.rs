@@ -1,5 +1,6 @@
 //! Building one program from parts: sets, orders, states, pinned systems and plugins.
 
+mod apart;
 mod conditions;
 mod listed;
 mod names;

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// # Safety
-/// The place is that of a `B`, and nothing else uses it during `'w`.
+/// Nothing else uses the place during `'w`.
 unsafe fn opened<'w, B: Postbox>(place: ResourceId, world: WorldCell<'w>) -> &'w mut B {
     // SAFETY: passed on to the caller.
     let postbox = unsafe { world.resource_or_default::<B>(place) };

@@ -1,7 +1,8 @@
 //! Running the systems of one segment, inline or on the pool.
 //!
 //! Invariant: a system starts only after every system that has an edge to it has finished, and
-//! the segment's edges join every two systems whose access collides.
+//! the segment's edges join every two systems whose access collides. A chain runs whole in the task of its
+//! first member, so it must lie in one segment, and each later member must wait for the one before it.
 #![allow(unsafe_code)]
 
 use std::{
