@@ -45,7 +45,7 @@ pub(crate) fn compare_models(
     compare(
         &Vec::from_iter(types.chain(others)),
         peers,
-        "comparing models",
+        "comparing models in `Cluster::start`",
         "give every rank the same program and parameters",
     )
 }

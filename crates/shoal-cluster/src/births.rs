@@ -18,7 +18,7 @@ const COUNTER_BITS: u32 = 12;
 pub(crate) const FIRST_NEWBORN: Uid = Uid(1 << 63);
 
 /// How many births each of this rank's counters has numbered.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Counters(FxHashMap<u16, u64>);
 
 fn counter_of(parent: Uid) -> u16 {
@@ -35,8 +35,11 @@ impl Counters {
         Self(all.iter().copied().filter(|it| keeper_of(it.0, peers) == peers.number).collect())
     }
 
+    /// In order, so that equal counters hash alike.
     pub fn list(&self) -> Vec<(u16, u64)> {
-        self.0.iter().map(|(&counter, &births)| (counter, births)).collect()
+        let mut list = Vec::from_iter(self.0.iter().map(|(&counter, &births)| (counter, births)));
+        list.sort_unstable();
+        list
     }
 
     fn next(&mut self, parent: Uid) -> Uid {

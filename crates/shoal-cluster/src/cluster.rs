@@ -48,6 +48,7 @@ impl Cluster {
         partition: Partition,
     ) -> Result<Self, Error> {
         let peers = rank.peers.clone();
+        peers.guard(|| review::check_has_no_rank(&world))?;
         world.register_transient::<Rank>();
         world.register_transient::<AgentDirectory>();
         world.insert_resource(rank);
@@ -155,7 +156,7 @@ impl Cluster {
     fn update_ledgers(&mut self) -> Result<()> {
         let Self { world, peers, groups, .. } = self;
         world.resource_scope(|world, directory: &mut AgentDirectory| {
-            directory.update(peers, world.uids()?)
+            directory.update(peers, "listing its agents", world.uids()?)
         })??;
         groups.iter_mut().try_for_each(|(ledger, _)| ledger.check_now(world, peers))
     }
@@ -178,7 +179,7 @@ impl Cluster {
     /// The [`World::digest`] of one world with the agents of all ranks. O(this rank's values).
     pub fn digest(&mut self) -> Result<u64, Error> {
         let own = self.peers.guard(|| Ok(self.world.digest()?))?;
-        Ok(self.rank().total(&[Sum(own)])?[0].0)
+        Ok(self.rank().total_for("taking the `digest`", &[Sum(own)])?[0].0)
     }
 
     /// Writes a checkpoint for [`Rank::resume`], in place of the one that `folder` holds. All ranks must see

@@ -1,6 +1,6 @@
 //! What can go wrong.
 
-use std::{fmt, path::Path};
+use std::{any::type_name, fmt, path::Path};
 
 use shoal_ecs::space::SpaceError;
 
@@ -48,6 +48,17 @@ impl From<SpaceError> for Error {
     fn from(error: SpaceError) -> Self {
         Self::new(error)
     }
+}
+
+/// Turns each `a::b::C` into `C`.
+pub(crate) fn without_paths(text: &str) -> String {
+    let words = text.split_inclusive(|it: char| !(it.is_alphanumeric() || "_:{}".contains(it)));
+    words.map(|word| word.rsplit_once("::").map_or(word, |(_, last)| last)).collect()
+}
+
+/// A type's name, for an error. The purpose of an exchange takes the whole name, which tells types apart.
+pub(crate) fn short_name<T: ?Sized>() -> String {
+    without_paths(type_name::<T>())
 }
 
 /// Returns an [`Error`] with this text.

@@ -21,7 +21,8 @@ use crate::{
 ///
 /// Keep it as a [transient](shoal_ecs::World::register_transient) resource, and [`rebuild`](Self::rebuild)
 /// it in each step before it is searched. The `width` must cover the radius of a search, plus however far
-/// its centre is from where the agent began the step. A search that reaches further makes the step fail.
+/// its centre is from where the agent began the step. A search that reaches further makes the step fail,
+/// in a [`plain_world`](crate::plain_world) by a panic.
 pub struct Halo<S, const N: usize, T = ()> {
     space: Space<S, N, T, Uid>,
     width: S,
@@ -87,8 +88,9 @@ impl<S: Scalar + Pod, const N: usize, T: Plain> Halo<S, N, T> {
         // If this fails, so does the step, and the searches that still follow should add no error.
         (self.rank, self.sides) = (Some(peers.clone()), [[f64::NEG_INFINITY, f64::INFINITY]; N]);
         peers.guard(|| {
-            let Some(boundaries) = rank.boundaries.as_deref().filter(|it| it.dimensions == N)
-            else {
+            let uncut = peers.is_plain().then(|| Boundaries::uncut(N));
+            let boundaries = uncut.as_ref().or(rank.boundaries.as_deref());
+            let Some(boundaries) = boundaries.filter(|it| it.dimensions == N) else {
                 refuse!("a halo needs a cluster whose partition is `by_space`, in {N} dimensions");
             };
             let (axes, territory) = (self.axes(), boundaries.territory(peers.number));

@@ -4,6 +4,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | start ranks in this process | [`on_threads`] |
+//! | run the same model with no cluster, to study or check it | [`plain_world`] |
 //! | say which rank holds an agent | [`Partition`] |
 //! | take steps, compare results, write a checkpoint | [`Cluster`] |
 //! | find neighbours across borders | [`Halo`] |
@@ -23,6 +24,7 @@ mod ledger;
 mod migration;
 mod partition;
 mod peers;
+mod plain;
 mod post;
 mod rank;
 mod review;
@@ -39,6 +41,7 @@ pub use self::{
     error::{Error, Outcome},
     halo::Halo,
     partition::Partition,
+    plain::plain_world,
     post::{forward_mail, settle_claims},
     rank::Rank,
     threads::on_threads,

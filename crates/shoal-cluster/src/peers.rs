@@ -17,7 +17,7 @@ use twox_hash::XxHash3_64;
 
 use crate::{
     Error, Transport,
-    error::Result,
+    error::{Result, without_paths},
     wire::{decode, encode},
 };
 
@@ -46,7 +46,8 @@ struct Line {
 pub(crate) struct Peers {
     pub number: usize,
     pub count: usize,
-    line: Arc<Mutex<Line>>,
+    /// A plain world has none. It has nobody to stop, and may be restored after an error and go on.
+    line: Option<Arc<Mutex<Line>>>,
 }
 
 /// A schedule runs on after a failure and reports every system, so the cause is mixed with its echoes.
@@ -60,11 +61,19 @@ impl Peers {
     pub fn new(transport: Box<dyn Transport>) -> Self {
         let (number, count) = (transport.number(), transport.count());
         let line = Line { transport: Some(transport), report: Report::default(), bytes_sent: 0 };
-        Self { number, count, line: Arc::new(Mutex::new(line)) }
+        Self { number, count, line: Some(Arc::new(Mutex::new(line))) }
+    }
+
+    pub fn plain() -> Self {
+        Self { number: 0, count: 1, line: None }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.line.is_none()
     }
 
     pub fn bytes_sent(&self) -> u64 {
-        self.line.lock().bytes_sent
+        self.line.as_ref().map_or(0, |line| line.lock().bytes_sent)
     }
 
     /// The rank that keeps the books on `key`.
@@ -82,7 +91,8 @@ impl Peers {
 
     /// `purpose` is the same on all ranks, and reads well after "it is".
     pub fn exchange(&self, purpose: impl Display, outgoing: Vec<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
-        let Line { transport, report, bytes_sent } = &mut *self.line.lock();
+        let Some(line) = &self.line else { return Ok(outgoing) };
+        let Line { transport, report, bytes_sent } = &mut *line.lock();
         let transport = transport.as_mut().filter(|_| *report == Report::default());
         let transport = transport.ok_or_else(|| Error::new(STOPPED))?;
         let bytes = outgoing.iter().map(Vec::len).sum::<usize>() - outgoing[self.number].len();
@@ -113,22 +123,27 @@ impl Peers {
     }
 
     /// Stops this rank for good. The first cause is the one that is reported.
+    ///
+    /// # Panics
+    /// In a plain world, whose step has no other way to fail.
     pub fn fail(&self, error: &Error) {
-        let cause = &mut self.line.lock().report.cause;
+        let Some(line) = &self.line else { panic!("{error}") };
+        let cause = &mut line.lock().report.cause;
         *cause = cause.take().or_else(|| without_echoes(error));
     }
 
     /// Runs `work`, whose error stops this rank even if the caller ignores it. An earlier cause is
     /// returned in place of what followed from it.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(line) = &self.line else { return work() };
         let outcome = work().inspect_err(|error| self.fail(error));
-        self.line.lock().report.cause.as_ref().map_or(outcome, |cause| Err(Error::new(cause)))
+        line.lock().report.cause.as_ref().map_or(outcome, |cause| Err(Error::new(cause)))
     }
 
     /// Waits for every rank to end, and fails if any did.
     pub fn finish(&self, error: Option<&Error>) -> Result<()> {
         let (mut transport, mut report) = {
-            let line = &mut *self.line.lock();
+            let line = &mut *self.line.as_ref().expect("a rank that was run has a line").lock();
             (line.transport.take().expect("a rank ends once"), line.report.clone())
         };
         // The caller may have added to the cause, such as what it was trying to do.
@@ -192,10 +207,13 @@ fn disagreement(reports: &[Report]) -> Option<String> {
         None => format!("rank {rank} had ended"),
     };
     let other = reports.iter().position(|report| report.left_in != reports[0].left_in)?;
+    let whole = [doing(0), doing(other)];
+    let short = whole.each_ref().map(|it| without_paths(it));
+    // Two types may differ only in their paths.
+    let purposes = [0, other].map(|rank| reports[rank].left_in.as_deref().map(without_paths));
+    let [first, second] = if purposes[0] == purposes[1] { whole } else { short };
     Some(format!(
-        "the ranks are out of step: {}, and {}; every rank must make the same calls in the same order, so \
-         let no condition on them depend on the rank or on its own agents",
-        doing(0),
-        doing(other)
+        "the ranks are out of step: {first}, and {second}; every rank must make the same calls in the same order, so \
+         let no condition on them depend on the rank or on its own agents"
     ))
 }

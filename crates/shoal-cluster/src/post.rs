@@ -7,13 +7,14 @@ use shoal_ecs::{ClaimWriter, Entity, MailWriter, Res, ResMut, Uid, Uids};
 
 use crate::{
     Error, Plain, Rank,
-    error::{Result, refuse},
+    error::{Result, refuse, short_name},
     ledger::{Clash, Ledger},
     peers::Peers,
     wire::{put, take},
 };
 
 /// Which rank has each agent. Only this module's systems take it, which is how a plan shows them.
+/// A plain world has none.
 pub struct AgentDirectory(
     /// One rank needs none.
     pub(crate) Option<Ledger<Uid>>,
@@ -24,9 +25,9 @@ impl AgentDirectory {
     pub(crate) const NAME: &str = "AgentDirectory";
 
     /// It is collective.
-    pub(crate) fn update(&mut self, peers: &Peers, uids: Uids<'_>) -> Result<()> {
+    pub(crate) fn update(&mut self, peers: &Peers, purpose: &str, uids: Uids<'_>) -> Result<()> {
         let Some(ledger) = &mut self.0 else { return Ok(()) };
-        match ledger.report(peers, "listing its agents", |uid| uids.get(uid).is_some())? {
+        match ledger.report(peers, purpose, |uid| uids.get(uid).is_some())? {
             Some(Clash { key, ranks: [one, other] }) => refuse!(
                 "ranks {one} and {other} both have an agent with {key}; spawn each founder on one rank, \
                  and number newborns with `Rank::newborn_uids`"
@@ -48,6 +49,17 @@ const LOST: u8 = 1;
 /// A sender, a recipient and the contents.
 type Letter<T> = (Uid, Uid, T);
 
+/// The systems take their rank as an option, since the usual advice, to insert it, cannot be followed.
+fn peers_of(rank: Option<&Rank>) -> Result<&Peers> {
+    let Some(rank) = rank else {
+        refuse!(
+            "the world has no `Rank`; build the model inside `shoal_cluster::plain_world`, or step it \
+             with a `Cluster`"
+        )
+    };
+    Ok(&rank.peers)
+}
+
 /// A system that carries the letters of type `T` to their recipients on other ranks. Add it between the
 /// systems that write them and those that read them, with no sync point after the writers.
 ///
@@ -56,18 +68,22 @@ type Letter<T> = (Uid, Uid, T);
 /// letters to other ranks, each of which makes two hops.
 pub fn forward_mail<T: Plain>(
     mut mail: MailWriter<T>,
-    rank: ResMut<Rank>,
-    mut directory: ResMut<AgentDirectory>,
+    rank: Option<ResMut<Rank>>,
+    directory: Option<ResMut<AgentDirectory>>,
     uids: Uids,
 ) -> Result<(), Error> {
-    let peers = &rank.peers;
+    let peers = peers_of(rank.as_deref())?;
     peers.guard(|| {
         let mut letters = mail.take_strays()?;
-        directory.update(peers, uids)?;
-        if let Some(ledger) = &directory.0 {
-            letters = pass_on(letters, peers, |to| peers.home_of(to))?;
-            // A letter to nobody stays here, to be counted as one.
-            letters = pass_on(letters, peers, |to| ledger.holder_of(to).unwrap_or(peers.number))?;
+        if let Some(mut directory) = directory {
+            let purpose = format!("forwarding letters of `{}`", type_name::<T>());
+            directory.update(peers, &purpose, uids)?;
+            if let Some(ledger) = &directory.0 {
+                letters = pass_on(letters, peers, &purpose, |to| peers.home_of(to))?;
+                // A letter to nobody stays here, to be counted as one.
+                let holder = |to| ledger.holder_of(to).unwrap_or(peers.number);
+                letters = pass_on(letters, peers, &purpose, holder)?;
+            }
         }
         // By handle, or a later call would forward a letter to nobody again, and it might find a newborn.
         for (sender, to, contents) in letters {
@@ -81,6 +97,7 @@ pub fn forward_mail<T: Plain>(
 fn pass_on<T: Plain>(
     letters: Vec<Letter<T>>,
     peers: &Peers,
+    purpose: &str,
     next: impl Fn(Uid) -> usize,
 ) -> Result<Vec<Letter<T>>> {
     let mut outgoing: Vec<Vec<u8>> = peers.for_each_rank();
@@ -90,9 +107,7 @@ fn pass_on<T: Plain>(
         put(message, contents);
     }
     let mut letters = Vec::new();
-    for message in
-        peers.exchange(format_args!("forwarding letters of `{}`", type_name::<T>()), outgoing)?
-    {
+    for message in peers.exchange(purpose, outgoing)? {
         let mut rest = &message[..];
         while !rest.is_empty() {
             letters.push((take(&mut rest)?, take(&mut rest)?, take(&mut rest)?));
@@ -108,15 +123,16 @@ fn pass_on<T: Plain>(
 /// here. Each rank sends one message for each prize that its agents claim.
 pub fn settle_claims<P: Plain + Eq + Hash>(
     mut claims: ClaimWriter<P>,
-    rank: ResMut<Rank>,
-    _: Res<AgentDirectory>,
+    rank: Option<ResMut<Rank>>,
+    _: Option<Res<AgentDirectory>>,
 ) -> Result<(), Error> {
-    let (peers, name) = (&rank.peers, type_name::<P>());
-    let purpose = format!("settling claims on `{name}`");
+    let peers = peers_of(rank.as_deref())?;
+    let purpose = format!("settling claims on `{}`", type_name::<P>());
     let find_lost = |leading: Vec<(P, u64, Option<Uid>)>| {
         let mut outgoing: Vec<Vec<u8>> = peers.for_each_rank();
         for (prize, ticket, claimant) in leading {
             let Some(Uid(claimant)) = claimant else {
+                let name = short_name::<P>();
                 refuse!("a `{name}` is claimed for an entity that is dead or has no `Uid`");
             };
             let message = &mut outgoing[peers.home_of(prize)];

@@ -18,7 +18,8 @@ use crate::{
 const LEAST_BINS_IN_A_SHARE: usize = 4096;
 
 /// One of the ranks that share a world. A system takes it as `ResMut<Rank>`, and between steps it is
-/// [`Cluster::rank`](crate::Cluster::rank).
+/// [`Cluster::rank`](crate::Cluster::rank). A world with no cluster gets one from
+/// [`plain_world`](crate::plain_world).
 ///
 /// A method that takes `&mut self` is *collective*: every rank must call it, in the same order, and it
 /// waits for them. Otherwise all of them end with an error that says where each was.
@@ -63,14 +64,21 @@ impl Rank {
         &mut self,
         bins: &[B],
     ) -> Result<Vec<B>, Error> {
+        self.total_for(&format!("adding up {} bins of `{}`", bins.len(), type_name::<B>()), bins)
+    }
+
+    pub(crate) fn total_for<B: OrderFreeBin + Serialize + DeserializeOwned>(
+        &mut self,
+        purpose: &str,
+        bins: &[B],
+    ) -> Result<Vec<B>, Error> {
         let peers = &self.peers;
         peers.guard(|| {
-            let purpose = format!("adding up {} bins of `{}`", bins.len(), type_name::<B>());
             let width = bins.len().div_ceil(peers.count).max(LEAST_BINS_IN_A_SHARE);
             let mut outgoing = bins.chunks(width).map(encode).collect::<Result<Vec<_>, _>>()?;
             let shares = outgoing.len();
             outgoing.resize(peers.count, Vec::new());
-            let (incoming, mut merged) = (peers.exchange(&purpose, outgoing)?, Vec::new());
+            let (incoming, mut merged) = (peers.exchange(purpose, outgoing)?, Vec::new());
             if let Some(own) = bins.chunks(width).nth(peers.number) {
                 let mut share = vec![B::default(); own.len()];
                 for message in incoming {
@@ -81,7 +89,7 @@ impl Rank {
                 }
                 merged = encode(&share)?;
             }
-            let incoming = peers.exchange(&purpose, vec![merged; peers.count])?;
+            let incoming = peers.exchange(purpose, vec![merged; peers.count])?;
             Ok(incoming[..shares]
                 .iter()
                 .map(|it| decode::<Vec<B>>(it))
@@ -91,7 +99,7 @@ impl Rank {
     }
 
     /// Gives every rank the `value` of each, in the order of the ranks. It is for small values: rank 0
-    /// sends the whole list to everyone.
+    /// sends the whole list to everyone. Sort a list of agents by `Uid`, or its order depends on the ranks.
     pub fn gather<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> Result<Vec<T>, Error> {
         let purpose = format_args!("gathering a `{}`", type_name::<T>());
         self.peers.guard(|| self.peers.decide(purpose, value, Ok))
@@ -102,7 +110,7 @@ impl Rank {
     ///
     /// # Errors
     /// If there is no such rank, or a value needs a format that names its fields, as an untagged enum does.
-    pub fn exchange<T: Serialize + DeserializeOwned>(
+    pub fn all_to_all<T: Serialize + DeserializeOwned>(
         &mut self,
         values: impl IntoIterator<Item = (usize, T)>,
     ) -> Result<Vec<T>, Error> {
@@ -119,9 +127,10 @@ impl Rank {
                 |list: Vec<T>| if list.is_empty() { Ok(Vec::new()) } else { encode(&list) };
             let outgoing = lists.into_iter().map(message).collect::<Result<_, _>>()?;
             let mut received = Vec::new();
-            for message in
-                peers.exchange(format_args!("exchanging `{}`s", type_name::<T>()), outgoing)?
-            {
+            for message in peers.exchange(
+                format_args!("sending `{}`s with `all_to_all`", type_name::<T>()),
+                outgoing,
+            )? {
                 if !message.is_empty() {
                     received.append(&mut decode(&message)?);
                 }

@@ -8,6 +8,7 @@ use shoal_ecs::{
 };
 
 use crate::{
+    Rank,
     agreement::replicated,
     births::FIRST_NEWBORN,
     error::{Result, refuse},
@@ -21,18 +22,29 @@ const KEEP_HISTORY: &str = "keep what has happened to an agent in a component of
 /// same agents live as when it was sent, since that is when one within a rank finds its recipient.
 pub(crate) fn check_post(plan: &SchedulePlan) -> Result<()> {
     let mut local_writers = FxHashMap::<_, &PlannedSystem>::default();
+    // The engine takes a carrier for a writer, and so does not miss the real one.
+    let mut has_real_writer = FxHashMap::default();
     for system in plan.systems() {
         let spans_ranks = system
             .access
             .iter()
             .any(|it| it.kind == AccessKind::Resource && it.name == AgentDirectory::NAME);
         for access in &system.access {
-            let (what, carrier) = match access.kind {
-                AccessKind::Mail => ("letters", "forward_mail"),
-                AccessKind::Claims => ("claims", "settle_claims"),
+            let (what, carrier, parameter) = match access.kind {
+                AccessKind::Mail => ("letters", "forward_mail", "MailWriter"),
+                AccessKind::Claims => ("claims", "settle_claims", "ClaimWriter"),
                 _ => continue,
             };
             let (name, key) = (&access.name, (access.kind, &access.name));
+            if access.writes {
+                *has_real_writer.entry(key).or_default() |= !spans_ranks;
+            } else if has_real_writer.get(&key) == Some(&false) {
+                refuse!(
+                    "system `{}` would never get any {what}, because `{carrier}::<{name}>` only carries \
+                     them; put a system with a `{parameter}<{name}>` before that, in the same schedule",
+                    system.qualified_name
+                );
+            }
             if spans_ranks {
                 if let Some(writer) = local_writers.remove(&key)
                     && access.kind == AccessKind::Mail
@@ -82,6 +94,17 @@ pub(crate) fn check_groups(
         }
     }
     Ok(is_read_late)
+}
+
+/// A second rank would start the counters of births again.
+pub(crate) fn check_has_no_rank(world: &World) -> Result<()> {
+    if world.resource::<Rank>().is_ok() {
+        refuse!(
+            "the world has a `Rank` already; keep `plain_world` out of the function that builds the \
+             model, and call it only where there is no cluster"
+        );
+    }
+    Ok(())
 }
 
 pub(crate) fn check_founders(world: &World) -> Result<()> {

@@ -1,11 +1,12 @@
 //! Values as the bytes that pass between ranks.
 
-use std::any::type_name;
-
 use bytemuck::{CheckedBitPattern, NoUninit};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Error, error::Result};
+use crate::{
+    Error,
+    error::{Result, short_name},
+};
 
 /// A value that passes between ranks as its bytes: a letter, a prize, the key of a group, or the data of
 /// a point. It needs no `impl`.
@@ -34,7 +35,7 @@ pub(crate) fn take<T: Plain>(message: &mut &[u8]) -> Result<T> {
 
 #[cold]
 fn unreadable<T>() -> Error {
-    let name = type_name::<T>();
+    let name = short_name::<T>();
     Error::new(format_args!(
         "another rank sent no valid `{name}`; start one program on all of them"
     ))
@@ -42,12 +43,12 @@ fn unreadable<T>() -> Error {
 
 pub(crate) fn encode<T: Serialize + ?Sized>(value: &T) -> Result<Vec<u8>> {
     postcard::to_allocvec(value).map_err(|cause| {
-        Error::new(format_args!("a `{}` cannot be sent: {cause}", type_name::<T>()))
+        Error::new(format_args!("a `{}` cannot be sent: {cause}", short_name::<T>()))
     })
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     postcard::from_bytes(bytes).map_err(|cause| {
-        Error::new(format_args!("a `{}` cannot be received: {cause}", type_name::<T>()))
+        Error::new(format_args!("a `{}` cannot be received: {cause}", short_name::<T>()))
     })
 }

@@ -88,6 +88,11 @@ impl Territory {
 }
 
 impl Boundaries {
+    /// Those of one rank that has all of a space.
+    pub fn uncut(dimensions: usize) -> Self {
+        Self { cuts: vec![Cut::default()], dimensions }
+    }
+
     pub(super) fn owner_of(&self, place: Place) -> usize {
         let mut ranks = 0..self.cuts.len();
         while let Some([low, high]) = halves(&ranks) {

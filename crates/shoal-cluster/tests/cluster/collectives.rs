@@ -30,7 +30,7 @@ fn values_are_gathered_and_exchanged_in_the_order_of_the_ranks() {
     let all = results(3, |mut rank| {
         let me = rank.number();
         let names = rank.gather(&"x".repeat(me))?;
-        Ok((names, rank.exchange([(2, (me, 'a')), (me, (me, 'b')), (2, (me, 'c'))])?))
+        Ok((names, rank.all_to_all([(2, (me, 'a')), (me, (me, 'b')), (2, (me, 'c'))])?))
     });
     assert!(all.iter().all(|it| it.0 == ["", "x", "xx"]));
     assert_eq!((&all[0].1[..], &all[1].1[..]), (&[(0, 'b')][..], &[(1, 'b')][..]));
@@ -44,8 +44,11 @@ fn an_exchange_names_a_rank_or_a_value_that_will_not_do() {
     enum Untagged {
         Number(u8),
     }
-    assert_eq!(failure(2, |mut rank| Ok(rank.exchange([(2, ())])?)), "there is no rank 2 among 2");
-    let text = failure(2, |mut rank| Ok(rank.exchange([(0, Untagged::Number(1))])?));
+    assert_eq!(
+        failure(2, |mut rank| Ok(rank.all_to_all([(2, ())])?)),
+        "there is no rank 2 among 2"
+    );
+    let text = failure(2, |mut rank| Ok(rank.all_to_all([(0, Untagged::Number(1))])?));
     assert_says(&text, &["rank 0 of 2", "Untagged", "cannot be received"]);
 }
 

@@ -172,6 +172,38 @@ fn ranks_that_make_different_calls_say_what_each_was_doing() {
 }
 
 #[test]
+fn a_lone_call_is_named_as_it_was_written() {
+    let alone = |call: fn(&mut shoal_cluster::Cluster) -> Outcome| {
+        failure(2, |rank| {
+            let mut cluster = Model::new(&rank).start(rank)?;
+            if cluster.rank().number() == 0 { call(&mut cluster) } else { Ok(()) }
+        })
+    };
+    assert_says(&alone(|it| Ok(it.digest().map(drop)?)), &["rank 0 was taking the `digest`, and"]);
+    assert_says(&alone(|it| Ok(it.rank().total(&[Sum(0_u64)]).map(drop)?)), &["of `Sum<u64>`,"]);
+    let text = alone(|it| Ok(it.rank().all_to_all([(0, String::new())]).map(drop)?));
+    assert_says(&text, &["sending `String`s with `all_to_all`"]);
+
+    let text = refusal(2, |model, _| {
+        let forward = shoal_cluster::forward_mail::<Region>;
+        model.schedule.add(forward.run_if(|rank: Res<Rank>| rank.number() == 0));
+        Ok(())
+    });
+    assert_says(&text, &["rank 0 was forwarding letters of `Region`"]);
+}
+
+#[test]
+fn types_that_differ_only_in_their_paths_keep_them() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct String;
+    let text = failure(2, |mut rank| match rank.number() {
+        0 => Ok(rank.gather(&String).map(drop)?),
+        _ => Ok(rank.gather(&"".to_owned()).map(drop)?),
+    });
+    assert_says(&text, &["keep_them::String`, and", "string::String`;"]);
+}
+
+#[test]
 fn an_edit_is_not_taken_for_a_step() {
     let text = failure(2, |rank| {
         let mut cluster = Model::new(&rank).start(rank)?;

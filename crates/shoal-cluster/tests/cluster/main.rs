@@ -8,6 +8,7 @@ mod generated;
 mod load;
 mod neighbours;
 mod pasture;
+mod plain;
 mod post;
 mod refusals;
 mod support;

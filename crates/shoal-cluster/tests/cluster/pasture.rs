@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use bytemuck::{Pod, Zeroable};
-use shoal_cluster::{Cluster, Error, Halo, Outcome, Partition, Rank, forward_mail, settle_claims};
+use shoal_cluster::{
+    Cluster, Error, Halo, Outcome, Partition, Rank, forward_mail, plain_world, settle_claims,
+};
 use shoal_ecs::{
-    ClaimReader, ClaimWriter, MailReader, MailWriter, Uid,
+    ClaimReader, ClaimWriter, MailReader, MailWriter, Uid, WorldOptions,
     prelude::*,
     random::{self, Random},
     tally::{Count, OrderFreeSum, Tally},
@@ -157,6 +159,10 @@ fn count(
     });
     let heads = rank.total(heads.bins())?;
     census.heads = [0, 1].map(|species| heads[species].0);
+    assert_eq!(
+        rank.gather(&animals.count())?.iter().sum::<usize>() as u64,
+        census.heads.iter().sum()
+    );
     census.energy = rank.total(energy.bins())?[0].value();
     Ok(())
 }
@@ -170,14 +176,18 @@ struct Run<'a> {
     fails_after: Option<u64>,
 }
 
-fn simulate(mut rank: Rank, run: Run) -> Outcome<(u64, Census)> {
-    let (mut world, mut schedule) = (World::new(), Schedule::new());
+fn build(
+    rank: &mut Rank,
+    options: WorldOptions,
+    folder: Option<&Path>,
+) -> Outcome<(World, Schedule)> {
+    let (mut world, mut schedule) = (World::with_options(options), Schedule::new());
     world.register::<Place>("Place").described();
     world.register::<Animal>("Animal").described();
     world.register::<Census>("Census").described();
     world.register_transient::<Field>();
     world.insert_resource(Field::new(SIDES, WRAPS, SIGHT));
-    let resumed = match run.folder {
+    let resumed = match folder {
         Some(folder) => rank.resume(&mut world, folder)?,
         None => false,
     };
@@ -206,7 +216,12 @@ fn simulate(mut rank: Rank, run: Run) -> Outcome<(u64, Census)> {
         count,
         random::advance,
     ));
+    Ok((world, schedule))
+}
 
+fn simulate(mut rank: Rank, run: Run) -> Outcome<(u64, Census)> {
+    let (world, schedule) = build(&mut rank, WorldOptions::default(), run.folder)?;
+    let resumed = world.resource::<Census>()?.born > 0;
     let partition = Partition::by_space(SIDES, WRAPS, |place: &Place| place.0);
     let partition = partition.rebalance_every(run.rebalance_every);
     let is_last = rank.number() + 1 == rank.count();
@@ -256,4 +271,35 @@ fn a_run_that_fails_on_three_ranks_resumes_on_two() {
     let error = support::run(3, 2, |rank| simulate(rank, failing)).unwrap_err().to_string();
     assert!(error.contains("rank 2") && error.contains("the power is out"), "{error}");
     assert_eq!(result(2, 1, run), result(1, 1, Run::default()));
+}
+
+/// Steps a plain world that has taken `taken` steps to the end.
+fn finish((mut world, mut schedule): (World, Schedule), taken: u64) -> Outcome<(u64, Census)> {
+    (taken..STEPS).try_for_each(|_| schedule.run(&mut world))?;
+    Ok((world.digest()?, *world.resource::<Census>()?))
+}
+
+#[test]
+fn a_plain_world_gives_the_digest_of_a_cluster() -> Outcome {
+    let plain = plain_world(|rank| build(rank, WorldOptions::default(), None))?;
+    assert_eq!(finish(plain, 0)?, result(3, 1, Run::default()));
+    Ok(())
+}
+
+#[test]
+fn a_plain_world_resumes_the_checkpoint_of_a_cluster() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    let run = Run { folder: Some(folder.path()), fails_after: Some(11), ..Run::default() };
+    support::failure(3, |rank| simulate(rank, run));
+    let plain = plain_world(|rank| build(rank, WorldOptions::default(), run.folder))?;
+    assert_eq!(finish(plain, 10)?, result(2, 1, Run::default()));
+    Ok(())
+}
+
+#[test]
+fn a_plain_world_passes_a_check() {
+    use shoal_check::{Check, Twin};
+    let check = Check::new(|options| plain_world(|rank| build(rank, options, None)));
+    let report = check.with(Twin::Shuffled).steps(12).run().unwrap();
+    assert!(report.warnings.is_empty(), "{report}");
 }

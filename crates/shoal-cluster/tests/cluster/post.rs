@@ -1,6 +1,6 @@
 //! What mail and claims refuse. The generated models check what they deliver.
 
-use shoal_cluster::{forward_mail, settle_claims};
+use shoal_cluster::{forward_mail, plain_world, settle_claims};
 use shoal_ecs::{ClaimReader, ClaimWriter, MailReader, MailWriter, Uid, prelude::*};
 
 use crate::support::*;
@@ -42,6 +42,26 @@ fn letters_and_claims_must_be_carried_between_writer_and_reader() {
     assert_schedule_refused(&claims, |it| it.add_sequence((claim, collect)));
     assert_schedule_refused(&claims, |it| it.add_sequence((settle_claims::<u32>, claim, collect)));
     assert_schedule_refused(&claims, |it| it.add_sequence((claim, forward_mail::<u32>, collect)));
+}
+
+#[test]
+fn a_carrier_is_no_writer() {
+    let mail: fn(&mut Schedule) -> &mut Schedule =
+        |it| it.add_sequence((forward_mail::<u32>, read));
+    let claims: fn(&mut Schedule) -> &mut Schedule =
+        |it| it.add_sequence((write, settle_claims::<u32>, collect, claim));
+    for (fill, phrases) in [
+        (mail, ["`read` would never get any letters", "`MailWriter<u32>`"]),
+        (claims, ["`collect` would never get any claims", "`ClaimWriter<u32>`"]),
+    ] {
+        assert_schedule_refused(&phrases, fill);
+        let plain = plain_world(|_| {
+            let mut schedule = Schedule::new();
+            fill(&mut schedule);
+            Ok((World::new(), schedule))
+        });
+        assert_says(&plain.unwrap_err().to_string(), &phrases);
+    }
 }
 
 /// A letter within a rank goes to whoever had the `Uid` when it was sent, and one that is forwarded to

@@ -9,7 +9,7 @@ fn a_message_past_two_gibibytes_arrives_whole() {
     const REPEATS: usize = (1 << 31) / PATTERN.len() + 1000;
     let printed = job(2, |mut rank| {
         let sent = (rank.number() == 0).then(|| (1, PATTERN.repeat(REPEATS)));
-        for text in rank.exchange(sent)? {
+        for text in rank.all_to_all(sent)? {
             let block = PATTERN.repeat(1 << 16);
             assert!(text.as_bytes().chunks(block.len()).all(|it| block.as_bytes().starts_with(it)));
             println!("got {}", text.len());
@@ -31,7 +31,7 @@ fn every_pair_of_ranks_exchanges_in_order() {
                 (0..5).flat_map(|to| (0..count(me, to, round)).map(move |it| (to, (me, it))));
             let expected =
                 (0..5).flat_map(|from| (0..count(from, me, round)).map(move |it| (from, it)));
-            assert!(rank.exchange(sent)?.into_iter().eq(expected));
+            assert!(rank.all_to_all(sent)?.into_iter().eq(expected));
         }
         let ranks = rank.gather(&me)?;
         if me == 4 {

@@ -39,7 +39,7 @@ fn round(cluster: &mut Cluster, people: &[Entity]) -> Outcome<Vec<RecordBatch>> 
     cluster.world().save_scene_of(people, SaveFormat::Binary, &mut scene)?;
     let mut visitors = World::new();
     model::register(&mut visitors);
-    for scene in cluster.rank().exchange(iter::once((0, scene)))? {
+    for scene in cluster.rank().all_to_all(iter::once((0, scene)))? {
         visitors.merge_scene(&scene)?;
     }
     let table = files::agents(*cluster.world().resource::<Scenario>()?);

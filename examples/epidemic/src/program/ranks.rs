@@ -127,5 +127,5 @@ fn found(rank: &mut Rank, &NewRun { ref people, r0, seed }: &NewRun) -> Outcome<
     let dealt = regions.map(|region| {
         ((u64::from(region[0].number) * ranks / u64::from(scenario.people)) as usize, region)
     });
-    Ok(model::build_from(rank.exchange(dealt)?.into_iter(), scenario, seed, options)?)
+    Ok(model::build_from(rank.all_to_all(dealt)?.into_iter(), scenario, seed, options)?)
 }
