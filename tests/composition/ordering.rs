@@ -96,3 +96,14 @@ fn ordering_stages_overrules_adding_them_and_reports_a_cycle() {
     assert_eq!(step(schedule.order_stages(["c", "b"]), &mut world), "a c b");
     assert_refused(schedule.order_stages(["b", "a", "c"]), "`a` before `c` before `b` before `a`");
 }
+
+#[test]
+fn a_last_stage_stays_behind_those_that_come_later_until_it_is_placed() {
+    let (mut world, mut schedule) = (new_world(), Schedule::new());
+    schedule.add_last_stage("b").add_last_stage("a").add_stage("y").order_stages(["z", "b"]);
+    for stage in ["a", "b", "y", "z", "default"] {
+        schedule.add(say(stage).in_stage(stage));
+    }
+    assert_eq!(step(&mut schedule, &mut world), "default y z a b");
+    assert_eq!(step(schedule.order_stages(["a", "z"]), &mut world), "default y a z b");
+}

@@ -5,6 +5,14 @@ use crate::types::{error::Misuse, sorting};
 
 pub(super) const DEFAULT_STAGE: &str = "default";
 
+/// A call other than `add_stage` that names a stage. Of several, the first here decides where it is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Mention {
+    State,
+    Last,
+    Ordered,
+}
+
 pub(super) struct Stages {
     /// In the order of `add_stage`.
     added: Vec<String>,
@@ -12,8 +20,7 @@ pub(super) struct Stages {
     default_is_placed: bool,
     /// Each `(earlier, later)` that `order_stages` asks for.
     pairs: Vec<(String, String)>,
-    /// Those that `order_stages` or `add_state` named, and whether it was the latter.
-    mentioned: Vec<(String, bool)>,
+    mentioned: Vec<(String, Mention)>,
 }
 
 impl Stages {
@@ -23,7 +30,7 @@ impl Stages {
     }
 
     pub fn add_for_state(&mut self, name: &str) {
-        self.mentioned.push((name.into(), true));
+        self.mentioned.push((name.into(), Mention::State));
     }
 
     /// The order that holds where `order_stages` leaves a choice. Only `add_stage` makes it depend on the
@@ -31,11 +38,11 @@ impl Stages {
     fn by_default(&self) -> Vec<&str> {
         let mut mentioned = Vec::from_iter(&self.mentioned);
         mentioned.retain(|(name, _)| !self.added.contains(name));
-        sorting::sort_by(&mut mentioned, |a, b| (&a.0, b.1).cmp(&(&b.0, a.1)));
+        sorting::sort_by(&mut mentioned, Ord::cmp);
         mentioned.dedup_by(|a, b| a.0 == b.0);
-        let named =
-            |for_state| mentioned.iter().filter(move |it| it.1 == for_state).map(|it| &it.0);
-        named(true).chain(&self.added).chain(named(false)).map(String::as_str).collect()
+        let named = |mention| mentioned.iter().filter(move |it| it.1 == mention).map(|it| &it.0);
+        let late = named(Mention::Ordered).chain(named(Mention::Last));
+        named(Mention::State).chain(&self.added).chain(late).map(String::as_str).collect()
     }
 
     /// Takes each stage in turn, after pulling in front of it those that it must follow.
@@ -97,15 +104,24 @@ impl Schedule {
         self
     }
 
+    /// Adds a stage that stays behind the others, even those that are added later, for a system that must
+    /// see the whole run. Several go by name. Naming it in [`add_stage`](Self::add_stage) or
+    /// [`order_stages`](Self::order_stages) can still put it earlier.
+    pub fn add_last_stage(&mut self, name: impl Into<String>) -> &mut Self {
+        self.stages.mentioned.push((name.into(), Mention::Last));
+        self.forget_order();
+        self
+    }
+
     /// Has these stages run in this order, with or without others between them, and adds those that are
     /// new. It overrules [`add_stage`](Self::add_stage), and the order of such calls makes no difference.
     ///
     /// A stage moves forward only as far as it must. Where nothing else decides, the stages that only
-    /// this call names come last, by name. The next `run` reports a cycle.
+    /// this call names follow the added ones, by name. The next `run` reports a cycle.
     pub fn order_stages(&mut self, stages: impl IntoIterator<Item: Into<String>>) -> &mut Self {
         let names: Vec<String> = stages.into_iter().map(Into::into).collect();
         self.stages.pairs.extend(names.windows(2).map(|pair| (pair[0].clone(), pair[1].clone())));
-        self.stages.mentioned.extend(names.into_iter().map(|name| (name, false)));
+        self.stages.mentioned.extend(names.into_iter().map(|name| (name, Mention::Ordered)));
         self.forget_order();
         self
     }

@@ -173,7 +173,7 @@ impl Recorder {
     ) {
         let recorder = self.clone();
         let record = move |world: &mut World| recorder.record(world, step(world)?);
-        schedule.add_stage("record").add(record.named("record").in_stage("record"));
+        schedule.add_last_stage("record").add(record.named("record").in_stage("record"));
     }
 
     /// Call it before the first step of a run, new or resumed. At step 0 it records the world. At a

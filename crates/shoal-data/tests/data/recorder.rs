@@ -99,6 +99,19 @@ fn unbroken(has_reader: bool, steps: usize) -> BTreeMap<&'static str, Vec<(u64, 
 }
 
 #[test]
+fn it_records_after_stages_that_are_added_later_or_only_ordered() {
+    let (folder, (mut world, mut schedule)) = (Folder::new(), model(false));
+    schedule.order_stages(["default", "ordered"]);
+    let recorder = record(&folder.path(""), &mut world, &mut schedule);
+    for stage in ["added", "ordered"] {
+        schedule.add((|| {}).named(stage).in_stage(stage));
+    }
+    let plan = schedule.add_stage("added").plan(&mut world).unwrap();
+    assert!(Vec::from_iter(plan.order()).ends_with(&["added", "ordered", "record"]));
+    recorder.flush().unwrap();
+}
+
+#[test]
 fn it_records_what_happened_and_changes_no_result() {
     for has_reader in [false, true] {
         let (folder, (mut world, mut schedule)) = (Folder::new(), model(has_reader));

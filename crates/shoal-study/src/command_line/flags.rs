@@ -4,7 +4,11 @@ use std::{ops::RangeInclusive, path::PathBuf};
 
 use arrow_array::{RecordBatch, cast::AsArray};
 use arrow_schema::DataType;
-use clap::{Arg, ArgAction, ArgGroup, Command, value_parser};
+use clap::{
+    Arg, ArgAction, ArgGroup, Command,
+    builder::{PathBufValueParser, TypedValueParser},
+    value_parser,
+};
 
 use crate::{Outcome, study::MOST_RUNS, values};
 
@@ -30,6 +34,16 @@ fn whole(name: &'static str, range: RangeInclusive<u64>, help: String) -> Arg {
 
 fn path(name: &'static str, help: &'static str) -> Arg {
     Arg::new(name).long(name).value_name("FILE").value_parser(value_parser!(PathBuf)).help(help)
+}
+
+fn picture(name: &'static str, format: &'static str, help: &'static str) -> Arg {
+    let check = move |file: PathBuf| match file.extension() {
+        Some(other) if !other.eq_ignore_ascii_case(format) => {
+            Err(format!("--{name} writes {}, so end the name in .{format}", format.to_uppercase()))
+        }
+        _ => Ok(file),
+    };
+    path(name, help).value_parser(PathBufValueParser::new().try_map(check))
 }
 
 fn of_parameter((name, default): values::Named) -> Arg {
@@ -76,11 +90,15 @@ pub(super) fn command(
         whole("threads", 1..=1024, "Worker threads [one for each core]".into()),
     ];
     let single = [
-        path("csv", "Write the numbers of the time series there, not to standard output"),
-        path("series", "Write the whole time series there instead, as .parquet, .arrow or .csv"),
-        path("plot", "Draw the time series as an SVG"),
+        path(
+            "series",
+            "Write the time series there, as .parquet, .arrow or .csv, and print nothing",
+        ),
+        picture("plot", "svg", "Draw the time series as an SVG"),
     ];
-    let single = single.into_iter().chain(has_picture.then(|| path("png", "Draw the final state")));
+    let single = single
+        .into_iter()
+        .chain(has_picture.then(|| picture("png", "png", "Draw the final state")));
     let study = [
         many("sweep", "NAME=A,B,C", "Try each value; several make a grid"),
         many("sample", "NAME=LOW..HIGH", "Draw from a range; several make a Latin hypercube")

@@ -123,9 +123,9 @@ impl<P: RowType + Clone + Default, M: RowType> Model<P, M> {
         out: &mut dyn Write,
     ) -> Outcome {
         let path = |name| flags.try_get_one::<PathBuf>(name).ok().flatten();
-        let [csv, series_file, plot, png] = ["csv", "series", "plot", "png"].map(path);
+        let [series_file, plot, png] = ["series", "plot", "png"].map(path);
         // Before the run, so that a bad path does not cost one.
-        for path in [csv, plot, png].into_iter().flatten() {
+        for path in [plot, png].into_iter().flatten() {
             File::options()
                 .append(true)
                 .create(true)
@@ -139,12 +139,10 @@ impl<P: RowType + Clone + Default, M: RowType> Model<P, M> {
         let Run { world, series } =
             pool.stack_size(8 << 20).build()?.install(|| self.run(parameters, seed))?;
         let series = values::series_table(series)?;
-        match csv {
-            Some(path) => write_file(path, |file| Ok(print_numbers(&series, file)?))?,
-            None if series_file.is_none() => print_numbers(&series, out)?,
-            None => {}
+        match series_file {
+            Some(path) => _ = DataFile::new(path).write([Ok(series.clone())])?,
+            None => print_numbers(&series, out)?,
         }
-        series_file.map(|path| DataFile::new(path).write([Ok(series.clone())])).transpose()?;
         plot.map(|path| plot_series(&series, path)).transpose()?;
         png.zip(self.draw.as_ref())
             .map_or(Ok(()), |(path, draw)| write_file(path, |file| draw(&world, file)))

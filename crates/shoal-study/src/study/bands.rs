@@ -23,7 +23,7 @@ fn quantile(sorted: &[f64], share: f64) -> f64 {
 }
 
 /// Only the parameters that differ among the points.
-fn labeller(points: &RecordBatch) -> impl Fn(usize) -> String {
+pub(super) fn labeller(points: &RecordBatch) -> impl Fn(usize) -> Option<String> {
     let varies = |(_, column): &values::Named| {
         let first = values::text(column, 0);
         (1..column.len()).any(|point| values::text(column, point) != first)
@@ -38,7 +38,7 @@ fn labeller(points: &RecordBatch) -> impl Fn(usize) -> String {
             }
             text => format!("{name} = {text}"),
         });
-        if varying.is_empty() { "all runs".into() } else { Vec::from_iter(pairs).join(", ") }
+        (!varying.is_empty()).then(|| Vec::from_iter(pairs).join(", "))
     }
 }
 
@@ -63,7 +63,10 @@ pub(super) fn plot(tables: &Tables<'_>, folder: &Folder, longest: u64) -> Outcom
         }
         let spreads = drawn.iter().map(|&measure| spreads(&runs, measure, longest)).collect();
         let note = if runs.is_empty() { " (every run failed)" } else { "" };
-        curves.push(Curve { label: label(point) + note, spreads });
+        curves.push(Curve {
+            label: label(point).unwrap_or_else(|| "all runs".into()) + note,
+            spreads,
+        });
     }
     let mut caption =
         format!("Median of {seeds} seeds, in a band from the 10th to the 90th percentile");

@@ -60,6 +60,8 @@ pub struct Results {
 pub struct Failure {
     /// Its row in the table of runs.
     pub run: usize,
+    /// The parameters that set it apart from the others, as text.
+    point: Option<String>,
     /// Its seed.
     pub seed: u64,
     /// The error, or the message of the panic.
@@ -243,8 +245,9 @@ impl fmt::Display for Results {
         if self.resumed > 0 {
             write!(f, ", {} of them earlier", self.resumed)?;
         }
-        for Failure { run, seed, cause } in self.failures.iter().take(MOST_LISTED) {
-            write!(f, "\nrun {run}, with seed {seed}, failed: {cause}")?;
+        for Failure { run, point, seed, cause } in self.failures.iter().take(MOST_LISTED) {
+            let point = point.as_ref().map_or(String::new(), |point| format!("{point} and "));
+            write!(f, "\nrun {run}, with {point}seed {seed}, failed: {cause}")?;
         }
         if failed > MOST_LISTED {
             write!(f, "\n{} more failed; see the column `error`", failed - MOST_LISTED)?;

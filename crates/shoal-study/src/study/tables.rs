@@ -85,6 +85,7 @@ impl<'a> Tables<'a> {
         /// A batch of one row takes kilobytes, so they are joined this often.
         const ROWS_JOINED: usize = 1024;
         let count = self.points.num_rows() * self.seeds.len();
+        let label = super::bands::labeller(&self.points);
         let (mut joined, mut rows, mut failures, mut unhashed) =
             (Vec::new(), Vec::new(), Vec::new(), None);
         let mut longest = 0;
@@ -100,7 +101,8 @@ impl<'a> Tables<'a> {
             let series = self.series_of(run, &record);
             match record.ending {
                 Ending::Failed(cause) => {
-                    failures.push(Failure { run, seed: self.seed(run), cause })
+                    let point = label(run / self.seeds.len());
+                    failures.push(Failure { run, point, seed: self.seed(run), cause })
                 }
                 Ending::Unhashed(cause) => _ = unhashed.get_or_insert(cause),
                 Ending::Hashed(_) => {}

@@ -188,7 +188,7 @@ fn the_files_that_are_asked_for_are_written() {
     let folder = tempfile::tempdir().unwrap();
     let [csv, svg, png] =
         ["a.csv", "a.svg", "a.png"].map(|name| folder.path().join(name).display().to_string());
-    let flags = ["--steps", "0", "--csv", &csv, "--plot", &svg, "--png", &png];
+    let flags = ["--steps", "0", "--series", &csv, "--plot", &svg, "--png", &png];
     assert_eq!(printed(wolf_sheep::study::model(), &flags).unwrap(), "");
     assert!(fs::read_to_string(csv).unwrap().starts_with("step,sheep,wolves,grass\n0,60,40,"));
     assert!(fs::read_to_string(svg).unwrap().contains("wolves"));
@@ -202,6 +202,8 @@ fn bad_flags_are_named() {
         (&["--seed", "-1"], "--seed takes a whole number"),
         (&["--steps", "1", "--steps", "2"], "multiple times"),
         (&["--sise"], "a similar argument exists: '--size'"),
+        (&["--plot", "curves.png"], "--plot writes SVG, so end the name in .svg"),
+        (&["--png", "field.jpg"], "--png writes PNG, so end the name in .png"),
         (&["--png", "no/such/folder.png"], "cannot write `no/such/folder.png`"),
     ] {
         let error = printed(schelling::study::model(), flags).unwrap_err();

@@ -87,7 +87,7 @@ fn a_run_that_fails_or_panics_is_recorded_and_the_others_go_on() {
     assert!(
         results
             .to_string()
-            .starts_with("1 of 3 runs finished\nrun 0, with seed 1, failed: nobody walks\n")
+            .starts_with("1 of 3 runs finished\nrun 0, with mean_drift = 0, walkers = 0 and seed 1, failed: nobody walks\n")
     );
     let rows = runs(folder.path());
     assert!(rows[1].error.as_ref().unwrap().contains("an unlucky drift"), "{rows:?}");
