@@ -73,7 +73,8 @@ impl Roll {
     /// Whether something with this probability happens. It never does at 0 or NaN, and always at 1.
     #[inline(always)]
     pub fn chance(self, probability: f64) -> bool {
-        self.f64() < probability
+        // It equals `self.f64() < probability`, but a loop with one probability scales that only once.
+        ((self.0 >> 11) as i64 as f64) < probability * (1u64 << 53) as f64
     }
 
     /// A whole number under `count`. The chances of any two differ by at most 2^-64.

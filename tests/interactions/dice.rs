@@ -47,6 +47,16 @@ fn neighbouring_keys_steps_seeds_and_purposes_are_independent() {
 }
 
 #[test]
+fn a_chance_comes_up_exactly_when_the_rolls_fraction_is_below_it() {
+    for roll in (0..1000).map(roll) {
+        let near = [roll.f64().next_down(), roll.f64(), roll.f64().next_up()];
+        for p in near.into_iter().chain([f64::MAX, f64::MIN, 5e-324, f64::INFINITY, -0.0]) {
+            assert_eq!(roll.chance(p), roll.f64() < p, "{p}");
+        }
+    }
+}
+
+#[test]
 fn each_reading_is_uniform_and_in_range() {
     let rolls = || (0..30_000).map(roll);
     let items = Vec::from_iter(0..256);

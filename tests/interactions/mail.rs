@@ -223,6 +223,29 @@ fn a_delivery_marks_only_its_recipients_as_changed_and_feeds_other_sinks() {
 }
 
 #[test]
+fn looking_ahead_to_scattered_recipients_touches_none_that_are_dead_or_do_not_match() {
+    struct Away;
+    let mut world = World::new();
+    let all = Vec::from_iter((0..20_000).map(|_| world.spawn((Got::default(),))));
+    let chosen = Vec::from_iter(all.into_iter().step_by(20));
+    for three in chosen.chunks_exact(3) {
+        world.despawn(three[1]).unwrap();
+        world.insert_one(three[2], Away).unwrap();
+    }
+    let expected = Vec::from_iter(chosen.iter().copied().step_by(3));
+    let send = move |mut mail: MailWriter<u64>| chosen.iter().for_each(|&to| mail.send(to, 1));
+    let receive = |mut present: Query<&mut Got, Without<Away>>, mail: MailReader<u64>| {
+        assert_eq!(mail.par_for_each(&mut present, |got, letters| got.0.extend(letters)), 666);
+    };
+    Schedule::new().add_sequence((send, receive)).run(&mut world).unwrap();
+    let all = world.query::<(Entity, &Got)>();
+    let reached = all.iter().filter(|(_, got)| got.0 == [1]).map(|(entity, _)| entity);
+    let mut reached = Vec::from_iter(reached);
+    reached.sort();
+    assert_eq!(reached, expected);
+}
+
+#[test]
 fn strays_are_taken_back_in_the_order_of_sending_and_the_rest_arrive() {
     // Only even `Uid`s exist.
     let letters_of =

@@ -88,13 +88,17 @@ impl Society {
     ) {
         if health.state == State::INFECTIOUS {
             let mut infect = |other| news.infections.push((other, Source(me)));
-            if *household != FlatGroups::NONE {
-                day.at_home(me, || self.households.members(*household)).for_each(&mut infect);
+            // Asked for first, so that the dice are rolled while memory answers.
+            let home =
+                (*household != FlatGroups::NONE).then(|| self.households.members(*household));
+            let workplace = Some(*workplace).filter(|&it| it != FlatGroups::NONE);
+            day.at_large(me, &mut infect);
+            if let Some(workplace) = workplace {
+                day.at_work(me, || self.workplaces.members(workplace), &mut infect);
             }
-            if *workplace != FlatGroups::NONE {
-                day.at_work(me, || self.workplaces.members(*workplace)).for_each(&mut infect);
+            if let Some(home) = home {
+                day.at_home(me, || home, infect);
             }
-            day.at_large(me).for_each(infect);
         }
         if let Some(state) = day.pass(me, age, health) {
             news.entered[usize::from(state.0)] += 1;

@@ -71,16 +71,17 @@ pub(crate) fn spread(
             }
             let me = uid.0 as u32;
             if health.state == State::INFECTIOUS {
-                if let Some(household) = household {
-                    let infected = day.at_home(me, || households.members(*household));
-                    infected.for_each(|other| mail.send_from(*uid, other, Source(me)));
-                }
+                // Asked for first, so that the dice are rolled while memory answers.
+                let home = household.map(|&household| households.members(household));
+                let workplace = workplace.copied();
+                day.at_large(me, |other| mail.send_from(*uid, Uid(other.into()), Source(me)));
+                let mut infect = |other| mail.send_from(*uid, other, Source(me));
                 if let Some(workplace) = workplace {
-                    let infected = day.at_work(me, || workplaces.members(*workplace));
-                    infected.for_each(|other| mail.send_from(*uid, other, Source(me)));
+                    day.at_work(me, || workplaces.members(workplace), &mut infect);
                 }
-                day.at_large(me)
-                    .for_each(|other| mail.send_from(*uid, Uid(other.into()), Source(me)));
+                if let Some(home) = home {
+                    day.at_home(me, || home, infect);
+                }
             }
             if let Some(state) = day.pass(me, &age.0, health) {
                 entered.add(state.0.into(), ());

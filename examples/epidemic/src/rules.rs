@@ -184,23 +184,28 @@ impl Day {
         }
     }
 
-    /// Those whom an infectious person infects at home, if they are susceptible. `members` gives the
-    /// living ones in the order of their numbers.
+    /// Calls `infect` for those whom an infectious person infects at home, if they are susceptible.
+    /// `members` are the living ones, in the order of their numbers.
     #[inline(always)]
     pub fn at_home<'a, T: Copy + 'a>(
         &self,
         me: u32,
         members: impl Fn() -> &'a [T],
-    ) -> impl Iterator<Item = T> {
+        mut infect: impl FnMut(T),
+    ) {
+        for (_, member) in self.home.infecting(me) {
+            if let Some(&other) = members().get(member as usize) {
+                infect(other);
+            }
+        }
         // Only a large household must be looked up before its rolls, to know how many there are.
-        let size = if self.scenario.has_large_households { members().len() as u32 } else { 0 };
-        let infects = move |key: &(u32, u32)| self.home.infects.roll(*key).chance(CHANCE_AT_HOME);
-        let further =
-            (self.home.contacts.count..size).map(move |member| (me, member)).filter(infects);
-        self.home
-            .infecting(me)
-            .chain(further)
-            .filter_map(move |(_, member)| members().get(member as usize).copied())
+        if self.scenario.has_large_households {
+            for (member, &other) in (0..).zip(members()).skip(self.home.contacts.count as usize) {
+                if self.home.infects.roll((me, member as u32)).chance(CHANCE_AT_HOME) {
+                    infect(other);
+                }
+            }
+        }
     }
 
     /// The same at work.
@@ -209,17 +214,21 @@ impl Day {
         &self,
         me: u32,
         members: impl Fn() -> &'a [T],
-    ) -> impl Iterator<Item = T> {
-        self.work
-            .infecting(me)
-            .filter_map(move |key| self.work.meets.roll(key).pick(members()).copied())
+        mut infect: impl FnMut(T),
+    ) {
+        for key in self.work.infecting(me) {
+            if let Some(&other) = self.work.meets.roll(key).pick(members()) {
+                infect(other);
+            }
+        }
     }
 
     /// The same among the whole starting population, by number.
     #[inline(always)]
-    pub fn at_large(&self, me: u32) -> impl Iterator<Item = u32> {
-        let people = self.scenario.people.into();
-        self.large.infecting(me).map(move |key| self.large.meets.roll(key).below(people) as u32)
+    pub fn at_large(&self, me: u32, mut infect: impl FnMut(u32)) {
+        for key in self.large.infecting(me) {
+            infect(self.large.meets.roll(key).below(self.scenario.people.into()) as u32);
+        }
     }
 
     /// Of those who infect a person on one day, the one with the lowest ticket is the source.

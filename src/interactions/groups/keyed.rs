@@ -26,7 +26,7 @@ impl<K: GroupKey, V: Default> Keyed<K, V> {
         Self { entries, listed, most_listed: uses.saturating_mul(4) + 64, mapped }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: K) -> Option<&V> {
         Some(&self.entries[self.find(key)?].1)
     }
@@ -43,13 +43,19 @@ impl<K: GroupKey, V: Default> Keyed<K, V> {
         &mut self.entries[number].1
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, key: K) -> Option<usize> {
         let listed = integer_of(key).and_then(|place| Some(*self.listed.get(place)? as usize));
         // Unequal keys may hash alike, so the list gives only a candidate.
         let listed =
             listed.filter(|&number| self.entries.get(number).is_some_and(|it| it.0 == key));
-        listed.or_else(|| Some(*self.mapped.get(&key)? as usize))
+        listed.or_else(|| self.find_in_map(key))
+    }
+
+    /// Apart, so that the way through the list is short enough to join a user's loop.
+    #[inline(never)]
+    fn find_in_map(&self, key: K) -> Option<usize> {
+        self.mapped.get(&key).map(|&number| number as usize)
     }
 
     fn add(&mut self, key: K) -> usize {

@@ -9,6 +9,9 @@ use crate::{Entity, QueryData, QueryFilter, interactions::buckets::Record, world
 /// With fewer letters than one for this many slots, comparing them is cheaper than counting by slot.
 const SLOTS_PER_LETTER: usize = 16;
 
+/// How many recipients ahead a delivery asks for a row.
+const AHEAD: usize = 8;
+
 /// A recipient's letters go by `rank`, and those of one rank in the order of sending.
 #[derive(Clone, Copy)]
 pub(super) struct Letter<R, T> {
@@ -45,6 +48,13 @@ impl<T> Pile<T> {
         self.recipients.iter().map(move |&(to, end)| (to, std::mem::replace(&mut start, end)..end))
     }
 
+    /// Whether the recipients' rows are too far apart for the processor to load them ahead by itself.
+    fn is_scattered(&self) -> bool {
+        let slot = |recipient: Option<&(Entity, usize)>| recipient.map_or(0, |it| it.0.index());
+        let slots = slot(self.recipients.last()) - slot(self.recipients.first());
+        slots as usize > 4 * self.recipients.len()
+    }
+
     /// Visits the recipients that `lender` has, and returns how many letters the others had.
     #[inline]
     pub fn deliver<'q, D: QueryData, F: QueryFilter, P>(
@@ -54,7 +64,11 @@ impl<T> Pile<T> {
         visit: &impl Fn(&mut P, D::Item<'q>, &[T]),
     ) -> usize {
         let mut unreached = 0;
-        for (to, letters) in self.recipients() {
+        let is_scattered = self.is_scattered();
+        for (index, (to, letters)) in self.recipients().enumerate() {
+            if is_scattered && let Some(&(later, _)) = self.recipients.get(index + 2 * AHEAD) {
+                lender.prefetch(self.recipients[index + AHEAD].0, later);
+            }
             match lender.lend(to) {
                 Some(item) => visit(part, item, &self.contents[letters]),
                 None => unreached += letters.len(),

@@ -70,6 +70,13 @@ impl<'q, D: QueryData, F: QueryFilter> Lender<'q, D, F> {
         self.slots.start = slot + 1;
         Some(item)
     }
+
+    /// Starts to load the values of an entity that will be lent soon, and the slot of one after that.
+    #[inline(always)]
+    pub fn prefetch(&self, soon: Entity, later: Entity) {
+        self.query.lookup.slots.prefetch(later);
+        self.query.prefetch(soon);
+    }
 }
 
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {

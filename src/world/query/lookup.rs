@@ -68,7 +68,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// Starts to load the entity's values, if there is a shortcut to them.
     #[inline(always)]
-    fn prefetch(&self, entity: Entity) {
+    pub(super) fn prefetch(&self, entity: Entity) {
         // SAFETY: the plan's data is `D`, and a span that is found has it.
         unsafe {
             if let Some(span) = self.view().find_by_shortcut(self.lookup, entity, D::TERMS) {
