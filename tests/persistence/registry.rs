@@ -51,6 +51,27 @@ fn a_relation_needs_a_name_and_may_have_several() {
 }
 
 #[test]
+#[should_panic = "two types are registered as `Size`: `[u8; 2]` and `[u8; 3]`; rename one"]
+fn both_types_that_want_a_name_are_named() {
+    let mut world = blank();
+    world.register::<[u8; 2]>("Size");
+    world.register::<[u8; 3]>("Size");
+}
+
+#[test]
+#[should_panic = "two relations are registered as `Tie`: `persistence::registry::Likes` and `persistence::registry::Owes`"]
+fn both_relations_that_want_a_name_are_named() {
+    let mut world = blank();
+    world.register_relation::<Likes>("Tie");
+    world.register_relation::<Owes>("Tie");
+}
+
+struct Likes;
+impl shoal_ecs::Relation for Likes {}
+struct Owes;
+impl shoal_ecs::Relation for Owes {}
+
+#[test]
 #[should_panic = "two types are registered as `Name`"]
 fn two_types_cannot_share_a_name() {
     blank().register::<Socket>("Socket").alias("Name");

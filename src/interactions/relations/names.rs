@@ -60,11 +60,13 @@ impl World {
     #[track_caller]
     pub fn register_relation<R: Relation>(&mut self, name: &str) {
         let holder =
-            self.registry.relations().find(|(known, _)| known == name).map(|(_, kind)| kind.id);
+            self.registry.relations().find(|(known, _)| known == name).map(|(_, kind)| *kind);
         match holder {
-            Some(id) => assert!(
-                id == TypeId::of::<R>(),
-                "two relations are registered as `{name}`; rename one"
+            Some(holder) => assert!(
+                holder.id == TypeId::of::<R>(),
+                "two relations are registered as `{name}`: `{}` and `{}`; rename one",
+                holder.name,
+                std::any::type_name::<R>()
             ),
             None => check_stable(name).or_raise(),
         }

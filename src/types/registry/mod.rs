@@ -52,7 +52,7 @@ impl Registry {
 
     #[track_caller]
     pub fn add<T: Send + Sync + 'static>(&mut self, name: &str) -> Registration<'_, T> {
-        self.add_entry(TypeId::of::<T>(), name, Entry::of::<T>);
+        self.add_entry(TypeId::of::<T>(), type_name::<T>(), name, Entry::of::<T>);
         Registration { registry: self, value: PhantomData }
     }
 
@@ -63,7 +63,7 @@ impl Registry {
     /// Out of line, like `entry_mut`, so that each registered type adds little code.
     #[inline(never)]
     #[track_caller]
-    fn add_entry(&mut self, id: TypeId, name: &str, new: fn(&str) -> Entry) {
+    fn add_entry(&mut self, id: TypeId, type_name: &str, name: &str, new: fn(&str) -> Entry) {
         self.refuse_reserved_name(name, id);
         if let Some(known) = self.entries.get(&id) {
             assert!(
@@ -73,7 +73,7 @@ impl Registry {
                 known.name
             );
         }
-        self.take_name(id, name);
+        self.take_name(id, type_name, name);
         self.entries.entry(id).or_insert_with(|| Arc::new(new(name)));
     }
 
@@ -83,9 +83,13 @@ impl Registry {
     }
 
     #[track_caller]
-    fn take_name(&mut self, id: TypeId, name: &str) {
+    fn take_name(&mut self, id: TypeId, type_name: &str, name: &str) {
         let holder = *self.names.entry(name.into()).or_insert(id);
-        assert!(holder == id, "two types are registered as `{name}`; rename one");
+        assert!(
+            holder == id,
+            "two types are registered as `{name}`: `{}` and `{type_name}`; rename one",
+            self.entries[&holder].value.name
+        );
     }
 
     #[track_caller]
@@ -237,7 +241,7 @@ impl<T: Send + Sync + 'static> Registration<'_, T> {
     #[track_caller]
     pub fn alias(self, name: &str) -> Self {
         self.registry.refuse_reserved_name(name, TypeId::of::<T>());
-        self.registry.take_name(TypeId::of::<T>(), name);
+        self.registry.take_name(TypeId::of::<T>(), type_name::<T>(), name);
         self
     }
 }
