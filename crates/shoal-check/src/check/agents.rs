@@ -128,8 +128,19 @@ impl<'w> Sides<'w> {
         Ok(match values.filter(|_| difference.first.is_some()) {
             Some(values) => Mismatch::of_values(subject, &values)
                 .map(|mismatch| mismatch.about(difference.entity, self.worlds)),
+            None if self.shows_one_agent(&difference) => None,
             None => Some(Mismatch::of_difference(difference, self.worlds)),
         })
+    }
+
+    /// A `Local` has no view, so only its first field that differs can be looked at.
+    fn shows_one_agent(&self, difference: &Difference) -> bool {
+        let (Some(Tree::Entity(reference)), Some(Tree::Entity(twin))) =
+            (&difference.first, &difference.second)
+        else {
+            return false;
+        };
+        self.common_handle(REFERENCE, *reference) == self.common_handle(TWIN, *twin)
     }
 
     fn links(&self, side: usize, relation: &str) -> Result<Vec<Link>, Error> {

@@ -36,13 +36,15 @@ pub(super) struct Details {
     pub turn: Option<Turn>,
     pub system: Option<String>,
     pub suspects: Vec<String>,
+    /// What no hash covers, and the system or its suspects use.
+    pub carriers: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 impl Details {
     pub fn new(moment: Moment, cause: Cause, system: Option<String>) -> Self {
-        let (suspects, warnings) = (Vec::new(), Vec::new());
-        Self { moment, cause, twin: None, swapped: None, turn: None, system, suspects, warnings }
+        let (twin, swapped, turn, suspects, carriers, warnings) = Default::default();
+        Self { moment, cause, twin, swapped, turn, system, suspects, carriers, warnings }
     }
 
     pub fn of_fault(moment: Moment, Fault { system, message }: Fault) -> Self {
@@ -121,8 +123,8 @@ impl Failure {
     }
 
     /// Other systems that may be the cause: those that pass mail, claims or transient values to
-    /// [`system`](Self::system), or the second of a swapped pair. If no system is known, they are those that
-    /// use what differs.
+    /// [`system`](Self::system), directly or through one another, with the nearest first. Of a swapped pair it
+    /// is the second. If no system is known, they start with those that use what differs.
     pub fn suspects(&self) -> &[String] {
         &self.0.suspects
     }
@@ -191,6 +193,7 @@ impl fmt::Display for Failure {
             ("step", Some(details.when())),
             ("system", details.who()),
             ("suspects", (!details.suspects.is_empty()).then(|| quoted(&details.suspects))),
+            ("not compared", (!details.carriers.is_empty()).then(|| details.carriers.join(", "))),
         ];
         match &details.cause {
             Cause::Differs(mismatch) => rows.extend(mismatch_rows(mismatch)),

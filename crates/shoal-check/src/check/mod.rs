@@ -3,6 +3,7 @@
 mod agents;
 mod compare;
 mod failure;
+mod handles;
 mod interrupt;
 mod pair;
 mod replay;
@@ -11,6 +12,7 @@ mod survey;
 mod threads;
 mod traps;
 mod twin;
+mod upstream;
 mod warning;
 
 use std::fmt;
@@ -59,7 +61,7 @@ impl<'a> Check<'a> {
         Self { inputs: Some(Box::new(give)), ..self }
     }
 
-    /// Adds a twin that is not among the usual ones: [`Twin::Shuffled`] or [`Twin::Swapped`].
+    /// Adds a twin that is not among the usual ones: [`Twin::Shuffled`], [`Twin::OtherHandles`] or [`Twin::Swapped`].
     pub fn with(mut self, twin: Twin) -> Self {
         if !self.twins.contains(&twin) {
             self.twins.push(twin);

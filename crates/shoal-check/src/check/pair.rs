@@ -3,7 +3,7 @@
 use shoal_ecs::{World, WorldOptions};
 
 use super::{
-    Check, Mismatch, Twin, agents, compare,
+    Check, Mismatch, Twin, agents, compare, handles,
     survey::Survey,
     threads::{Pool, Pools},
 };
@@ -113,11 +113,28 @@ impl<'a> Trial<'a> {
         let reference = self.pools.one.run(|| builder.build(WorldOptions::new()));
         let reference = reference.map_err(Problem::ReferenceFailed)?;
         let twin = self.twin_pool().run(|| builder.build(self.twin.options()))?;
-        let pair = Pair { reference, twin };
+        let mut pair = Pair { reference, twin };
         if matches!(self.twin, Twin::TinyChunks | Twin::Portable) && pair.have_same_options() {
             return Err(Problem::Unable("the world does not have the options it was given".into()));
         }
-        self.require_agreement(&pair).map(|()| pair)
+        self.require_agreement(&pair)?;
+        if self.twin == Twin::OtherHandles {
+            self.reassign_handles(&mut pair)?;
+        }
+        Ok(pair)
+    }
+
+    fn reassign_handles(self, pair: &mut Pair) -> Result<(), Problem> {
+        if let Some(reason) = self.survey.newborns.hindrance() {
+            return Err(Problem::Unable(reason));
+        }
+        let world = pair.twin.world_mut();
+        self.twin_pool().run(|| Ok(handles::reassign(world, self.survey.entities)))??;
+        // No system has run, so a difference here is the checker's doing.
+        match self.compare(pair.reference.world(), pair.twin.world())? {
+            Some(it) => Err(Problem::Unable(format!("the move would change `{}`", it.subject))),
+            None => Ok(()),
+        }
     }
 
     fn pass(self, pair: &mut Pair, Moment { step, phase }: Moment) -> Result<(), Problem> {

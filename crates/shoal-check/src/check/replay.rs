@@ -8,6 +8,7 @@ use super::{
     Failure, Mismatch, Twin, Warning,
     failure::{Cause, Details},
     pair::{Moment, Pair, Phase, Problem, Stop, Trial},
+    upstream::Upstream,
 };
 use crate::{fault::Fault, model::Model};
 
@@ -34,9 +35,23 @@ pub(super) fn explain(trial: Trial<'_>, stop: Stop, warnings: Vec<Warning>) -> F
         Problem::Unable(reason) => Details::of_fault(moment, reason.into()),
         Problem::Differs(mismatch) => blame(trial, moment, *mismatch, parting),
     };
+    // The survey has no plan of a start-up schedule, and a swapped pair is its own explanation.
+    if details.moment.phase == Phase::Step && trial.swap.is_none() {
+        details = trace_upstream(trial, details);
+    }
     (details.twin, details.swapped, details.warnings) =
         (Some(trial.twin), trial.swapped_names(), warnings);
     details.into()
+}
+
+fn trace_upstream(trial: Trial<'_>, details: Details) -> Details {
+    let position = details.turn.as_ref().and_then(|turn| turn.position);
+    let unplaced = details.system.iter().filter(|_| position.is_none());
+    let names = Vec::from_iter(unplaced.chain(&details.suspects));
+    let systems = &trial.survey.systems;
+    let named = (0..systems.len()).filter(|&at| names.contains(&&systems[at].name));
+    let upstream = Upstream::of(trial.survey, position.into_iter().chain(named).collect());
+    Details { carriers: upstream.carriers, ..details }.suspecting(upstream.systems)
 }
 
 /// Runs the pair again up to where it stopped, and then turn by turn. If that run stops sooner, the earlier
@@ -98,14 +113,11 @@ fn blame(
     mismatch: Mismatch,
     parting: Option<Parting>,
 ) -> Details {
-    if let Some(Parting { turn, mismatch, mut unseen }) = parting {
+    if let Some(Parting { turn, mismatch, unseen }) = parting {
         let Some(turn) = turn else {
             let moment = Moment { phase: Phase::PostedWork, ..moment };
             return Details::new(moment, Cause::Differs(mismatch), None);
         };
-        // The survey has no plan of a start-up schedule.
-        let position = turn.position.filter(|_| moment.phase == Phase::Step);
-        unseen.extend(position.into_iter().flat_map(|it| trial.survey.unseen_feeders(it)));
         let details = Details::new(moment, Cause::Differs(mismatch), turn.system.clone());
         return Details { turn: Some(turn), ..details }.suspecting(unseen);
     }

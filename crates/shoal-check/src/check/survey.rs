@@ -1,10 +1,11 @@
 //! The first run of a model: whether it works at all, what its systems use, and its traps.
 
-use shoal_ecs::{AccessKind, PlannedSystem, SystemAccess, WorldOptions};
+use shoal_ecs::{AccessKind, PlannedSystem, SystemAccess, World, WorldOptions};
 
 use super::{
     Check, Failure, Mismatch, Twin, Warning,
     failure::{Cause, Details},
+    handles::Newborns,
     pair::{Moment, Phase},
     threads::Pool,
     traps::Traps,
@@ -21,6 +22,8 @@ pub(super) struct Survey {
     transient: Vec<String>,
     /// After the last step.
     pub entities: usize,
+    /// Watched only for [`Twin::OtherHandles`].
+    pub newborns: Newborns,
     pub warnings: Vec<Warning>,
 }
 
@@ -50,13 +53,12 @@ impl Survey {
         let mut survey = Self::default();
         let outcome = pool.run(|| survey.take(check, &mut model, &mut progress));
         survey.warnings = gaps::of(model.world());
-        outcome.map_err(|it| Failure::of_model(progress.moment, it, survey.warnings.clone()))?;
-
         let transient = model.world().types_in_use().into_iter().filter(|it| it.is_transient);
         survey.transient = transient.map(|it| it.name).collect();
         survey.entities = model.world().len();
-        let traps = progress.traps.warnings(&mut model, &survey);
+        let traps = progress.traps.warnings(&model, &survey);
         survey.warnings.extend(traps);
+        outcome.map_err(|it| Failure::of_model(progress.moment, it, survey.warnings.clone()))?;
         match progress.unhashable {
             None => Ok(survey),
             Some((moment, refusal)) => {
@@ -73,6 +75,10 @@ impl Survey {
         model: &mut Model,
         progress: &mut Progress,
     ) -> Result<(), Fault> {
+        let watches_births = check.twins.contains(&Twin::OtherHandles);
+        if watches_births {
+            self.newborns = Newborns::after_build(model.world());
+        }
         progress.try_hash(model);
         progress.moment = Moment::STARTUP;
         model.start()?;
@@ -85,7 +91,7 @@ impl Survey {
             self.swaps.sort_unstable();
             self.swaps.dedup();
         }
-        progress.traps.begin(model.world());
+        progress.traps.begin(model);
         for step in 0..check.steps {
             progress.moment = Moment { step, phase: Phase::Inputs };
             check.give_inputs(model.world_mut(), step);
@@ -93,9 +99,15 @@ impl Survey {
             let time_after = model.begin_step()?;
             model.with_schedule(|schedule, world| {
                 let mut turns = schedule.turns(world)?;
-                progress.traps.between_turns(turns.world());
+                let mut look = |world: &World| {
+                    progress.traps.between_turns(world);
+                    if watches_births {
+                        self.newborns.look(world);
+                    }
+                };
+                look(turns.world());
                 while turns.next().is_some() {
-                    progress.traps.between_turns(turns.world());
+                    look(turns.world());
                 }
                 turns.finish()
             })?;
@@ -133,17 +145,6 @@ impl Survey {
 
     pub fn is_transient(&self, access: &SystemAccess) -> bool {
         self.transient.contains(&access.name)
-    }
-
-    /// The systems that write something which the one at `position` uses, and which no hash covers.
-    pub fn unseen_feeders(&self, position: usize) -> Vec<String> {
-        let is_unseen = |it: &&SystemAccess| {
-            matches!(it.kind, AccessKind::Mail | AccessKind::Claims) || self.is_transient(it)
-        };
-        let used = Vec::from_iter(self.systems[position].access.iter().filter(is_unseen));
-        self.systems_with(|it| {
-            it.writes && used.iter().any(|own| (own.kind, &own.name) == (it.kind, &it.name))
-        })
     }
 }
 

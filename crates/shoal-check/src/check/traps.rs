@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use shoal_ecs::{AccessKind, PlannedSystem, SystemState, SystemStateKind, World, random::Random};
+use shoal_ecs::{
+    AccessKind, PlannedSystem, SystemState, SystemStateKind, Tree, World, random::Random,
+};
 
 use super::{Warning, survey::Survey};
 use crate::model::Model;
@@ -24,7 +26,11 @@ struct ReaderHistory {
 
 #[derive(Default)]
 pub(super) struct Traps {
+    /// The name of the schedule of a step, once that has a plan.
+    schedule: Option<String>,
     steps: u64,
+    /// For how many steps in a row each `State` has waited to be entered.
+    unentered: BTreeMap<String, u64>,
     readers: BTreeMap<ReaderKey, ReaderHistory>,
     /// The source of draws, for as long as every step has left it as it was.
     unmoved_random: Option<Random>,
@@ -46,8 +52,9 @@ fn keyed_states(world: &World) -> Vec<(ReaderKey, SystemState)> {
 }
 
 impl Traps {
-    pub fn begin(&mut self, world: &World) {
-        self.unmoved_random = world.resource().ok().copied();
+    pub fn begin(&mut self, model: &mut Model) {
+        self.schedule = Some(model.schedule().name().into());
+        self.unmoved_random = model.world().resource().ok().copied();
     }
 
     pub fn between_turns(&mut self, world: &World) {
@@ -60,6 +67,11 @@ impl Traps {
 
     pub fn end_step(&mut self, world: &World) {
         self.steps += 1;
+        let waited = |name: String| {
+            let steps = self.unentered.get(&name).map_or(1, |steps| steps + 1);
+            (name, steps)
+        };
+        self.unentered = unentered_states(world).map(waited).collect();
         self.unmoved_random.take_if(|old| world.resource().ok() != Some(&*old));
         for (key, state) in keyed_states(world) {
             let history = self.readers.entry(key).or_default();
@@ -69,8 +81,9 @@ impl Traps {
         }
     }
 
-    pub fn warnings(&self, model: &mut Model, survey: &Survey) -> Vec<Warning> {
-        let schedule = model.schedule().name().to_owned();
+    /// What is known so far. The run may have stopped anywhere.
+    pub fn warnings(&self, model: &Model, survey: &Survey) -> Vec<Warning> {
+        let Some(schedule) = self.schedule.as_deref() else { return Vec::new() };
         // A runner's shutdown schedule reads only at the very end.
         let is_runner = matches!(model, Model::Runner(_));
         let (world, mut warnings) = (model.world(), Vec::new());
@@ -92,6 +105,11 @@ impl Traps {
         }
         warnings.dedup();
         warnings.extend(unread_events(world, survey));
+        warnings.extend(unread_mail_and_claims(&survey.systems));
+        // A state that was inserted late in one step is entered in the next.
+        let is_used = |name: &str| !survey.systems_with(|it| it.name == name).is_empty();
+        let stuck = self.unentered.iter().filter(|&(name, &steps)| steps > 1 && is_used(name));
+        warnings.extend(stuck.map(|(name, _)| Warning::StateNotAdded { state: name.clone() }));
         warnings.extend(shared_names(&survey.systems));
         warnings
     }
@@ -144,6 +162,37 @@ fn unread_events(world: &World, survey: &Survey) -> Vec<Warning> {
             .then(|| Warning::UnreadEvents { event: event.into(), waiting: queue.len() })
     });
     unread.collect()
+}
+
+/// A later system that takes the whole world may run a schedule with a reader in it.
+fn unread_mail_and_claims(systems: &[PlannedSystem]) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    for (position, writer) in systems.iter().enumerate() {
+        for sent in writer.access.iter().filter(|it| it.writes) {
+            let (system, name) = (writer.name.clone(), sent.name.clone());
+            let warning = match sent.kind {
+                AccessKind::Mail => Warning::UnreadMail { system, letter: name },
+                AccessKind::Claims => Warning::UnreadClaims { system, prize: name },
+                _ => continue,
+            };
+            let is_read = systems[position + 1..].iter().flat_map(|it| &it.access).any(|it| {
+                it.kind == AccessKind::World
+                    || (!it.writes && it.kind == sent.kind && it.name == sent.name)
+            });
+            warnings.extend((!is_read).then_some(warning));
+        }
+    }
+    warnings
+}
+
+/// A `State` may be registered under any name, so it is known by its fields, which saves keep stable.
+fn unentered_states(world: &World) -> impl Iterator<Item = String> {
+    world.resource_views().into_iter().filter_map(|view| {
+        let Tree::Struct(fields) = view.tree(0).ok()? else { return None };
+        let is_state = fields.iter().map(|it| &*it.0).eq(["current", "next", "progress"]);
+        let is_new = is_state && matches!(&fields[2].1, Tree::Variant(name, None) if name == "New");
+        is_new.then(|| view.erased_type().name().into())
+    })
 }
 
 /// Closures are left out: nobody switches one off by the name that the compiler gives it.

@@ -8,7 +8,7 @@ use super::threads::SEVERAL;
 
 const TINY_CHUNK_ROWS: usize = 2;
 
-/// A way to run a model that must give the reference's result. All but the last two run by default.
+/// A way to run a model that must give the reference's result. All but the last three run by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Twin {
@@ -31,6 +31,10 @@ pub enum Twin {
     /// Before each step the rows of each archetype are shuffled. Agents are compared by `Uid` if they have
     /// one, and the order of rows, links and free ids is ignored, as are unread events.
     Shuffled,
+    /// Once it is built, its agents with a `Uid` get other handles, as they would on another rank, and so do
+    /// those born later. Links, and handles in components and resources that have fields to read, follow them.
+    /// It is compared as [`Shuffled`](Self::Shuffled) is.
+    OtherHandles,
     /// One twin for each pair of systems that only the order of `add` separates, and that conflict or both
     /// take `Commands`. It runs the two the other way round, and is compared as [`Shuffled`](Self::Shuffled) is.
     Swapped,
@@ -60,7 +64,7 @@ impl Twin {
     }
 
     pub(super) fn ignores_order(self) -> bool {
-        matches!(self, Self::Shuffled | Self::Swapped)
+        matches!(self, Self::Shuffled | Self::OtherHandles | Self::Swapped)
     }
 
     /// What usually makes this twin differ, and the fix.
@@ -95,6 +99,10 @@ impl Twin {
                 "Look for a rule that the first or last row wins, one stream of draws for many rows, a float \
                  sum, or newborns without a `Uid`. Key draws by `Uid`, and use claims and `OrderFreeSum`."
             }
+            Self::OtherHandles => {
+                "Look for a draw that is keyed by `Entity`, a sort or a tie by handle, or a handle that is \
+                 kept in a closure, a transient value or a type with only `.hash()` or `.pod()`. Use the `Uid`."
+            }
             Self::Swapped => {
                 "The result depends on the order of the two `add` calls. Say which comes first with `before` \
                  or `after`."
@@ -114,6 +122,7 @@ impl fmt::Display for Twin {
             Self::Forked => f.write_str("forked"),
             Self::Reloaded(format) => write!(f, "reloaded from a {format:?} save"),
             Self::Shuffled => f.write_str("with shuffled rows"),
+            Self::OtherHandles => f.write_str("with other handles"),
             Self::Swapped => f.write_str("with two systems swapped"),
         }
     }

@@ -67,6 +67,28 @@ pub enum Warning {
         /// How many waited after the last step.
         waiting: usize,
     },
+    /// A system sends letters that no later system of the step reads.
+    #[non_exhaustive]
+    UnreadMail {
+        /// The sender.
+        system: String,
+        /// The letters' type.
+        letter: String,
+    },
+    /// A system makes claims that no later system of the step reads.
+    #[non_exhaustive]
+    UnreadClaims {
+        /// The system.
+        system: String,
+        /// The prizes' type.
+        prize: String,
+    },
+    /// A `State` was never entered, since the schedule does not have it.
+    #[non_exhaustive]
+    StateNotAdded {
+        /// The resource's registered name.
+        state: String,
+    },
     /// A system hears of changes and writes a transient value, which a restore would leave out of date.
     #[non_exhaustive]
     BlindToRollback {
@@ -129,6 +151,21 @@ impl fmt::Display for Warning {
                 f,
                 "nothing reads the events `{event}`, and {waiting} have piled up; add a reader, or stop \
                  sending them"
+            ),
+            Self::UnreadMail { system, letter } => write!(
+                f,
+                "nothing reads the mail `{letter}` after `{system}` sends it, so it is lost with what it \
+                 carries; add a later system with a `MailReader`"
+            ),
+            Self::UnreadClaims { system, prize } => write!(
+                f,
+                "nothing reads the claims on `{prize}` after `{system}` makes them; add a later system with \
+                 a `ClaimReader`"
+            ),
+            Self::StateNotAdded { state } => write!(
+                f,
+                "the state `{state}` is never entered, so `in_state` never holds; call `add_state` on the \
+                 schedule"
             ),
             Self::BlindToRollback { system, transient } => write!(
                 f,

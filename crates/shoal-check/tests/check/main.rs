@@ -2,6 +2,7 @@
 
 mod faults;
 mod fuzzing;
+mod handles;
 mod orders;
 mod places;
 mod support;

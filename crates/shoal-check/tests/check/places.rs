@@ -268,3 +268,43 @@ fn a_save_that_refuses_a_registered_value_is_a_failure() {
     assert_eq!(failure.twin(), Some(Twin::Reloaded(SaveFormat::Binary)));
     assert!(failure.to_string().contains("`Score` cannot be saved"), "{failure}");
 }
+
+#[test]
+fn suspects_follow_the_whole_chain_of_what_is_not_compared() {
+    use shoal_ecs::{ClaimReader, ClaimWriter};
+    struct Board(u32);
+    fn apply(bodies: Query<Entity>, board: Res<Board>, mut claims: ClaimWriter<u32>) {
+        claims.claim(bodies.iter().next().unwrap(), board.0, 0);
+    }
+    fn hire(mut bodies: Query<&mut Body>, claims: ClaimReader<u32>, _: MailWriter<u8>) {
+        claims.par_for_each(&mut bodies, |body, outcomes| body.rank = outcomes[0].prize);
+    }
+    fn bystander(_: Res<Board>, _: MailWriter<u8>) {}
+    let failure = failure(|world, schedule| {
+        world.register_transient::<Board>();
+        world.insert_resource(Board(0));
+        let mut next = counter();
+        schedule.add((move |mut board: ResMut<Board>| board.0 = next()).named("publish"));
+        schedule.add(bystander).add(apply).add(hire);
+    });
+    assert_eq!(failure.system(), Some("hire"));
+    assert_eq!(failure.suspects(), ["apply", "publish"]);
+    let row = "not compared   the claims on `u32`, the transient `Board`\n";
+    assert!(failure.to_string().contains(row), "{failure}");
+}
+
+#[test]
+fn a_resource_that_is_wrongly_transient_is_named() {
+    struct Treasury(f32);
+    fn save_up(mut treasury: ResMut<Treasury>, mut total: ResMut<Total>) {
+        treasury.0 += 1.0;
+        total.mass = treasury.0;
+    }
+    let failure = failure(|world, schedule| {
+        world.register_transient::<Treasury>();
+        world.insert_resource(Treasury(0.0));
+        schedule.add(save_up);
+    });
+    assert_eq!(failure.system(), Some("save_up"));
+    assert!(failure.to_string().contains("not compared   the transient `Treasury`"), "{failure}");
+}

@@ -2,7 +2,8 @@
 
 use shoal_check::{Check, Twin, Warning};
 use shoal_ecs::{
-    Relation, WorldOptions,
+    ClaimReader, ClaimWriter, MailReader, MailWriter, Relation, Uid, WorldOptions,
+    compose::{State, in_state},
     prelude::*,
     random::{self, Random},
 };
@@ -251,4 +252,64 @@ fn systems_that_share_a_name() {
     assert_warns(check, "several systems are called `update`");
     assert_silent(bare(|_, it| _ = it.add(audio::update.named("audio")).add(physics::update)));
     assert_silent(bare(|_, it| _ = it.add(|| ()).add(|| ())));
+}
+
+#[test]
+fn mail_that_nothing_reads() {
+    fn post(_: MailWriter<u8>) {}
+    fn post_late(_: MailWriter<u8>) {}
+    fn open(_: MailReader<u8>) {}
+    assert_warns(bare(|_, it| _ = it.add(post)), "nothing reads the mail `u8` after `post` sends");
+    let late = bare(|_, it| _ = it.add(post).add(open).add(post_late));
+    assert_warns(late, "nothing reads the mail `u8` after `post_late` sends");
+    assert_silent(bare(|_, it| _ = it.add(post).add(post_late).add(open)));
+    assert_silent(bare(|_, schedule| {
+        let mut inner = Schedule::named("inner");
+        inner.add(open).set_ends_step(false);
+        schedule.add(post).add(move |world: &mut World| inner.run(world));
+    }));
+}
+
+#[test]
+fn claims_that_nothing_reads() {
+    fn bid(_: ClaimWriter<u8>) {}
+    fn award(_: ClaimReader<u8>) {}
+    assert_warns(bare(|_, it| _ = it.add(bid)), "nothing reads the claims on `u8` after `bid`");
+    assert_silent(bare(|_, it| _ = it.add(bid).add(award)));
+}
+
+#[test]
+fn a_state_that_the_schedule_does_not_have() {
+    let with = |add: fn(&mut Schedule)| {
+        bare(move |world, schedule| {
+            world.register::<State<u8>>("Level").copy().serde();
+            world.insert_resource(State::new(1_u8));
+            schedule.add((|| ()).run_if(in_state(1_u8)));
+            add(schedule);
+        })
+    };
+    assert_warns(with(|_| ()), "the state `Level` is never entered");
+    assert_silent(with(|it| _ = it.add_state::<u8>("level")));
+}
+
+#[test]
+fn a_model_that_stops_shows_the_warnings_so_far() {
+    fn breed(random: Res<Random>, mut commands: Commands) {
+        commands.spawn((Uid(random.dice("uid").roll(()).bits()),));
+    }
+    fn give_up(mut runs: Local<u32>, _: Res<Random>) {
+        *runs += 1;
+        assert!(*runs < 4);
+    }
+    let plants: [fn(&mut Schedule); 2] =
+        [|it| _ = it.add(breed), |it| _ = it.add(give_up.named("give_up"))];
+    for plant in plants {
+        let check = bare(move |world, schedule| {
+            world.insert_resource(Random::new(1));
+            plant(schedule);
+        });
+        let failure = check.run().unwrap_err();
+        assert!(failure.to_string().starts_with("the model does not run"), "{failure}");
+        assert!(matches!(failure.warnings(), [Warning::DrawsRepeat { .. }]), "{failure}");
+    }
 }

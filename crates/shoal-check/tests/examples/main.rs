@@ -54,6 +54,12 @@ fn passes(check: Check<'_>) -> Report {
     report
 }
 
+#[track_caller]
+fn passes_in_any_order(check: Check<'_>) {
+    let report = passes(check.with(Twin::Shuffled).with(Twin::OtherHandles));
+    assert!(report.twins.ends_with(&[Twin::Shuffled, Twin::OtherHandles]), "{report}");
+}
+
 /// For a model that is not meant to be saved. All the other twins ran, and every warning is about saves.
 #[track_caller]
 fn passes_without_saves(check: Check<'_>) {
@@ -113,10 +119,10 @@ fn wolf_sheep() {
 }
 
 #[test]
-fn sugarscape_also_with_shuffled_rows() {
+fn sugarscape_also_with_other_rows_and_handles() {
     let numbers = Vec::from_iter(0..60);
     let check = Check::new(|options| sugarscape::build(20, &numbers, 1, options));
-    assert!(passes(check.steps(10).with(Twin::Shuffled)).twins.contains(&Twin::Shuffled));
+    passes_in_any_order(check.steps(10));
 }
 
 #[test]
@@ -132,20 +138,19 @@ fn sugarscape_under_the_fuzzer() {
 }
 
 #[test]
-fn contagion_also_with_shuffled_rows() {
+fn contagion_also_with_other_rows_and_handles() {
     let check = Check::new(|options| contagion::town(80, options));
-    assert!(passes(check.steps(10).with(Twin::Shuffled)).twins.contains(&Twin::Shuffled));
+    passes_in_any_order(check.steps(10));
 }
 
 #[test]
-fn epidemic_also_with_shuffled_rows() {
+fn epidemic_also_with_other_rows_and_handles() {
     let scenario = Scenario::generated(1000, None);
     let check = Check::new(|options| {
         epidemic::model::build(scenario, 1, options)
             .map(|world| (world, epidemic::model::schedule()))
     });
-    let report = passes(check.steps(12).with(Twin::Shuffled));
-    assert!(report.twins.contains(&Twin::Shuffled));
+    passes_in_any_order(check.steps(12));
 }
 
 #[test]
