@@ -59,15 +59,15 @@ fn both_types_that_want_a_name_are_named() {
 }
 
 #[test]
-#[should_panic = "two relations are registered as `Tie`: `persistence::registry::Likes` and `persistence::registry::Owes`"]
+#[should_panic = "two relations are registered as `Tie`: `persistence::registry::Lends` and `persistence::registry::Owes`"]
 fn both_relations_that_want_a_name_are_named() {
     let mut world = blank();
-    world.register_relation::<Likes>("Tie");
+    world.register_relation::<Lends>("Tie");
     world.register_relation::<Owes>("Tie");
 }
 
-struct Likes;
-impl shoal_ecs::Relation for Likes {}
+struct Lends;
+impl shoal_ecs::Relation for Lends {}
 struct Owes;
 impl shoal_ecs::Relation for Owes {}
 
