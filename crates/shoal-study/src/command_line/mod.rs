@@ -140,7 +140,7 @@ impl<P: RowType + Clone + Default, M: RowType> Model<P, M> {
             pool.stack_size(8 << 20).build()?.install(|| self.run(parameters, seed))?;
         let series = values::series_table(series)?;
         match series_file {
-            Some(path) => _ = DataFile::new(path).write([Ok(series.clone())])?,
+            Some(path) => DataFile::new(path).write([Ok(series.clone())])?,
             None => print_numbers(&series, out)?,
         }
         plot.map(|path| plot_series(&series, path)).transpose()?;
