@@ -69,7 +69,9 @@ impl Feed {
     }
 
     fn push_out(&mut self) {
-        let excess = self.sent.len().saturating_sub(self.capacity.unwrap_or(usize::MAX));
+        // The optimiser would work with the unset bytes of a `None` and drop the result, which Valgrind reports.
+        let capacity = std::hint::black_box(self.capacity.unwrap_or(usize::MAX));
+        let excess = self.sent.len().saturating_sub(capacity);
         self.pushed_out = self.pushed_out.max(excess);
     }
 
